@@ -1,0 +1,2 @@
+//! LMS/HSS and XMSS/XMSS^MT.
+#![no_std]

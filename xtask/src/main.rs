@@ -1,0 +1,3 @@
+//! The project's automation: `cargo xtask` lists the tasks.
+
+fn main() {}
