@@ -1,3 +1,49 @@
 //! The project's automation: `cargo xtask` lists the tasks.
 
-fn main() {}
+mod check;
+mod firmware;
+mod hardware;
+mod host;
+mod interop;
+mod mcu;
+mod shell;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Checks, simulation, synthesis and firmware runs for hbs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Set up what is missing, then run every check.
+    Test(check::Args),
+    #[command(flatten)]
+    Hardware(hardware::Task),
+    #[command(flatten)]
+    Firmware(firmware::Task),
+    #[command(flatten)]
+    Mcu(mcu::Task),
+    #[command(flatten)]
+    Host(host::Task),
+    #[command(flatten)]
+    Interop(interop::Task),
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Test(args) => check::run(&args),
+        Task::Hardware(task) => task.run(),
+        Task::Firmware(task) => task.run(),
+        Task::Mcu(task) => task.run(),
+        Task::Host(task) => task.run(),
+        Task::Interop(task) => task.run(),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! `cargo xtask test`: every check, area by area.
+
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use crate::shell::{self, Run, cargo};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The areas to check; all of them when none is named.
+    areas: Vec<Area>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Area {
+    /// rustfmt, clippy and the API docs.
+    Lint,
+    /// `cargo test`.
+    Unit,
+    /// The `no_std` crates for Cortex-M0, Cortex-M4 and RV32.
+    BareMetal,
+    /// The host engine on emulated CPUs.
+    Host,
+    /// Bouncy Castle and pyhsslms.
+    Interop,
+    /// The example firmware in QEMU.
+    Firmware,
+    /// The tuned verifiers in QEMU.
+    Mcu,
+    /// The RTL under Verilator.
+    Hardware,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let areas = match &args.areas[..] {
+        [] => Area::value_variants(),
+        named => named,
+    };
+    let (mut failed, mut skipped) = (Vec::new(), Vec::new());
+    for &area in areas {
+        eprintln!("==== {area:?}");
+        let start = Instant::now();
+        match check(area) {
+            Ok(()) => eprintln!("==== {area:?} passed in {} s", start.elapsed().as_secs()),
+            Err(error) if error.is::<shell::Missing>() && !shell::in_ci() => {
+                eprintln!("==== {area:?} SKIPPED: {error:#}");
+                skipped.push(area);
+            }
+            Err(error) => {
+                eprintln!("==== {area:?} FAILED: {error:#}");
+                failed.push(area);
+            }
+        }
+    }
+    let passed = areas.len() - failed.len() - skipped.len();
+    println!("areas: {passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
+    if !failed.is_empty() {
+        bail!("these areas failed: {failed:?}");
+    }
+    Ok(())
+}
+
+fn check(area: Area) -> Result<()> {
+    match area {
+        Area::Lint => lint(),
+        Area::Unit => cargo().args(["test", "--workspace", "--no-fail-fast"]).run(),
+        Area::BareMetal => bare_metal(),
+        Area::Host => crate::host::check(),
+        Area::Interop => crate::interop::check(),
+        Area::Firmware => crate::firmware::check(),
+        Area::Mcu => crate::mcu::check(),
+        Area::Hardware => crate::hardware::check(),
+    }
+}
+
+fn lint() -> Result<()> {
+    cargo().args(["fmt", "--all", "--check"]).run()?;
+    cargo()
+        .args(["clippy", "--workspace", "--all-targets", "--all-features"])
+        .args(["--", "-D", "warnings"])
+        .run()?;
+    cargo().args(["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run()
+}
+
+fn bare_metal() -> Result<()> {
+    for target in ["thumbv6m-none-eabi", "thumbv7em-none-eabihf", "riscv32imc-unknown-none-elf"] {
+        shell::rust_target(target)?;
+        cargo()
+            .args(["clippy", "--target", target, "--no-default-features"])
+            .args(["hbs-core", "hbs-hal", "hbs-boot", "hbs-keys"].map(|name| format!("-p{name}")))
+            .args(["--features", "hbs-core/defmt", "--", "-D", "warnings"])
+            .run()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! The verifier's cost on a Cortex-M4, beside its peers.
+
+use anyhow::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Task {}
+
+impl Task {
+    pub fn run(self) -> Result<()> {
+        match self {}
+    }
+}
+
+/// This area's part of `cargo xtask test`.
+pub fn check() -> Result<()> {
+    anyhow::bail!("this area has no checks yet")
+}
