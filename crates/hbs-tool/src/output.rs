@@ -1,0 +1,52 @@
+//! Results go to standard output; everything else goes to standard error.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+/// Standard output, which carries one result: text, or one JSON value under `--json`.
+pub struct Output {
+    json: bool,
+    used: Cell<bool>,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { json, used: Cell::new(false) }
+    }
+
+    /// Prints the command's result in the form that the user chose, and a line end.
+    pub fn result(&self, text: impl Display, value: Value) -> Result<()> {
+        let line = if self.json { format!("{value:#}\n") } else { format!("{text}\n") };
+        self.bytes(line.as_bytes())
+    }
+
+    /// Writes bytes as they are. A closed pipe is an error, not a panic.
+    pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
+        self.used.set(true);
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(bytes).and_then(|()| stdout.flush()).context("writing to standard output")
+    }
+
+    /// Reports an error. Under `--json` it is also the result, unless one is already out.
+    pub fn failure(&self, error: &anyhow::Error, status: u8) {
+        note(format_args!("error: {error:#}"));
+        if self.json && !self.used.get() {
+            // The error is already on standard error, and there is nowhere to report a second.
+            let _ = self.result("", json!({ "error": format!("{error:#}"), "status": status }));
+        }
+    }
+}
+
+/// Writes a line to standard error. A closed standard error does not stop the command.
+pub fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// Writes a warning to standard error.
+pub fn warn(warning: impl Display) {
+    note(format_args!("warning: {warning}"));
+}
