@@ -1,0 +1,82 @@
+//! The one command-line form of [`Hardware`].
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::{ConfigError, Hardware, HashCore, Preset};
+
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Schemes {
+    Lms,
+    Xmss,
+    Both,
+}
+
+/// The flags that choose a [`Hardware`]; flatten them into a clap command.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Hardware", about = None, long_about = None)]
+pub struct HardwareArgs {
+    /// A named configuration [default: small]
+    #[arg(long, ignore_case = true, conflicts_with_all = ["config", "cores", "chains"])]
+    preset: Option<Preset>,
+    /// A SystemVerilog parameter file, of 64 KiB at most
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["cores", "chains"])]
+    config: Option<PathBuf>,
+    /// Hash cores, 1 to 64
+    #[arg(long, value_name = "N")]
+    cores: Option<u32>,
+    /// Cores that have a chain unit, 1 to N [default: N]
+    #[arg(long, value_name = "M", requires = "cores")]
+    chains: Option<u32>,
+    /// Top levels of a tree that BDS traversal stores [default: 2]
+    #[arg(long, value_name = "K")]
+    bds_k: Option<u32>,
+    /// The schemes built in [default: both]
+    #[arg(long, ignore_case = true)]
+    schemes: Option<Schemes>,
+    /// Leave out key generation and signing
+    #[arg(long)]
+    verify_only: bool,
+    /// Height of the tallest single tree, 5 to 25 [default: 25]
+    #[arg(long, value_name = "H")]
+    max_height: Option<u32>,
+    /// The kind of hash core [default: sha256]
+    #[arg(long, ignore_case = true)]
+    hash: Option<HashCore>,
+}
+
+impl HardwareArgs {
+    /// The configuration that the flags name, checked.
+    pub fn resolve(&self) -> Result<Hardware, ConfigError> {
+        let mut hardware = match (self.preset, &self.config, self.cores) {
+            (Some(preset), ..) => Hardware::preset(preset),
+            (_, Some(path), _) => Hardware::from_parameter_file(&read(path)?)?,
+            (.., Some(cores)) => Hardware::new(cores, self.chains.unwrap_or(cores)),
+            _ => Hardware::default(),
+        };
+        if let Some(schemes) = self.schemes {
+            (hardware.lms, hardware.xmss) = (schemes != Schemes::Xmss, schemes != Schemes::Lms);
+        }
+        hardware.verify_only |= self.verify_only;
+        hardware.bds_k = self.bds_k.unwrap_or(hardware.bds_k);
+        hardware.max_height = self.max_height.unwrap_or(hardware.max_height);
+        hardware.hash = self.hash.unwrap_or(hardware.hash);
+        hardware.check().map(|()| hardware)
+    }
+}
+
+fn read(path: &Path) -> Result<String, ConfigError> {
+    let bad = |what: String| ConfigError::File(format!("{}: {what}", path.display()));
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| bad(error.to_string()))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(bad("it is larger than 64 KiB, the limit for a parameter file".into()));
+    }
+    // Comments may be in any encoding that keeps ASCII.
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,244 @@
+//! What is chosen when an accelerator is synthesised.
+
+use std::fmt::{self, Write};
+use std::str::FromStr;
+
+/// The layout of parameter files that this version reads and writes.
+const FILE_VERSION: u32 = 1;
+
+/// The kind of hash core on the bus.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum HashCore {
+    /// Serves the SHA-256 parameter sets.
+    Sha256,
+    /// Serves the SHAKE256 parameter sets.
+    Keccak,
+}
+
+/// A configuration that the project measures and tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Preset {
+    /// The least area: both schemes, verification only.
+    Verifier,
+    /// Signs too, in little area.
+    Small,
+    /// Signs too, in few cycles.
+    Fast,
+}
+
+/// One configuration of the accelerator: the RTL's parameters.
+///
+/// ```
+/// let mut hardware = hbs_emu::Hardware::new(8, 7);
+/// hardware.xmss = false;
+/// assert_eq!(hardware.to_string(), "--cores 8 --chains 7 --schemes lms");
+/// assert!(hardware.check().is_ok());
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Hardware {
+    /// Hash cores, 1 to 64.
+    pub cores: u32,
+    /// Cores that have a chain unit, 1 to `cores`.
+    pub chains: u32,
+    /// Whether it serves LMS and HSS.
+    pub lms: bool,
+    /// Whether it serves XMSS and XMSS^MT.
+    pub xmss: bool,
+    /// Whether all that needs a secret seed is left out.
+    pub verify_only: bool,
+    /// The height of the tallest single tree, 5 to 25.
+    pub max_height: u32,
+    /// The top levels of a tree that BDS traversal stores, 2 to 10.
+    pub bds_k: u32,
+    /// The kind of hash core.
+    pub hash: HashCore,
+}
+
+/// Why a configuration was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConfigError {
+    /// A number lies outside its range.
+    #[error("{name} is {value}; choose from {min} to {max}")]
+    Range {
+        /// What the number counts.
+        name: &'static str,
+        /// The number given.
+        value: u32,
+        /// The least allowed.
+        min: u32,
+        /// The most allowed.
+        max: u32,
+    },
+    /// Neither scheme is built in.
+    #[error("the accelerator has neither LMS nor XMSS; choose at least one")]
+    NoScheme,
+    /// The RTL has no such hash core.
+    #[error("this version has no Keccak core; choose sha256")]
+    NoKeccak,
+    /// A name is neither a preset nor of the form `8x7`.
+    #[error("{0:?} names no hardware; give CORESxCHAINS, such as 8x7, or verifier, small or fast")]
+    Name(String),
+    /// A parameter file cannot be read or understood.
+    #[error("bad parameter file: {0}")]
+    File(String),
+}
+
+impl Hardware {
+    /// SHA-256 cores for both schemes, for signing too, at every standard height.
+    pub const fn new(cores: u32, chains: u32) -> Self {
+        let hash = HashCore::Sha256;
+        let (lms, xmss, verify_only) = (true, true, false);
+        Self { cores, chains, lms, xmss, verify_only, max_height: 25, bds_k: 2, hash }
+    }
+
+    /// The configuration that a preset names.
+    pub const fn preset(preset: Preset) -> Self {
+        match preset {
+            Preset::Verifier => Self { verify_only: true, ..Self::new(1, 1) },
+            Preset::Small => Self::new(2, 2),
+            Preset::Fast => Self::new(16, 15),
+        }
+    }
+
+    /// Refuses what the RTL cannot be built with.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        for (name, value, min, max) in [
+            ("the number of cores", self.cores, 1, 64),
+            ("the number of chains", self.chains, 1, self.cores),
+            ("the largest height", self.max_height, 5, 25),
+            ("BDS k", self.bds_k, 2, 10),
+        ] {
+            if !(min..=max).contains(&value) {
+                return Err(ConfigError::Range { name, value, min, max });
+            }
+        }
+        if self.hash == HashCore::Keccak {
+            return Err(ConfigError::NoKeccak);
+        }
+        if self.lms || self.xmss { Ok(()) } else { Err(ConfigError::NoScheme) }
+    }
+
+    /// The parameters of the RTL's top modules, with their values.
+    pub fn parameters(&self) -> Vec<(&'static str, u32)> {
+        vec![
+            ("Cores", self.cores),
+            ("Chains", self.chains),
+            ("Lms", self.lms.into()),
+            ("Xmss", self.xmss.into()),
+            ("VerifyOnly", self.verify_only.into()),
+            ("MaxHeight", self.max_height),
+        ]
+    }
+
+    /// This configuration as a SystemVerilog package, which `--config` reads back.
+    pub fn to_parameter_file(&self) -> String {
+        let more = [("BdsK", self.bds_k), ("ConfigVersion", FILE_VERSION)];
+        let mut text = format!("// {self}\npackage hbs_config_pkg;\n");
+        for (name, value) in self.parameters().into_iter().chain(more) {
+            let _ = writeln!(text, "  localparam int unsigned {name} = {value};");
+        }
+        text + "endpackage\n"
+    }
+
+    /// Reads a parameter file: one `localparam` a line, with a decimal value, and `//` comments.
+    /// A parameter that is left out is as in `Hardware::new(1, 1)`.
+    pub fn from_parameter_file(text: &str) -> Result<Self, ConfigError> {
+        let mut hardware = Self::new(1, 1);
+        let mut seen = Vec::new();
+        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+            let bad = |what: &str| ConfigError::File(format!("line {number}: {what}"));
+            let code = line.split("//").next().unwrap_or_default().trim();
+            if matches!(code.split_whitespace().next(), None | Some("package" | "endpackage")) {
+                continue;
+            }
+            let (name, value) = localparam(code)
+                .ok_or_else(|| bad("write it like `localparam int unsigned Cores = 8;`"))?;
+            if seen.contains(&name) {
+                return Err(bad(&format!("{name} is set twice; keep one")));
+            }
+            hardware.set(name, value).map_err(|what| bad(&what))?;
+            seen.push(name);
+        }
+        if seen.is_empty() {
+            return Err(ConfigError::File("it holds no `localparam` line".into()));
+        }
+        hardware.check().map(|()| hardware)
+    }
+
+    fn set(&mut self, name: &str, value: u32) -> Result<(), String> {
+        let flag = || if value < 2 { Ok(value == 1) } else { Err(format!("{name} takes 0 or 1")) };
+        match name {
+            "Cores" => self.cores = value,
+            "Chains" => self.chains = value,
+            "Lms" => self.lms = flag()?,
+            "Xmss" => self.xmss = flag()?,
+            "VerifyOnly" => self.verify_only = flag()?,
+            "MaxHeight" => self.max_height = value,
+            "BdsK" => self.bds_k = value,
+            "ConfigVersion" if value == FILE_VERSION => {}
+            "ConfigVersion" => return Err(format!("version {value} needs a newer hbs")),
+            _ => return Err(format!("the accelerator has no parameter {name:?}")),
+        }
+        Ok(())
+    }
+}
+
+fn localparam(code: &str) -> Option<(&str, u32)> {
+    let (left, value) = code.strip_prefix("localparam")?.strip_suffix(';')?.split_once('=')?;
+    Some((left.split_whitespace().next_back()?, value.trim().parse().ok()?))
+}
+
+impl Default for Hardware {
+    fn default() -> Self {
+        Self::preset(Preset::Small)
+    }
+}
+
+/// Reads `CORESxCHAINS` or a preset's name.
+impl FromStr for Hardware {
+    type Err = ConfigError;
+
+    fn from_str(name: &str) -> Result<Self, ConfigError> {
+        let hardware = match name.to_ascii_lowercase().as_str() {
+            "verifier" => Self::preset(Preset::Verifier),
+            "small" => Self::preset(Preset::Small),
+            "fast" => Self::preset(Preset::Fast),
+            size => size
+                .split_once('x')
+                .and_then(|(cores, chains)| Some((cores.parse().ok()?, chains.parse().ok()?)))
+                .map(|(cores, chains)| Self::new(cores, chains))
+                .ok_or_else(|| ConfigError::Name(name.into()))?,
+        };
+        hardware.check().map(|()| hardware)
+    }
+}
+
+/// Writes the command-line flags that give this configuration.
+impl fmt::Display for Hardware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plain = Self::new(self.cores, self.chains);
+        write!(f, "--cores {} --chains {}", self.cores, self.chains)?;
+        if self.lms != self.xmss {
+            write!(f, " --schemes {}", if self.lms { "lms" } else { "xmss" })?;
+        }
+        if self.verify_only {
+            f.write_str(" --verify-only")?;
+        }
+        if self.max_height != plain.max_height {
+            write!(f, " --max-height {}", self.max_height)?;
+        }
+        if self.bds_k != plain.bds_k {
+            write!(f, " --bds-k {}", self.bds_k)?;
+        }
+        if self.hash == HashCore::Keccak {
+            f.write_str(" --hash keccak")?;
+        }
+        Ok(())
+    }
+}

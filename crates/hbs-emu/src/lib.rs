@@ -1,0 +1,9 @@
+//! The hbs accelerator, cycle for cycle, behind the driver's own transport trait.
+
+#[cfg(feature = "clap")]
+mod args;
+mod config;
+
+#[cfg(feature = "clap")]
+pub use args::HardwareArgs;
+pub use config::{ConfigError, Hardware, HashCore, Preset};

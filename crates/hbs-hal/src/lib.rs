@@ -1,0 +1,7 @@
+//! The driver for the hbs accelerator.
+
+#![no_std]
+
+pub mod transport;
+
+pub use transport::Transport;

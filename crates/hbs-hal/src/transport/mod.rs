@@ -1,0 +1,88 @@
+//! How the driver reaches the accelerator.
+//!
+//! Callers pick one of the transports here and hand it to the driver. Implementers of a new one
+//! need [`Transport::read`] and [`Transport::write`]; the other methods add speed.
+
+pub mod mmio;
+pub mod spi;
+
+/// Bytes of address space that the accelerator's registers take.
+pub const REGISTER_SPACE: usize = 0x1000;
+
+/// A path to the accelerator's 32-bit registers, and optionally to its interrupt and DMA port.
+///
+/// Offsets count bytes, are multiples of four, and lie with their bursts inside
+/// [`REGISTER_SPACE`].
+pub trait Transport {
+    /// Why an access failed; [`Infallible`](core::convert::Infallible) where none can.
+    type Error: core::fmt::Debug;
+
+    /// Reads consecutive registers, from `offset` up.
+    fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<(), Self::Error>;
+
+    /// Writes consecutive registers, from `offset` up.
+    fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), Self::Error>;
+
+    /// Writes every word to the one register at `offset`.
+    fn write_stream(&mut self, offset: u16, words: &[u32]) -> Result<(), Self::Error> {
+        words.iter().try_for_each(|word| self.write(offset, core::slice::from_ref(word)))
+    }
+
+    /// Passes the time between two reads of the status register: sleeps until the interrupt, for
+    /// about `cycles` of the accelerator's clock at most. It may return early.
+    ///
+    /// Returns how many cycles have certainly passed since the last read. The driver sums these,
+    /// counting at least 1 each, to bound its wait. The default returns at once, so it polls.
+    fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error> {
+        let _ = cycles;
+        Ok(1)
+    }
+
+    /// Makes `bytes` readable by the DMA port until [`unmap`](Self::unmap), and returns their
+    /// address on the accelerator's bus. On `None` the driver uses the data window.
+    fn map(&mut self, bytes: &[u8]) -> Option<u32> {
+        let _ = bytes;
+        None
+    }
+
+    /// Ends every mapping. The driver calls it once DMA has stopped.
+    fn unmap(&mut self) {}
+
+    /// Whether all traffic stays inside one chip. If not, the driver sends no secret unless its
+    /// caller allows that.
+    fn is_on_chip(&self) -> bool {
+        false
+    }
+}
+
+impl<T: Transport + ?Sized> Transport for &mut T {
+    type Error = T::Error;
+
+    fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<(), T::Error> {
+        T::read(self, offset, words)
+    }
+
+    fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), T::Error> {
+        T::write(self, offset, words)
+    }
+
+    fn write_stream(&mut self, offset: u16, words: &[u32]) -> Result<(), T::Error> {
+        T::write_stream(self, offset, words)
+    }
+
+    fn wait(&mut self, cycles: u64) -> Result<u64, T::Error> {
+        T::wait(self, cycles)
+    }
+
+    fn map(&mut self, bytes: &[u8]) -> Option<u32> {
+        T::map(self, bytes)
+    }
+
+    fn unmap(&mut self) {
+        T::unmap(self);
+    }
+
+    fn is_on_chip(&self) -> bool {
+        T::is_on_chip(self)
+    }
+}

@@ -1,0 +1,213 @@
+//! An FPGA beside a microcontroller, over SPI mode 0.
+//!
+//! One burst is one transaction. Words travel least significant byte first, bytes most significant
+//! bit first.
+//!
+//! | Frame | Host sends | Device sends |
+//! |---|---|---|
+//! | write | header, words, two idle bytes | anything, then the check |
+//! | read | header, an idle byte, then anything | anything, words, then the check |
+//!
+//! The header has three bytes: the [`Opcode`] above the top four bits of the byte offset, the
+//! offset's low byte, and the number of words less one. The check is the [`crc16`] of the header
+//! and the words as the device saw or sent them, high byte first, so a damaged frame is an error.
+
+use core::convert::Infallible;
+
+use embedded_hal::delay::DelayNs;
+use embedded_hal::digital::{self, InputPin};
+use embedded_hal::spi::{Operation, SpiDevice};
+use zeroize::Zeroizing;
+
+use super::Transport;
+
+/// The most words that this transport puts in one frame. The device takes up to 256.
+const BURST: usize = 32;
+
+/// What a frame does. The values differ in at least two bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Opcode {
+    /// Reads consecutive registers.
+    Read = 0x3,
+    /// Writes consecutive registers.
+    Write = 0x5,
+    /// Writes one register again and again.
+    Stream = 0x6,
+}
+
+/// CRC-16/IBM-3740 (polynomial 0x1021, from 0xFFFF) over all `parts`.
+pub fn crc16(parts: &[&[u8]]) -> u16 {
+    parts.iter().copied().flatten().fold(0xFFFF, |crc, &byte| {
+        // Without a table or a branch, as a seed may be among the bytes.
+        let mut x = crc >> 8 ^ u16::from(byte);
+        x ^= x >> 4;
+        crc << 8 ^ x << 12 ^ x << 5 ^ x
+    })
+}
+
+/// Why an SPI access failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error<B, P = Infallible> {
+    /// The SPI device reported an error.
+    #[error("the SPI transfer failed: {0:?}")]
+    Bus(B),
+    /// The interrupt pin could not be read.
+    #[error("the interrupt pin could not be read: {0:?}")]
+    Pin(P),
+    /// The device's check differs from ours.
+    #[error("an SPI frame was damaged or unanswered; check the wiring, mode 0 and the clock rate")]
+    Check,
+}
+
+/// The accelerator behind its SPI front end. SCK may be a sixth of the accelerator's clock at most.
+#[derive(Debug)]
+pub struct Spi<D, I = NoInterrupt> {
+    device: D,
+    interrupt: I,
+}
+
+impl<D: SpiDevice> Spi<D> {
+    /// Polls the status register over the bus.
+    pub fn new(device: D) -> Self {
+        Self { device, interrupt: NoInterrupt }
+    }
+
+    /// Leaves the bus alone while a command runs, and watches the active-high interrupt pin once a
+    /// microsecond. `clock_mhz` is the accelerator's clock, rounded down.
+    pub fn with_interrupt<P: InputPin, T: DelayNs>(
+        self,
+        pin: P,
+        delay: T,
+        clock_mhz: u32,
+    ) -> Spi<D, InterruptPin<P, T>> {
+        Spi { device: self.device, interrupt: InterruptPin { pin, delay, clock_mhz } }
+    }
+}
+
+impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
+    /// Gives the SPI device back.
+    pub fn release(self) -> D {
+        self.device
+    }
+
+    fn send(&mut self, opcode: Opcode, offset: u16, words: &[u32]) -> Outcome<D, I> {
+        let mut buffer = Zeroizing::new([[0; 4]; BURST]);
+        buffer.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+        let (header, data) = (header(opcode, offset, words.len()), &buffer[..words.len()]);
+        let mut check = [0; 2];
+        let frame = &mut [
+            Operation::Write(&header),
+            Operation::Write(data.as_flattened()),
+            Operation::Read(&mut check),
+        ];
+        self.device.transaction(frame).map_err(Error::Bus)?;
+        compare(check, &[&header, data.as_flattened()])
+    }
+
+    fn receive(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
+        let mut buffer = Zeroizing::new([[0; 4]; BURST]);
+        let (header, data) = (header(Opcode::Read, offset, words.len()), &mut buffer[..words.len()]);
+        let mut check = [0; 2];
+        let frame = &mut [
+            Operation::Write(&[header[0], header[1], header[2], 0]),
+            Operation::Read(data.as_flattened_mut()),
+            Operation::Read(&mut check),
+        ];
+        self.device.transaction(frame).map_err(Error::Bus)?;
+        compare(check, &[&header, data.as_flattened()])?;
+        words.iter_mut().zip(data).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+        Ok(())
+    }
+}
+
+type Outcome<D, I> =
+    Result<(), Error<<D as embedded_hal::spi::ErrorType>::Error, <I as Interrupt>::Error>>;
+
+fn header(opcode: Opcode, offset: u16, words: usize) -> [u8; 3] {
+    let [high, low] = offset.to_be_bytes();
+    [(opcode as u8) << 4 | high & 0xF, low, (words - 1) as u8]
+}
+
+fn compare<B, P>(check: [u8; 2], parts: &[&[u8]]) -> Result<(), Error<B, P>> {
+    if u16::from_be_bytes(check) == crc16(parts) { Ok(()) } else { Err(Error::Check) }
+}
+
+fn burst_offsets(first: u16) -> impl Iterator<Item = u16> {
+    (first..=u16::MAX).step_by(4 * BURST)
+}
+
+impl<D: SpiDevice, I: Interrupt> Transport for Spi<D, I> {
+    type Error = Error<D::Error, I::Error>;
+
+    fn read(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
+        let mut bursts = burst_offsets(offset).zip(words.chunks_mut(BURST));
+        bursts.try_for_each(|(offset, words)| self.receive(offset, words))
+    }
+
+    fn write(&mut self, offset: u16, words: &[u32]) -> Outcome<D, I> {
+        let mut bursts = burst_offsets(offset).zip(words.chunks(BURST));
+        bursts.try_for_each(|(offset, words)| self.send(Opcode::Write, offset, words))
+    }
+
+    fn write_stream(&mut self, offset: u16, words: &[u32]) -> Outcome<D, I> {
+        words.chunks(BURST).try_for_each(|words| self.send(Opcode::Stream, offset, words))
+    }
+
+    fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error> {
+        /// A read of one register is 80 bits, each at least six cycles long.
+        const POLL_CYCLES: u64 = 80 * 6;
+        Ok(POLL_CYCLES.saturating_add(self.interrupt.wait(cycles).map_err(Error::Pin)?))
+    }
+}
+
+/// How an [`Spi`] transport learns of the interrupt.
+pub trait Interrupt {
+    /// Why the line could not be read.
+    type Error: digital::Error;
+
+    /// As [`Transport::wait`].
+    fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error>;
+}
+
+/// The interrupt is not wired.
+#[derive(Debug)]
+pub struct NoInterrupt;
+
+impl Interrupt for NoInterrupt {
+    type Error = Infallible;
+
+    fn wait(&mut self, _cycles: u64) -> Result<u64, Infallible> {
+        Ok(0)
+    }
+}
+
+/// The interrupt on an input pin; see [`Spi::with_interrupt`].
+#[derive(Debug)]
+pub struct InterruptPin<P, T> {
+    pin: P,
+    delay: T,
+    clock_mhz: u32,
+}
+
+impl<P: InputPin, T: DelayNs> Interrupt for InterruptPin<P, T> {
+    type Error = P::Error;
+
+    fn wait(&mut self, cycles: u64) -> Result<u64, P::Error> {
+        let mut passed = 0;
+        while passed < cycles && self.pin.is_low()? {
+            self.delay.delay_us(1);
+            passed = passed.saturating_add(self.clock_mhz.max(1).into());
+        }
+        Ok(passed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn crc_matches_the_catalogue_check_value() {
+        assert_eq!(super::crc16(&[b"1234", b"56789"]), 0x29B1);
+    }
+}
