@@ -31,7 +31,7 @@ pub struct HardwareArgs {
     /// Cores that have a chain unit, 1 to N [default: N]
     #[arg(long, value_name = "M", requires = "cores")]
     chains: Option<u32>,
-    /// Top levels of a tree that BDS traversal stores [default: 2]
+    /// Top levels of a tree that BDS traversal stores, 2 to 8 [default: 2]
     #[arg(long, value_name = "K")]
     bds_k: Option<u32>,
     /// The schemes built in [default: both]

@@ -53,7 +53,7 @@ pub struct Hardware {
     pub verify_only: bool,
     /// The height of the tallest single tree, 5 to 25.
     pub max_height: u32,
-    /// The top levels of a tree that BDS traversal stores, 2 to 10.
+    /// The top levels of a tree that BDS traversal stores, 2 to 8.
     pub bds_k: u32,
     /// The kind of hash core.
     pub hash: HashCore,
@@ -102,7 +102,7 @@ impl Hardware {
         match preset {
             Preset::Verifier => Self { verify_only: true, ..Self::new(1, 1) },
             Preset::Small => Self::new(2, 2),
-            Preset::Fast => Self::new(16, 15),
+            Preset::Fast => Self::new(18, 17),
         }
     }
 
@@ -112,7 +112,7 @@ impl Hardware {
             ("the number of cores", self.cores, 1, 64),
             ("the number of chains", self.chains, 1, self.cores),
             ("the largest height", self.max_height, 5, 25),
-            ("BDS k", self.bds_k, 2, 10),
+            ("BDS k", self.bds_k, 2, 8),
         ] {
             if !(min..=max).contains(&value) {
                 return Err(ConfigError::Range { name, value, min, max });
@@ -127,18 +127,19 @@ impl Hardware {
     /// The parameters of the RTL's top modules, with their values.
     pub fn parameters(&self) -> Vec<(&'static str, u32)> {
         vec![
-            ("Cores", self.cores),
-            ("Chains", self.chains),
-            ("Lms", self.lms.into()),
-            ("Xmss", self.xmss.into()),
-            ("VerifyOnly", self.verify_only.into()),
-            ("MaxHeight", self.max_height),
+            ("CORES", self.cores),
+            ("CHAINS", self.chains),
+            ("LMS", self.lms.into()),
+            ("XMSS", self.xmss.into()),
+            ("SIGNER", (!self.verify_only).into()),
+            ("BDS_K", self.bds_k),
+            ("MAX_HEIGHT", self.max_height),
         ]
     }
 
     /// This configuration as a SystemVerilog package, which `--config` reads back.
     pub fn to_parameter_file(&self) -> String {
-        let more = [("BdsK", self.bds_k), ("ConfigVersion", FILE_VERSION)];
+        let more = [("CONFIG_VERSION", FILE_VERSION)];
         let mut text = format!("// {self}\npackage hbs_config_pkg;\n");
         for (name, value) in self.parameters().into_iter().chain(more) {
             let _ = writeln!(text, "  localparam int unsigned {name} = {value};");
@@ -158,7 +159,7 @@ impl Hardware {
                 continue;
             }
             let (name, value) = localparam(code)
-                .ok_or_else(|| bad("write it like `localparam int unsigned Cores = 8;`"))?;
+                .ok_or_else(|| bad("write it like `localparam int unsigned CORES = 8;`"))?;
             if seen.contains(&name) {
                 return Err(bad(&format!("{name} is set twice; keep one")));
             }
@@ -174,15 +175,15 @@ impl Hardware {
     fn set(&mut self, name: &str, value: u32) -> Result<(), String> {
         let flag = || if value < 2 { Ok(value == 1) } else { Err(format!("{name} takes 0 or 1")) };
         match name {
-            "Cores" => self.cores = value,
-            "Chains" => self.chains = value,
-            "Lms" => self.lms = flag()?,
-            "Xmss" => self.xmss = flag()?,
-            "VerifyOnly" => self.verify_only = flag()?,
-            "MaxHeight" => self.max_height = value,
-            "BdsK" => self.bds_k = value,
-            "ConfigVersion" if value == FILE_VERSION => {}
-            "ConfigVersion" => return Err(format!("version {value} needs a newer hbs")),
+            "CORES" => self.cores = value,
+            "CHAINS" => self.chains = value,
+            "LMS" => self.lms = flag()?,
+            "XMSS" => self.xmss = flag()?,
+            "SIGNER" => self.verify_only = !flag()?,
+            "MAX_HEIGHT" => self.max_height = value,
+            "BDS_K" => self.bds_k = value,
+            "CONFIG_VERSION" if value == FILE_VERSION => {}
+            "CONFIG_VERSION" => return Err(format!("version {value} needs a newer hbs")),
             _ => return Err(format!("the accelerator has no parameter {name:?}")),
         }
         Ok(())

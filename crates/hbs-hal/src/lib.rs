@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod regs;
 pub mod transport;
 
 pub use transport::Transport;

@@ -1,17 +1,80 @@
 //! The accelerator: simulation, synthesis and generated files.
 
-use anyhow::Result;
+mod regs;
+mod synth;
+mod tools;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use hbs_emu::{Hardware, Preset};
+
+use crate::shell::{Run, root};
 
 #[derive(clap::Subcommand)]
-pub enum Task {}
+pub enum Task {
+    /// Report the accelerator's area, and its clock.
+    Synth(synth::Args),
+    /// Lint the RTL with Verilator, in several configurations.
+    Lint,
+    /// Regenerate the register definitions from rtl/hbs.rdl.
+    Regs,
+}
 
 impl Task {
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Synth(args) => synth::run(&args),
+            Self::Lint => lint(),
+            Self::Regs => regs::write(),
+        }
     }
 }
 
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
-    anyhow::bail!("this area has no checks yet")
+    regs::check()?;
+    lint()
+}
+
+/// The accelerator's sources, in the order of compilation.
+fn sources() -> Result<Vec<PathBuf>> {
+    let rtl = root().join("rtl");
+    let mut files = Vec::new();
+    for name in ["core/files.f", "bus/files.f"] {
+        let list = fs::read_to_string(rtl.join(name)).with_context(|| format!("rtl/{name}"))?;
+        files.extend(list.lines().filter(|line| line.ends_with(".sv")).map(|line| rtl.join(line)));
+    }
+    Ok(files)
+}
+
+fn lint() -> Result<()> {
+    let verilator = tools::verilator()?;
+    let (mut lms, mut xmss) = (Hardware::new(3, 1), Hardware::new(5, 4));
+    (lms.xmss, xmss.lms, xmss.max_height) = (false, false, 10);
+    for (top, hardware) in [
+        ("hbs_axi", Hardware::preset(Preset::Verifier)),
+        ("hbs_axi", Hardware::preset(Preset::Fast)),
+        ("hbs_axi", xmss),
+        ("hbs_apb", Hardware::preset(Preset::Small)),
+        ("hbs_apb", Hardware::new(64, 64)),
+        ("hbs_spi", lms),
+    ] {
+        eprintln!("lint: {top} {hardware}");
+        Command::new(&verilator)
+            .args(["--lint-only", "-Wall", "--quiet", "--top-module", top])
+            .arg(root().join("rtl/waivers.vlt"))
+            .args(hardware.parameters().into_iter().map(sized_parameter))
+            .args(sources()?)
+            .read()?;
+    }
+    Ok(())
+}
+
+/// Writes a flag as one bit, since lint objects to a plain `1` for a parameter of type `bit`.
+fn sized_parameter((name, value): (&str, u32)) -> String {
+    let size = if matches!(name, "LMS" | "XMSS" | "SIGNER") { "1'b" } else { "" };
+    format!("-G{name}={size}{value}")
 }

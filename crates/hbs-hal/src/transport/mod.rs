@@ -7,7 +7,7 @@ pub mod mmio;
 pub mod spi;
 
 /// Bytes of address space that the accelerator's registers take.
-pub const REGISTER_SPACE: usize = 0x1000;
+pub const REGISTER_SPACE: usize = 0x200;
 
 /// A path to the accelerator's 32-bit registers, and optionally to its interrupt and DMA port.
 ///

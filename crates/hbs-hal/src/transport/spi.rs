@@ -108,7 +108,8 @@ impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
 
     fn receive(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
         let mut buffer = Zeroizing::new([[0; 4]; BURST]);
-        let (header, data) = (header(Opcode::Read, offset, words.len()), &mut buffer[..words.len()]);
+        let (header, data) =
+            (header(Opcode::Read, offset, words.len()), &mut buffer[..words.len()]);
         let mut check = [0; 2];
         let frame = &mut [
             Operation::Write(&[header[0], header[1], header[2], 0]),

@@ -1,0 +1,312 @@
+// Generated from rtl/hbs.rdl by `cargo xtask regs`. Do not edit.
+
+use super::Field;
+
+/// Identifies the device and the version of this register map.
+pub const ID: u16 = 0x000;
+/// The value of `id.version` after reset.
+pub const ID_VERSION_RESET: u32 = 0x1;
+/// The value of `id.magic` after reset.
+pub const ID_MAGIC_RESET: u32 = 0x484253;
+/// The fields of [`ID`].
+pub mod id {
+    use super::Field;
+
+    /// Rises when the map changes incompatibly.
+    pub const VERSION: Field = Field::new(0, 8);
+    /// The letters HBS.
+    pub const MAGIC: Field = Field::new(8, 24);
+}
+
+/// The synthesis parameters.
+pub const CAPS: u16 = 0x004;
+/// The fields of [`CAPS`].
+pub mod caps {
+    use super::Field;
+
+    /// Hash cores.
+    pub const CORES: Field = Field::new(0, 7);
+    /// Cores with a chain unit.
+    pub const CHAINS: Field = Field::new(7, 7);
+    /// Largest tree height.
+    pub const MAX_HEIGHT: Field = Field::new(14, 5);
+    /// Tree levels that the signer retains.
+    pub const BDS_K: Field = Field::new(19, 4);
+    /// LMS is built in.
+    pub const LMS: Field = Field::new(23, 1);
+    /// XMSS is built in.
+    pub const XMSS: Field = Field::new(24, 1);
+    /// Commands that use a seed are built in.
+    pub const SIGNER: Field = Field::new(25, 1);
+    /// The cores compute SHAKE256 and not SHA-256.
+    pub const KECCAK: Field = Field::new(26, 1);
+}
+
+/// Options that outlast a command.
+pub const CONFIG: u16 = 0x008;
+/// The fields of [`CONFIG`].
+pub mod config {
+    use super::Field;
+
+    /// Interrupt while STATUS.done is set.
+    pub const IRQ_DONE: Field = Field::new(0, 1);
+    /// Interrupt while DATA_OUT holds a word.
+    pub const IRQ_OUTPUT: Field = Field::new(1, 1);
+    /// Cores without a job run dummy rounds while a command runs.
+    pub const CONSTANT_ACTIVITY: Field = Field::new(2, 1);
+}
+
+/// A write starts a command, empties both data queues and clears STATUS.done and STATUS.fault.
+pub const COMMAND: u16 = 0x00c;
+/// The fields of [`COMMAND`].
+pub mod command {
+    use super::Field;
+
+    /// What to do.
+    pub const OPCODE: Field = Field::new(0, 4);
+    /// Fetch the input by DMA, and not from DATA_IN.
+    pub const DMA: Field = Field::new(4, 1);
+    /// HASH: resume from VALUE. CHAINS: start from SEED. VERIFY: VALUE is the digest. LOAD_KEY:
+    /// take the secrets from the sideload port.
+    pub const VARIANT: Field = Field::new(5, 1);
+}
+
+/// Each bit acts once when written as 1.
+pub const CONTROL: u16 = 0x010;
+/// The fields of [`CONTROL`].
+pub mod control {
+    use super::Field;
+
+    /// Clear STATUS.done and STATUS.misuse.
+    pub const ACKNOWLEDGE: Field = Field::new(0, 1);
+    /// Stop the running command. STATUS.busy falls once DMA has stopped.
+    pub const STOP: Field = Field::new(1, 1);
+    /// Stop, unload the key and clear every memory.
+    pub const ZEROIZE: Field = Field::new(2, 1);
+}
+
+/// The state of the device.
+pub const STATUS: u16 = 0x014;
+/// The fields of [`STATUS`].
+pub mod status {
+    use super::Field;
+
+    /// A command, or the wipe after reset or zeroize, is running.
+    pub const BUSY: Field = Field::new(0, 1);
+    /// A command or wipe has ended.
+    pub const DONE: Field = Field::new(1, 1);
+    /// An access was dropped: COMMAND or an operand while busy, DATA_IN when full or not in use, or
+    /// DATA_OUT when empty.
+    pub const MISUSE: Field = Field::new(2, 1);
+    /// The signer holds a key.
+    pub const KEY_LOADED: Field = Field::new(3, 1);
+    /// The signer's traversal state matches INDEX.
+    pub const KEY_READY: Field = Field::new(4, 1);
+    /// The copies of the index differed. Only a new key or zeroize clears this.
+    pub const LOCKED: Field = Field::new(5, 1);
+    /// Why the last command failed.
+    pub const FAULT: Field = Field::new(8, 4);
+    /// Words that DATA_IN can take.
+    pub const IN_FREE: Field = Field::new(12, 6);
+    /// Words waiting in DATA_OUT.
+    pub const OUT_LEVEL: Field = Field::new(20, 11);
+}
+
+/// Cycles for which the last command was busy, modulo 2^32.
+pub const CYCLES: u16 = 0x018;
+
+/// The index that the signer uses next.
+pub const INDEX: u16 = 0x01c;
+/// The fields of [`INDEX`].
+pub mod index {
+    use super::Field;
+
+    /// The value.
+    pub const VALUE: Field = Field::new(0, 26);
+}
+
+/// The next index as held in durable storage. The signer releases only indices below it.
+pub const DURABLE: u16 = 0x020;
+/// The fields of [`DURABLE`].
+pub mod durable {
+    use super::Field;
+
+    /// The value.
+    pub const VALUE: Field = Field::new(0, 26);
+}
+
+/// The running command's input, when it does not use DMA.
+pub const DATA_IN: u16 = 0x024;
+
+/// The command's output. Each read takes one word.
+pub const DATA_OUT: u16 = 0x028;
+
+/// 0 for LMS, 1 for XMSS.
+pub const SCHEME: u16 = 0x100;
+
+/// Bytes in a hash value: 24 or 32.
+pub const N: u16 = 0x104;
+
+/// Bits in a Winternitz digit: 1, 2, 4 or 8. XMSS takes only 4.
+pub const W: u16 = 0x108;
+
+/// Height of the tree, from 1 to CAPS.max_height.
+pub const HEIGHT: u16 = 0x10c;
+
+/// XMSS: the tree's layer.
+pub const LAYER: u16 = 0x110;
+
+/// XMSS: upper half of the tree's number in its layer.
+pub const TREE_HI: u16 = 0x114;
+
+/// XMSS: lower half of the tree's number in its layer.
+pub const TREE_LO: u16 = 0x118;
+
+/// LMS: I. XMSS: PUB_SEED.
+pub const IDENTIFIER: u16 = 0x120;
+/// The length of [`IDENTIFIER`].
+pub const IDENTIFIER_WORDS: usize = 8;
+
+/// LMS: SEED. XMSS: SK_SEED.
+pub const SEED: u16 = 0x140;
+/// The length of [`SEED`].
+pub const SEED_WORDS: usize = 8;
+
+/// XMSS: SK_PRF, for LOAD_KEY.
+pub const PRF_KEY: u16 = 0x160;
+/// The length of [`PRF_KEY`].
+pub const PRF_KEY_WORDS: usize = 8;
+
+/// A midstate, a digest or a root, depending on the command.
+pub const VALUE: u16 = 0x180;
+/// The length of [`VALUE`].
+pub const VALUE_WORDS: usize = 8;
+
+/// A leaf's index in its tree.
+pub const LEAF: u16 = 0x1a0;
+
+/// Chains or leaves in a batch, or the height of a subtree.
+pub const COUNT: u16 = 0x1a4;
+
+/// SUBTREE: the lowest height to report.
+pub const FLOOR: u16 = 0x1a8;
+
+/// Byte address of the message or other input.
+pub const DATA_ADDR: u16 = 0x1ac;
+
+/// Bytes in the message, below 2^28.
+pub const DATA_LEN: u16 = 0x1b0;
+
+/// VERIFY: byte address of the randomizer and chain values, or with a digest, of the chain values.
+pub const OTS_ADDR: u16 = 0x1b4;
+
+/// VERIFY: byte address of the authentication path.
+pub const PATH_ADDR: u16 = 0x1b8;
+
+/// XMSS VERIFY: upper half of the signature's index.
+pub const MESSAGE_INDEX_HI: u16 = 0x1bc;
+
+/// XMSS VERIFY: lower half of the signature's index.
+pub const MESSAGE_INDEX_LO: u16 = 0x1c0;
+
+/// The values of a field of type `opcode`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Opcode {
+    /// Compress whole SHA-256 blocks.
+    Hash = 1,
+    /// Advance a batch of Winternitz chains of one leaf.
+    Chains = 2,
+    /// Compute the root that a signature leads to.
+    Verify = 3,
+    /// Compute leaves at any indices.
+    Leaves = 4,
+    /// Build a subtree and report its upper nodes.
+    Subtree = 5,
+    /// Latch a key and its next index in the signer.
+    LoadKey = 6,
+    /// Build the signer's tree and its traversal state.
+    Build = 7,
+    /// Sign with the next index, then update the traversal state.
+    Sign = 8,
+    /// Write out the traversal state.
+    Export = 9,
+    /// Check and adopt an exported traversal state.
+    Import = 10,
+}
+
+impl Opcode {
+    /// The value that `bits` encode, if any.
+    pub const fn from_bits(bits: u32) -> Option<Self> {
+        match bits {
+            1 => Some(Self::Hash),
+            2 => Some(Self::Chains),
+            3 => Some(Self::Verify),
+            4 => Some(Self::Leaves),
+            5 => Some(Self::Subtree),
+            6 => Some(Self::LoadKey),
+            7 => Some(Self::Build),
+            8 => Some(Self::Sign),
+            9 => Some(Self::Export),
+            10 => Some(Self::Import),
+            _ => None,
+        }
+    }
+}
+
+/// The values of a field of type `fault`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Fault {
+    /// The command succeeded.
+    None = 0,
+    /// The opcode is unknown, or this build lacks it.
+    Command = 1,
+    /// This build does not serve SCHEME, N, W or HEIGHT.
+    Parameters = 2,
+    /// A length or count is out of range.
+    Length = 3,
+    /// A leaf, chain or step is out of range.
+    Operand = 4,
+    /// A DMA read failed, or its range wraps around.
+    Address = 5,
+    /// CONTROL.stop ended the command.
+    Aborted = 6,
+    /// No key is loaded.
+    NoKey = 7,
+    /// The key's parameters or identifier changed, so the device wiped itself.
+    KeyChanged = 8,
+    /// The signer has no traversal state: run BUILD or IMPORT.
+    NotReady = 9,
+    /// DURABLE is not above INDEX.
+    NotDurable = 10,
+    /// Every index of the key is used.
+    Exhausted = 11,
+    /// The two copies of the index differ.
+    Locked = 12,
+    /// The imported state is damaged, belongs to another key or root, or is ahead of INDEX.
+    BadState = 13,
+}
+
+impl Fault {
+    /// The value that `bits` encode, if any.
+    pub const fn from_bits(bits: u32) -> Option<Self> {
+        match bits {
+            0 => Some(Self::None),
+            1 => Some(Self::Command),
+            2 => Some(Self::Parameters),
+            3 => Some(Self::Length),
+            4 => Some(Self::Operand),
+            5 => Some(Self::Address),
+            6 => Some(Self::Aborted),
+            7 => Some(Self::NoKey),
+            8 => Some(Self::KeyChanged),
+            9 => Some(Self::NotReady),
+            10 => Some(Self::NotDurable),
+            11 => Some(Self::Exhausted),
+            12 => Some(Self::Locked),
+            13 => Some(Self::BadState),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! A running Verilator model: its pins and its clock.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
+
+use anyhow::{Context, Result, ensure};
+use libloading::Library;
+
+use crate::Design;
+
+type Handle = *mut c_void;
+type Action = unsafe extern "C" fn(Handle);
+type Create = unsafe extern "C" fn(c_int, *const c_char) -> Handle;
+type Find = unsafe extern "C" fn(Handle, *const c_char, *mut usize) -> *mut u8;
+
+/// A port of the top module, for the model that named it.
+#[derive(Clone, Copy, Debug)]
+pub struct Pin(usize);
+
+/// A model whose clock is `clk_i`, and whose reset is `rst_ni`.
+pub struct Verilated {
+    handle: Handle,
+    find: Find,
+    settle: Action,
+    rise: Action,
+    delete: Action,
+    pins: Vec<(*mut u8, usize)>,
+    now: u64,
+}
+
+impl Verilated {
+    /// Builds and loads `design`. Its state and inputs start as noise.
+    pub fn new(design: &Design) -> Result<Self> {
+        let path = design.build()?;
+        let waveform = design.waveform.clone().unwrap_or_default();
+        if design.waveform.is_some() {
+            // Verilator says nothing when it cannot.
+            std::fs::File::create(&waveform).with_context(|| format!("creating {waveform:?}"))?;
+        }
+        let waveform = CString::new(waveform.into_os_string().into_encoded_bytes())?;
+        // SAFETY: the library is shim.cpp, whose functions have these types. It is never unloaded,
+        // so they stay valid.
+        unsafe {
+            let library = ManuallyDrop::new(Library::new(&path)?);
+            Ok(Self {
+                find: *library.get("hbs_pin")?,
+                settle: *library.get("hbs_settle")?,
+                rise: *library.get("hbs_rise")?,
+                delete: *library.get("hbs_delete")?,
+                handle: library.get::<Create>("hbs_new")?(1, waveform.as_ptr()),
+                pins: Vec::new(),
+                now: 0,
+            })
+        }
+    }
+
+    /// Looks up a port, and sets it to zero until the model or the caller drives it.
+    pub fn pin(&mut self, name: &str) -> Result<Pin> {
+        let (text, mut size) = (CString::new(name)?, 0);
+        // SAFETY: the handle is live, and both pointers outlast the call.
+        let address = unsafe { (self.find)(self.handle, text.as_ptr(), &mut size) };
+        ensure!(!address.is_null(), "the design has no port {name}");
+        ensure!(size <= 8, "the port {name} is wider than 64 bits");
+        self.pins.push((address, size));
+        let pin = Pin(self.pins.len() - 1);
+        self.set(pin, 0u8);
+        Ok(pin)
+    }
+
+    /// Looks up several ports, each as `prefix` and its name.
+    pub fn pins<const N: usize>(&mut self, prefix: &str, names: [&str; N]) -> Result<[Pin; N]> {
+        let mut pins = [Pin(0); N];
+        for (pin, name) in pins.iter_mut().zip(names) {
+            *pin = self.pin(&format!("{prefix}{name}"))?;
+        }
+        Ok(pins)
+    }
+
+    /// The value of a port.
+    pub fn get(&self, pin: Pin) -> u64 {
+        let (address, size) = self.pins[pin.0];
+        // SAFETY: the model holds an integer of `size` bytes there for as long as it lives.
+        unsafe {
+            match size {
+                1 => address.read().into(),
+                2 => address.cast::<u16>().read().into(),
+                4 => address.cast::<u32>().read().into(),
+                _ => address.cast::<u64>().read(),
+            }
+        }
+    }
+
+    /// Whether a port is not zero.
+    pub fn is(&self, pin: Pin) -> bool {
+        self.get(pin) != 0
+    }
+
+    /// Drives an input; `value` must fit its width.
+    pub fn set(&mut self, pin: Pin, value: impl Into<u64>) {
+        let ((address, size), value) = (self.pins[pin.0], value.into());
+        // SAFETY: as in `get`.
+        unsafe {
+            match size {
+                1 => address.write(value as u8),
+                2 => address.cast::<u16>().write(value as u16),
+                4 => address.cast::<u32>().write(value as u32),
+                _ => address.cast::<u64>().write(value),
+            }
+        }
+    }
+
+    /// The first half of a cycle: lowers the clock, and lets the outputs follow the inputs.
+    pub fn settle(&mut self) {
+        // SAFETY: the handle is live.
+        unsafe { (self.settle)(self.handle) }
+    }
+
+    /// Ends the cycle that [`settle`](Self::settle) began.
+    pub fn rise(&mut self) {
+        // SAFETY: the handle is live.
+        unsafe { (self.rise)(self.handle) };
+        self.now += 1;
+    }
+
+    /// A whole cycle.
+    pub fn tick(&mut self) {
+        self.settle();
+        self.rise();
+    }
+
+    /// Holds the reset for a few cycles. The first cycle after it is cycle 0.
+    pub fn reset(&mut self) -> Result<()> {
+        let reset = self.pin("rst_ni")?;
+        (0..4).for_each(|_| self.tick());
+        self.set(reset, true);
+        self.now = 0;
+        Ok(())
+    }
+
+    /// The number of the current cycle.
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+}
+
+impl Drop for Verilated {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and nothing uses it or its pins after this.
+        unsafe { (self.delete)(self.handle) }
+    }
+}

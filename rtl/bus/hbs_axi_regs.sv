@@ -1,0 +1,67 @@
+// AXI4-Lite subordinate to the core's register port, one transfer at a time.
+//
+// Every AXI output comes from a flip-flop. A write that does not strobe all four bytes is dropped
+// and answered with SLVERR.
+module hbs_axi_regs (
+    input  logic        clk_i,
+    input  logic        rst_ni,
+
+    input  logic        awvalid_i,
+    output logic        awready_o,
+    input  logic [ 8:2] awaddr_i,
+    input  logic        wvalid_i,
+    output logic        wready_o,
+    input  logic [31:0] wdata_i,
+    input  logic [ 3:0] wstrb_i,
+    output logic        bvalid_o,
+    input  logic        bready_i,
+    output logic [ 1:0] bresp_o,
+    input  logic        arvalid_i,
+    output logic        arready_o,
+    input  logic [ 8:2] araddr_i,
+    output logic        rvalid_o,
+    input  logic        rready_i,
+    output logic [31:0] rdata_o,
+    output logic [ 1:0] rresp_o,
+
+    output logic        reg_req_o,
+    output logic        reg_we_o,
+    output logic [ 8:2] reg_addr_o,
+    output logic [31:0] reg_wdata_o,
+    input  logic [31:0] reg_rdata_i
+);
+
+  logic write_q, read_q, fetch_q, refused_q;
+  logic start_write, start_read;
+
+  // The channels take turns: neither can start again while its own response is pending.
+  assign start_write = awvalid_i && wvalid_i && !write_q && !bvalid_o;
+  assign start_read  = arvalid_i && !start_write && !read_q && !fetch_q && !rvalid_o;
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      {write_q, read_q, fetch_q, reg_req_o, bvalid_o, rvalid_o} <= '0;
+    end else begin
+      write_q   <= start_write;
+      read_q    <= start_read;
+      fetch_q   <= read_q;
+      reg_req_o <= start_read || (start_write && &wstrb_i);
+      bvalid_o  <= write_q || (bvalid_o && !bready_i);
+      rvalid_o  <= fetch_q || (rvalid_o && !rready_i);
+    end
+    reg_addr_o <= start_write ? awaddr_i : araddr_i;
+    if (write_q) refused_q <= !reg_req_o;
+    // A word that was read may be secret, so it is not kept past its handshake.
+    if (fetch_q) rdata_o <= reg_rdata_i;
+    else if (!rvalid_o || rready_i) rdata_o <= '0;
+  end
+
+  assign awready_o   = write_q;
+  assign wready_o    = write_q;
+  assign arready_o   = read_q;
+  assign bresp_o     = {refused_q, 1'b0};
+  assign rresp_o     = 2'b00;
+  assign reg_we_o    = write_q;
+  assign reg_wdata_o = wdata_i;
+
+endmodule

@@ -1,0 +1,127 @@
+// SPI mode 0 to the core's register port. docs/integration.md gives the frames.
+//
+// The pins are sampled with clk_i, so there is one clock domain. SCK's period must be at least six
+// cycles, and each of its halves and each gap between frames at least two. MISO changes within three
+// cycles after SCK rises, which leaves it three more to settle.
+module hbs_spi_regs (
+    input  logic        clk_i,
+    input  logic        rst_ni,
+
+    input  logic        sck_i,
+    input  logic        cs_ni,
+    input  logic        mosi_i,
+    output logic        miso_o,
+
+    output logic        reg_req_o,
+    output logic        reg_we_o,
+    output logic [ 8:2] reg_addr_o,
+    output logic [31:0] reg_wdata_o,
+    input  logic [31:0] reg_rdata_i
+);
+
+  localparam logic [3:0] OpRead = 4'h3;
+  localparam logic [3:0] OpWrite = 4'h5;
+  localparam logic [3:0] OpStream = 4'h6;
+  localparam logic [15:0] CrcPolynomial = 16'h1021;
+
+  typedef enum logic [2:0] {
+    StHeader,
+    StTurn,
+    StData,
+    StCheck,
+    StIgnore
+  } state_e;
+
+  function automatic logic [31:0] swap_bytes(logic [31:0] word);
+    return {word[7:0], word[15:8], word[23:16], word[31:24]};
+  endfunction
+
+  logic [2:0] sck_q;
+  logic [1:0] cs_nq, mosi_q;
+  logic       rise, mosi;
+
+  always_ff @(posedge clk_i) begin
+    sck_q  <= {sck_q[1:0], sck_i};
+    cs_nq  <= {cs_nq[0], cs_ni};
+    mosi_q <= {mosi_q[0], mosi_i};
+  end
+
+  assign rise = sck_q[1] && !sck_q[2];
+  assign mosi = mosi_q[1];
+
+  state_e state_q, state_d;
+  logic [31:0] shift_q;
+  logic [15:0] crc_q, crc_d;
+  logic [ 7:0] more_q;  // words after the current one
+  logic [ 4:0] bit_q;
+  logic [ 3:0] opcode;
+  logic step_q, fetch_q, header_end, word_end, sending, feedback, request;
+
+  assign opcode     = shift_q[22:19];
+  assign header_end = state_q == StHeader && bit_q == 5'd23;
+  assign word_end   = bit_q == 5'd31;
+  assign sending    = state_d == StData && !header_end && !reg_we_o;
+
+  // What happens at the next rise of SCK.
+  always_comb begin
+    state_d  = state_q;
+    feedback = 1'b0;
+    request  = 1'b0;
+    unique case (state_q)
+      StHeader: begin
+        feedback = crc_q[15] ^ mosi;
+        if (header_end) begin
+          if (opcode == OpRead) state_d = StTurn;
+          else if (opcode == OpWrite || opcode == OpStream) state_d = StData;
+          else state_d = StIgnore;
+        end
+      end
+      // A read is made one bit early, so that its word is there when the last one has left.
+      StTurn: begin
+        request = bit_q == 5'd30;
+        if (word_end) state_d = StData;
+      end
+      StData: begin
+        feedback = crc_q[15] ^ (reg_we_o ? mosi : miso_o);
+        request  = reg_we_o ? word_end : bit_q == 5'd30 && more_q != '0;
+        if (word_end && more_q == '0) state_d = StCheck;
+      end
+      default: ;
+    endcase
+    crc_d = state_q == StTurn ? crc_q : {crc_q[14:0], 1'b0} ^ (feedback ? CrcPolynomial : '0);
+  end
+
+  always_ff @(posedge clk_i) begin
+    reg_req_o <= 1'b0;
+    fetch_q   <= reg_req_o && !reg_we_o;
+    if (reg_req_o && step_q) reg_addr_o <= reg_addr_o + 1'b1;
+    if (fetch_q) shift_q <= swap_bytes(reg_rdata_i);
+
+    if (!rst_ni || cs_nq[1]) begin
+      // A frame that is cut short leaves nothing behind, and no word of a seed stays here.
+      state_q <= StHeader;
+      shift_q <= '0;
+      crc_q   <= '1;
+      bit_q   <= '0;
+      miso_o  <= 1'b0;
+    end else if (rise) begin
+      state_q   <= state_d;
+      shift_q   <= {shift_q[30:0], mosi};
+      crc_q     <= crc_d;
+      bit_q     <= header_end && state_d == StData ? '0 : bit_q + 1'b1;
+      reg_req_o <= request;
+      miso_o    <= state_d == StCheck ? crc_d[15] : sending && shift_q[31];
+      if (header_end) begin
+        reg_we_o   <= opcode != OpRead;
+        step_q     <= opcode != OpStream;
+        reg_addr_o <= shift_q[15:9];
+        more_q     <= {shift_q[6:0], mosi};
+      end else if (word_end && state_q == StData) begin
+        more_q <= more_q - 1'b1;
+      end
+    end
+  end
+
+  assign reg_wdata_o = swap_bytes(shift_q);
+
+endmodule

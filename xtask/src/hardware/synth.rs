@@ -1,0 +1,195 @@
+//! Area from Yosys, for an Artix-7; clock and bitstream from nextpnr, for an ECP5.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use hbs_emu::{Hardware, HardwareArgs};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{sources, tools};
+use crate::shell::{Run, target_dir};
+
+/// The front end that a design is built with.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Bus {
+    /// AXI4-Lite registers and an AXI4-Lite DMA port.
+    Axi,
+    /// APB registers and the core's own DMA port.
+    Apb,
+    /// SPI, without DMA.
+    Spi,
+}
+
+impl Bus {
+    fn top(self) -> &'static str {
+        match self {
+            Self::Axi => "hbs_axi",
+            Self::Apb => "hbs_apb",
+            Self::Spi => "hbs_spi",
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also place and route for an ECP5 LFE5U-85F of speed grade 8, and report the clock
+    #[arg(long)]
+    fmax: bool,
+    /// The front end
+    #[arg(long, default_value = "axi")]
+    bus: Bus,
+    /// Synthesise this module in place of a front end's top; it must take the same parameters
+    #[arg(long, value_name = "MODULE", conflicts_with = "bus")]
+    top: Option<String>,
+    /// The placer's seed
+    #[arg(long, default_value_t = 1, requires = "fmax")]
+    seed: u32,
+    /// Print one JSON value
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    hardware: HardwareArgs,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub struct Area {
+    /// Logic, shift registers and distributed RAM.
+    pub lut: u64,
+    pub ff: u64,
+    /// In blocks of 36 kbit; one of 18 kbit is a half.
+    pub bram: f64,
+    pub dsp: u64,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let hardware = args.hardware.resolve()?;
+    let design = Design::new(args.top.as_deref().unwrap_or(args.bus.top()), &hardware)?;
+    let area = design.area()?;
+    let fmax = args.fmax.then(|| design.fmax(args.seed)).transpose()?;
+    eprintln!("logs are in {}", design.dir.display());
+    if args.json {
+        let mut value = serde_json::to_value(&area)?;
+        if let Some(fmax) = fmax {
+            value["fmax_mhz"] = fmax.into();
+        }
+        println!("{value}");
+    } else {
+        let Area { lut, ff, bram, dsp } = area;
+        println!("{} {hardware}", design.top);
+        println!("Artix-7 (Yosys): {lut} LUTs, {ff} flip-flops, {bram} block RAMs, {dsp} DSPs");
+        if let Some(fmax) = fmax {
+            println!("ECP5 speed grade 8 (nextpnr): {fmax} MHz");
+        }
+    }
+    Ok(())
+}
+
+/// A top module in one configuration, and the folder of its results.
+pub struct Design {
+    top: String,
+    read: String,
+    pub dir: PathBuf,
+}
+
+impl Design {
+    pub fn new(top: &str, hardware: &Hardware) -> Result<Self> {
+        let parameters = hardware.parameters();
+        let name: String = parameters.iter().map(|(_, value)| format!("-{value}")).collect();
+        let dir = target_dir(&format!("synth/{top}{name}"))?;
+        // Paths are relative to `dir`, as a Yosys script cannot quote a space in the checkout's.
+        let mut read = format!("read_slang --top {top} -D SYNTHESIS");
+        read.extend(parameters.iter().map(|(name, value)| format!(" -G {name}={value}")));
+        for file in sources()? {
+            let copy = file.file_name().context("a source has no name")?;
+            fs::copy(&file, dir.join(copy)).with_context(|| format!("reading {file:?}"))?;
+            read += &format!(" {}", copy.display());
+        }
+        Ok(Self { top: top.into(), read, dir })
+    }
+
+    fn yosys(&self, name: &str, script: &str) -> Result<()> {
+        let file = format!("{name}.ys");
+        fs::write(self.dir.join(&file), format!("{}\n{script}\n", self.read))?;
+        Command::new(tools::yosys()?)
+            .current_dir(&self.dir)
+            .args(["-q", "-l", &format!("{name}.log"), &file])
+            .run()
+    }
+
+    pub fn area(&self) -> Result<Area> {
+        let synth = format!("synth_xilinx -family xc7 -flatten -noiopad -top {}", self.top);
+        // The `coarse` step is spelled out to leave out its `share` pass, which stalls on many cores.
+        let script = format!(
+            "{synth} -run :coarse\n\
+             techmap -map +/cmp2lut.v -map +/cmp2lcu.v -D LUT_WIDTH=6\n\
+             alumacc\nopt\nmemory -nomap\nopt_clean\n\
+             {synth} -run map_memory:\n\
+             tee -q -o area.json stat -json"
+        );
+        self.yosys("xc7", &script)?;
+        let cells = json(&self.dir.join("area.json"))?["design"]["num_cells_by_type"].take();
+        count(&serde_json::from_value(cells)?)
+    }
+
+    fn fmax(&self, seed: u32) -> Result<f64> {
+        let seed = seed.to_string();
+        let options = ["--85k", "--package", "CABGA756", "--speed", "8", "--freq", "100"];
+        self.place(&[&options[..], &["--timing-allow-fail", "--seed", &seed]].concat())
+    }
+
+    /// Places and routes for an ECP5, and returns the slowest clock's limit in MHz.
+    pub fn place(&self, options: &[&str]) -> Result<f64> {
+        self.yosys("ecp5", &format!("synth_ecp5 -top {} -json ecp5.json", self.top))?;
+        Command::new(tools::ecp5("nextpnr-ecp5")?)
+            .current_dir(&self.dir)
+            .args(["-q", "--json", "ecp5.json", "--report", "timing.json", "-l", "nextpnr.log"])
+            .args(options)
+            .run()?;
+        let report = json(&self.dir.join("timing.json"))?;
+        let clocks = report["fmax"].as_object().into_iter().flat_map(|clocks| clocks.values());
+        let slowest = clocks.filter_map(|clock| clock["achieved"].as_f64()).reduce(f64::min);
+        Ok((slowest.context("nextpnr reported no clock")? * 10.0).floor() / 10.0)
+    }
+}
+
+fn json(path: &Path) -> Result<Value> {
+    let text = fs::read_to_string(path).with_context(|| format!("reading {}", path.display()))?;
+    Ok(serde_json::from_str(&text)?)
+}
+
+/// Refuses a cell that it does not know, so that none goes uncounted.
+fn count(cells: &BTreeMap<String, u64>) -> Result<Area> {
+    let mut area = Area::default();
+    for (cell, &number) in cells {
+        match cell.as_str() {
+            "LUT1" | "LUT2" | "LUT3" | "LUT4" | "LUT5" | "LUT6" | "INV" => area.lut += number,
+            "SRL16E" | "SRLC32E" | "RAM32X1S" | "RAM64X1S" => area.lut += number,
+            "RAM32X1D" | "RAM64X1D" | "RAM128X1S" => area.lut += 2 * number,
+            "RAM32M" | "RAM64M" | "RAM128X1D" | "RAM256X1S" => area.lut += 4 * number,
+            "FDRE" | "FDSE" | "FDCE" | "FDPE" => area.ff += number,
+            "RAMB36E1" => area.bram += number as f64,
+            "RAMB18E1" => area.bram += number as f64 / 2.0,
+            "DSP48E1" => area.dsp += number,
+            "CARRY4" | "MUXF7" | "MUXF8" | "BUFG" | "$scopeinfo" => {}
+            _ => bail!("Yosys left {number} cells of type {cell}, which the area count lacks"),
+        }
+    }
+    Ok(area)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memories_count_as_the_luts_they_occupy() {
+        let cells = [("LUT6", 10), ("SRL16E", 2), ("RAM32M", 3), ("FDRE", 7), ("RAMB18E1", 3)];
+        let area = count(&cells.map(|(cell, number)| (cell.into(), number)).into()).unwrap();
+        assert_eq!(area, Area { lut: 24, ff: 7, bram: 1.5, dsp: 0 });
+        assert!(count(&[("LDCE".into(), 1)].into()).is_err());
+    }
+}
