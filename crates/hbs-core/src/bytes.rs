@@ -1,0 +1,38 @@
+//! Slicing that cannot panic. Callers pass ranges that fit; these clamp instead of checking, so a
+//! verifier links without a panic handler even where the compiler cannot prove the fit.
+
+/// `len` bytes from `at` on.
+#[inline(always)]
+pub(crate) fn part(bytes: &[u8], at: usize, len: usize) -> &[u8] {
+    let rest = &bytes[at.min(bytes.len())..];
+    &rest[..len.min(rest.len())]
+}
+
+/// `len` bytes from `at` on.
+#[inline(always)]
+pub(crate) fn part_mut(bytes: &mut [u8], at: usize, len: usize) -> &mut [u8] {
+    let at = at.min(bytes.len());
+    let rest = &mut bytes[at..];
+    let len = len.min(rest.len());
+    &mut rest[..len]
+}
+
+/// Copies as many bytes as both hold.
+#[inline]
+pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
+    for (to, from) in to.iter_mut().zip(from) {
+        *to = *from;
+    }
+}
+
+/// Whether two strings are equal, in a time that depends on their length alone.
+#[inline]
+pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
+}
+
+/// The big-endian word at `at`.
+#[inline(always)]
+pub(crate) fn word(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
+}

@@ -1,0 +1,52 @@
+//! An engine held to its lower rungs.
+
+use super::{
+    Chains, HashEngine, Node, Preamble, Proof, Subtree, Tree, Tweak, forward_hash_rung,
+    forward_upper_rungs, ladder,
+};
+use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
+
+/// The rungs of a [`HashEngine`], lowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Rung {
+    /// A plain hash of a stream.
+    Hash,
+    /// One tweaked hash, with the PRF's midstate kept.
+    Tweak,
+    /// A batch of chains.
+    Chains,
+    /// A batch of leaves.
+    Leaves,
+    /// A whole subtree, or a whole verification.
+    Whole,
+}
+
+impl Rung {
+    /// Every rung, lowest first.
+    pub const ALL: &[Self] = &[Self::Hash, Self::Tweak, Self::Chains, Self::Leaves, Self::Whole];
+}
+
+/// Uses an engine up to one rung and the defaults above it, to measure what each rung buys.
+#[derive(Debug)]
+pub struct Capped<E> {
+    engine: E,
+    top: Rung,
+}
+
+impl<E> Capped<E> {
+    /// Uses no rung of `engine` above `top`.
+    pub fn new(engine: E, top: Rung) -> Self {
+        Self { engine, top }
+    }
+}
+
+impl<E: HashEngine> HashEngine for Capped<E> {
+    type Error = E::Error;
+    type Stream = E::Stream;
+    const BATCH: bool = E::BATCH;
+
+    forward_hash_rung!(self => self.engine);
+    forward_upper_rungs!(self => self.engine, |rung| rung <= self.top);
+}

@@ -1,0 +1,200 @@
+//! The [`HashEngine`] ladder, and the software engines.
+
+mod capped;
+mod jobs;
+pub mod ladder;
+mod sha256;
+mod soft;
+
+pub use capped::{Capped, Rung};
+pub use jobs::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
+pub use sha256::{Compact, Compression, Fast, Portable, Sha256Engine, Sha256Stream};
+pub use soft::{SoftEngine, SoftStream};
+
+use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
+
+/// Does the hashing for signers and verifiers.
+///
+/// The methods form a ladder, and each rung has a default in [`ladder`] that is written on the
+/// rungs below. A plain hash peripheral implements the first rung, vector lanes take the batches,
+/// and an accelerator takes the top.
+///
+/// | Rung | Methods |
+/// |---|---|
+/// | [`Rung::Hash`] | `begin`, `update`, `finish` |
+/// | [`Rung::Tweak`] | `begin_prf`, `tweak` |
+/// | [`Rung::Chains`] | `chains` |
+/// | [`Rung::Leaves`] | `leaves` |
+/// | [`Rung::Whole`] | `subtree`, `root`, `message_root` |
+///
+/// Callers ask [`serves`](Self::serves) first, and pass buffers of exactly the stated sizes. An
+/// engine that fails returns an error; it never falls back to other hardware or to software.
+pub trait HashEngine {
+    /// Why the engine failed; [`Infallible`](core::convert::Infallible) for software.
+    type Error;
+
+    /// A hash in progress. Several may be open at once, other rungs may run between their updates,
+    /// and one may be dropped unfinished.
+    type Stream;
+
+    /// Whether the defaults give `chains` a whole one-time key and `leaves` many leaves at once,
+    /// for about 11 KiB of stack. Otherwise they give one at a time.
+    const BATCH: bool = false;
+
+    /// Whether the engine can hash for such a tree.
+    fn serves(&self, params: TreeParams) -> bool;
+
+    /// Starts a hash.
+    fn begin(&mut self, hash: HashFn) -> Result<Self::Stream, Self::Error>;
+
+    /// Adds `bytes` to a hash.
+    fn update(&mut self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Self::Error>;
+
+    /// Ends a hash, and fills `out` with the start of its output. The stream is of no further use.
+    fn finish(&mut self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Self::Error>;
+
+    /// Starts XMSS's `PRF(PUB_SEED, ·)`. With SHA-256 and `n` = 32 that is one whole block, whose
+    /// midstate an engine can keep.
+    #[inline(always)]
+    fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Result<Self::Stream, Self::Error> {
+        ladder::begin_prf(self, tree)
+    }
+
+    /// Hashes `data` and leaves the result in its first `n` bytes; the rest may be overwritten.
+    #[inline(always)]
+    fn tweak<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        tweak: Tweak,
+        data: &mut [u8],
+    ) -> Result<(), Self::Error> {
+        ladder::tweak(self, tree, tweak, data)
+    }
+
+    /// Advances chains in place; `values` has `n` bytes for each span.
+    #[inline(always)]
+    fn chains<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        job: Chains,
+        values: &mut [u8],
+    ) -> Result<(), Self::Error> {
+        ladder::chains(self, tree, job, values)
+    }
+
+    /// Computes leaf nodes from the tree's `n`-byte secret seed; `out` has `n` bytes for each.
+    fn leaves(
+        &mut self,
+        tree: &Tree,
+        seed: &[u8],
+        leaves: &[u32],
+        out: &mut [u8],
+    ) -> Result<(), Self::Error> {
+        ladder::leaves(self, tree, seed, leaves, out)
+    }
+
+    /// Builds a subtree, and reports each of its nodes from `job.lowest` up to its root exactly
+    /// once, in any order.
+    fn subtree(
+        &mut self,
+        tree: &Tree,
+        seed: &[u8],
+        job: Subtree,
+        report: &mut dyn FnMut(Node),
+    ) -> Result<(), Self::Error> {
+        ladder::subtree(self, tree, seed, job, report)
+    }
+
+    /// Replaces the `n`-byte digest in `value` by the root to which `proof` leads from it, fetching
+    /// no byte of `signature` twice. Comparing that root is left to the caller.
+    #[inline(always)]
+    fn root<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        signature: &mut impl Source,
+        proof: Proof,
+        value: &mut [u8],
+    ) -> Result<(), VerifyError<Self::Error>> {
+        ladder::root(self, tree, signature, proof, value)
+    }
+
+    /// As [`root`](Self::root), from a message; `value` holds the signature's randomizer at first.
+    #[inline(always)]
+    fn message_root<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        signature: &mut impl Source,
+        proof: Proof,
+        (preamble, message): (Preamble, &[u8]),
+        value: &mut [u8],
+    ) -> Result<(), VerifyError<Self::Error>> {
+        ladder::message_root(self, tree, signature, proof, (preamble, message), value)
+    }
+}
+
+/// Implements the first rung by passing it on to another engine.
+macro_rules! forward_hash_rung {
+    ($self:ident => $inner:expr) => {
+        #[inline(always)]
+        fn serves(&$self, params: TreeParams) -> bool {
+            $inner.serves(params)
+        }
+
+        #[inline(always)]
+        fn begin(&mut $self, hash: HashFn) -> Result<Self::Stream, Self::Error> {
+            $inner.begin(hash)
+        }
+
+        #[inline(always)]
+        fn update(&mut $self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Self::Error> {
+            $inner.update(stream, bytes)
+        }
+
+        #[inline(always)]
+        fn finish(&mut $self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Self::Error> {
+            $inner.finish(stream, out)
+        }
+    };
+}
+
+/// Implements the further rungs: each by `$inner` if `$uses` says so, and else by its default.
+macro_rules! forward_upper_rungs {
+    ($self:ident => $inner:expr, $uses:expr) => {
+        forward_upper_rungs! { @each $self, $inner, $uses;
+            Tweak: begin_prf<P>(tree: &Tree<P>) -> Self::Stream, Self::Error;
+            Tweak: tweak<P>(tree: &Tree<P>, tweak: Tweak, data: &mut [u8]) -> (), Self::Error;
+            Chains: chains<P>(tree: &Tree<P>, job: Chains, values: &mut [u8]) -> (), Self::Error;
+            Leaves: leaves<>(tree: &Tree, seed: &[u8], leaves: &[u32], out: &mut [u8])
+                -> (), Self::Error;
+            Whole: subtree<>(tree: &Tree, seed: &[u8], job: Subtree, report: &mut dyn FnMut(Node))
+                -> (), Self::Error;
+            Whole: root<P>(tree: &Tree<P>, signature: &mut impl Source, proof: Proof,
+                value: &mut [u8]) -> (), VerifyError<Self::Error>;
+            Whole: message_root<P>(tree: &Tree<P>, signature: &mut impl Source, proof: Proof,
+                message: (Preamble, &[u8]), value: &mut [u8]) -> (), VerifyError<Self::Error>;
+        }
+    };
+    (@each $self:ident, $inner:expr, $uses:expr; $(
+        $rung:ident: $name:ident<$($policy:ident)?>($($argument:ident: $type:ty),*) -> $ok:ty, $error:ty;
+    )*) => {$(
+        #[inline(always)]
+        fn $name<$($policy: Policy)?>(&mut $self, $($argument: $type),*) -> Result<$ok, $error> {
+            if $uses(Rung::$rung) {
+                $inner.$name($($argument),*)
+            } else {
+                ladder::$name($self, $($argument),*)
+            }
+        }
+    )*};
+}
+
+use {forward_hash_rung, forward_upper_rungs};
+
+impl<E: HashEngine + ?Sized> HashEngine for &mut E {
+    type Error = E::Error;
+    type Stream = E::Stream;
+    const BATCH: bool = E::BATCH;
+
+    forward_hash_rung!(self => (**self));
+    forward_upper_rungs!(self => (**self), |_| true);
+}

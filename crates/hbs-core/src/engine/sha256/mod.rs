@@ -1,0 +1,117 @@
+//! A small engine for the SHA-256 sets, on an exchangeable compression function.
+
+mod stream;
+
+use core::convert::Infallible;
+use core::marker::PhantomData;
+
+pub use stream::Sha256Stream;
+
+use super::{HashEngine, Tree, ladder};
+use crate::bytes::{copy, same};
+use crate::{HashFn, Policy, TreeParams};
+
+mod sealed {
+    pub trait Sealed: Sized {
+        /// Whether to spend instructions to save flash.
+        const SMALL: bool = false;
+
+        /// May overwrite `block`.
+        fn compress(state: &mut [u32; 8], block: &mut super::stream::Block) {
+            sha2::block_api::compress256(state, core::slice::from_ref(&block.0));
+        }
+
+        fn compress_all(state: &mut [u32; 8], blocks: &[[u8; 64]]) {
+            sha2::block_api::compress256(state, blocks);
+        }
+    }
+}
+
+/// A SHA-256 compression function: [`Portable`], [`Fast`] or [`Compact`].
+pub trait Compression: sealed::Sealed {}
+
+/// The `sha2` crate's compression, which uses a host's SHA instructions.
+#[derive(Clone, Copy, Debug)]
+pub enum Portable {}
+
+/// The fewest instructions on a Cortex-M3 or later.
+#[derive(Clone, Copy, Debug)]
+pub enum Fast {}
+
+/// The least flash and stack.
+#[derive(Clone, Copy, Debug)]
+pub enum Compact {}
+
+impl sealed::Sealed for Portable {}
+impl sealed::Sealed for Fast {}
+impl sealed::Sealed for Compact {}
+impl Compression for Portable {}
+impl Compression for Fast {}
+impl Compression for Compact {}
+
+/// Serves the SHA-256 sets and no others, which keeps a bootloader small.
+///
+/// Its streams are SHA-256 whatever [`HashEngine::begin`] is asked for; signers and verifiers check
+/// [`HashEngine::serves`] first.
+#[derive(Clone, Debug)]
+pub struct Sha256Engine<C = Portable> {
+    /// The last XMSS `PUB_SEED`, and the state after its PRF's first block.
+    prf: Option<([u8; 32], [u32; 8])>,
+    compression: PhantomData<C>,
+}
+
+impl<C> Sha256Engine<C> {
+    /// A new engine.
+    pub const fn new() -> Self {
+        Self { prf: None, compression: PhantomData }
+    }
+}
+
+impl<C> Default for Sha256Engine<C> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<C: Compression> HashEngine for Sha256Engine<C> {
+    type Error = Infallible;
+    type Stream = Sha256Stream<C>;
+
+    #[inline(always)]
+    fn serves(&self, params: TreeParams) -> bool {
+        params.hash() == HashFn::Sha256
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, hash: HashFn) -> Result<Self::Stream, Infallible> {
+        debug_assert!(hash == HashFn::Sha256);
+        Ok(Sha256Stream::new())
+    }
+
+    #[inline(always)]
+    fn update(&mut self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Infallible> {
+        stream.update(bytes);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Infallible> {
+        stream.finish(out);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Result<Self::Stream, Infallible> {
+        if tree.params().n() != 32 {
+            return ladder::begin_prf(self, tree);
+        }
+        if let Some((id, state)) = &self.prf
+            && same(id, tree.id())
+        {
+            return Ok(Sha256Stream::resume(state, 64));
+        }
+        let stream = ladder::begin_prf(self, tree)?;
+        copy(&mut self.prf.insert(([0; 32], stream.state)).0, tree.id());
+        Ok(stream)
+    }
+}

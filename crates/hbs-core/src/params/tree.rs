@@ -1,0 +1,155 @@
+//! The parameters of one Merkle tree, and the LMS typecodes that name them.
+
+/// The two constructions. They differ in how a hash input is laid out, and in how chain ends
+/// become a leaf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub enum Family {
+    /// LMS and HSS (RFC 8554).
+    Lms,
+    /// XMSS and XMSS^MT (RFC 8391).
+    Xmss,
+}
+
+/// A hash function. Its output is cut to the tree's `n` bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum HashFn {
+    /// SHA-256.
+    Sha256,
+    /// SHA-512.
+    Sha512,
+    /// SHAKE128.
+    Shake128,
+    /// SHAKE256.
+    Shake256,
+}
+
+/// The parameters of one tree: a whole LMS or XMSS key, or one level of HSS or XMSS^MT.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct TreeParams {
+    pub(crate) family: Family,
+    pub(crate) hash: HashFn,
+    pub(crate) n: u8,
+    pub(crate) w: u8,
+    pub(crate) height: u8,
+}
+
+impl TreeParams {
+    /// The LMS set with `n`-byte nodes, `w`-bit digits and this height, if it is a standard one.
+    pub const fn lms(hash: HashFn, n: u8, w: u8, height: u8) -> Option<Self> {
+        match (hash, n, w, height) {
+            (HashFn::Sha256 | HashFn::Shake256, 24 | 32, 1 | 2 | 4 | 8, 5 | 10 | 15 | 20 | 25) => {
+                Some(Self { family: Family::Lms, hash, n, w, height })
+            }
+            _ => None,
+        }
+    }
+
+    /// The LMS set with this tree typecode and this LM-OTS typecode.
+    pub const fn from_lms_typecodes(lms: u32, ots: u32) -> Option<Self> {
+        let (lms, ots) = (lms.wrapping_sub(5), ots.wrapping_sub(1));
+        let row = ots / 4;
+        if row > 3 || lms / 5 != row {
+            return None;
+        }
+        Some(Self {
+            family: Family::Lms,
+            hash: if row < 2 { HashFn::Sha256 } else { HashFn::Shake256 },
+            n: if row % 2 == 0 { 32 } else { 24 },
+            w: 1 << (ots % 4),
+            height: 5 * (lms % 5 + 1) as u8,
+        })
+    }
+
+    /// The tree typecode and the LM-OTS typecode; meaningless for an XMSS tree.
+    #[inline(always)]
+    pub const fn lms_typecodes(self) -> (u32, u32) {
+        let row = 2 * !matches!(self.hash, HashFn::Sha256) as u32 + (self.n == 24) as u32;
+        (4 + 5 * row + self.height as u32 / 5, 1 + 4 * row + self.w.trailing_zeros())
+    }
+
+    /// LMS or XMSS.
+    #[inline(always)]
+    pub const fn family(self) -> Family {
+        self.family
+    }
+
+    /// The hash function.
+    #[inline(always)]
+    pub const fn hash(self) -> HashFn {
+        self.hash
+    }
+
+    /// The bytes in a node, a chain value or a seed.
+    #[inline(always)]
+    pub const fn n(self) -> usize {
+        self.n as usize
+    }
+
+    /// The bits in a Winternitz digit: LMS's `w`, and 4 for XMSS's `w = 16`.
+    #[inline(always)]
+    pub const fn w(self) -> u8 {
+        self.w
+    }
+
+    /// The tree has `2^height` leaves.
+    #[inline(always)]
+    pub const fn height(self) -> u8 {
+        self.height
+    }
+
+    /// The steps from a chain's start to its end.
+    #[inline(always)]
+    pub const fn steps(self) -> u8 {
+        ((1u32 << self.w) - 1) as u8
+    }
+
+    /// The chains of a one-time key: `p` in RFC 8554, `len` in RFC 8391.
+    #[inline(always)]
+    pub const fn chains(self) -> usize {
+        let checksum = match self.w {
+            1 if self.n == 24 => 8,
+            1 => 9,
+            2 => 5,
+            4 => 3,
+            _ => 2,
+        };
+        self.digest_digits() + checksum
+    }
+
+    #[inline(always)]
+    pub(crate) const fn digest_digits(self) -> usize {
+        (8 * self.n()) >> (self.w.trailing_zeros() & 3)
+    }
+
+    /// The bytes in the public identifier: LMS's `I`, or XMSS's `PUB_SEED`.
+    #[inline(always)]
+    pub const fn id_len(self) -> usize {
+        match self.family {
+            Family::Lms => 16,
+            Family::Xmss => self.n(),
+        }
+    }
+
+    /// The bytes that this tree adds to a signature: a bare LMS signature, or an XMSS layer.
+    #[inline(always)]
+    pub(crate) const fn signature_len(self) -> usize {
+        let nodes = self.n() * (self.chains() + self.height as usize);
+        match self.family {
+            Family::Lms => 12 + self.n() + nodes,
+            Family::Xmss => nodes,
+        }
+    }
+
+    /// The bytes in a bare public key.
+    #[inline(always)]
+    pub(crate) const fn key_len(self) -> usize {
+        match self.family {
+            Family::Lms => 24 + self.n(),
+            Family::Xmss => 4 + 2 * self.n(),
+        }
+    }
+}

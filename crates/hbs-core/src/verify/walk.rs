@@ -1,0 +1,225 @@
+//! Reads a signature's fields, each once, and checks all of it that does not involve the message.
+
+use core::hint::black_box;
+
+use super::key::id_and_root;
+use super::{Rejection, VerifyError, VerifyingKey};
+use crate::bytes::{copy, part, part_mut, same, word};
+use crate::engine::{HashEngine, Preamble, Proof, Tree};
+use crate::params::xmss_index_len;
+use crate::policy::Pinned;
+use crate::{Family, Policy, Scheme, Source, TreeParams};
+
+/// The longest bare LMS public key.
+pub(super) type ChildKey = [u8; 56];
+
+/// The tree that signed the message.
+#[derive(Clone, Copy)]
+pub(super) struct Bottom {
+    params: TreeParams,
+    /// The leaf for LMS; the index over all layers for XMSS.
+    index: u64,
+    pub(super) proof: Proof,
+}
+
+impl Bottom {
+    /// Reads `signature` up to the bottom tree's one-time signature, and leaves the randomizer in
+    /// `value`. The upper levels of HSS are verified on the way, and the bottom tree's key is left
+    /// in `child`, where the signature's storage cannot change it.
+    #[inline(always)]
+    pub(super) fn open<E: HashEngine + ?Sized, P: Policy>(
+        engine: &mut E,
+        key: &VerifyingKey<P>,
+        signature: &mut impl Source,
+        child: &mut ChildKey,
+        value: &mut [u8],
+    ) -> Result<Self, VerifyError<E::Error>> {
+        served(engine, key.top())?;
+        if key.top().family() == Family::Xmss {
+            return Self::xmss(key, signature, value);
+        }
+        let mut at = 0;
+        if key.scheme() == Scheme::Hss {
+            if read_word(signature, 0)? as usize != key.levels() - 1 {
+                return Err(Rejection::Levels.into());
+            }
+            at = 4;
+        }
+        let (mut params, mut candidates) = (key.top(), key.candidates);
+        for level in 1..key.levels() {
+            let parent = *child;
+            let (id, root) = id_and_root(params, if level == 1 { key.bare() } else { &parent });
+            let signed = Self::lms(params, signature, at, value)?;
+            at += params.signature_len();
+
+            read(signature, at, part_mut(child, 0, 8))?;
+            let codes = word(child, 0).zip(word(child, 4)).ok_or(Rejection::Length)?;
+            let unknown =
+                if P::SETS.is_some() { Rejection::NotAllowed } else { Rejection::Typecode };
+            let next = P::lms_tree(&mut candidates, (level, key.levels()), codes).ok_or(unknown)?;
+            read(signature, at + 8, part_mut(child, 8, next.key_len() - 8))?;
+            at += next.key_len();
+
+            let value = part_mut(value, 0, params.n());
+            let message = (Preamble { index: signed.index, root }, part(child, 0, next.key_len()));
+            let tree = Tree::<P>::admitted(params, id);
+            engine.message_root(&tree, signature, signed.proof, message, value)?;
+            // Twice, so that one skipped instruction does not admit a forged child key.
+            if !same(value, root) || !same(black_box(value), black_box(root)) {
+                return Err(Rejection::Mismatch.into());
+            }
+            served(engine, next)?;
+            params = P::pin(next);
+        }
+        if signature.len() != at + params.signature_len() {
+            return Err(Rejection::Length.into());
+        }
+        Self::lms(params, signature, at, value)
+    }
+
+    /// Reads the bare LMS signature at `at`.
+    #[inline(always)]
+    fn lms<F>(
+        params: TreeParams,
+        signature: &mut impl Source,
+        at: usize,
+        randomizer: &mut [u8],
+    ) -> Result<Self, VerifyError<F>> {
+        if signature.len() < at + params.signature_len() {
+            return Err(Rejection::Length.into());
+        }
+        let chains_at = at + 8 + params.n();
+        let type_at = chains_at + params.chains() * params.n();
+        let leaf = read_word(signature, at)?;
+        if (read_word(signature, type_at)?, read_word(signature, at + 4)?) != params.lms_typecodes()
+        {
+            return Err(Rejection::Typecode.into());
+        }
+        if leaf >> params.height() != 0 {
+            return Err(Rejection::Index.into());
+        }
+        signature.read(at + 8, part_mut(randomizer, 0, params.n()))?;
+        let proof = Proof { leaf, chains_at, path_at: type_at + 4 };
+        Ok(Self { params, index: leaf.into(), proof })
+    }
+
+    #[inline(always)]
+    fn xmss<F, P: Policy>(
+        key: &VerifyingKey<P>,
+        signature: &mut impl Source,
+        randomizer: &mut [u8],
+    ) -> Result<Self, VerifyError<F>> {
+        let (params, layers) = (key.top(), key.levels());
+        let width = xmss_index_len(params, layers);
+        if signature.len() != width + params.n() + layers * params.signature_len() {
+            return Err(Rejection::Length.into());
+        }
+        let mut index = [0; 8];
+        signature.read(0, part_mut(&mut index, 8 - width, width))?;
+        let index = u64::from_be_bytes(index);
+        if index >> (layers * usize::from(params.height())) != 0 {
+            return Err(Rejection::Index.into());
+        }
+        signature.read(width, part_mut(randomizer, 0, params.n()))?;
+        Ok(Self { params, index, proof: xmss_proof(params, index, width + params.n()) })
+    }
+
+    /// The tree, and the preamble of its message hash. The preamble's root is the one at which the
+    /// rest of the signature must arrive.
+    #[inline(always)]
+    pub(super) fn tree<'a, P: Policy>(
+        &self,
+        key: &VerifyingKey<'a, P>,
+        child: &'a ChildKey,
+    ) -> (Tree<'a, P>, Preamble<'a>) {
+        let params = P::pin(self.params);
+        let is_child = params.family() == Family::Lms && key.levels() > 1;
+        let (id, root) = id_and_root(params, if is_child { child } else { key.bare() });
+        let tree = Tree::admitted(params, id).at(0, self.index >> params.height());
+        (tree, Preamble { index: self.index, root })
+    }
+
+    /// Carries the bottom tree's root in `value` through the upper layers of XMSS^MT.
+    #[inline(always)]
+    pub(super) fn ascend<E: HashEngine + ?Sized, P: Policy>(
+        &self,
+        engine: &mut E,
+        key: &VerifyingKey<P>,
+        signature: &mut impl Source,
+        value: &mut [u8],
+    ) -> Result<(), VerifyError<E::Error>> {
+        let params = key.top();
+        if params.family() == Family::Xmss {
+            let (mut index, mut at) = (self.index, self.proof.chains_at);
+            for layer in 1..key.levels() {
+                (index, at) = (index >> params.height(), at + params.signature_len());
+                let tree = Tree::<P>::admitted(params, key.id());
+                let tree = tree.at(layer as u8, index >> params.height());
+                engine.root(&tree, signature, xmss_proof(params, index, at), value)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn xmss_proof(params: TreeParams, index: u64, chains_at: usize) -> Proof {
+    let leaf = index as u32 & ((1 << params.height()) - 1);
+    Proof { leaf, chains_at, path_at: chains_at + params.chains() * params.n() }
+}
+
+#[inline(always)]
+fn served<E: HashEngine + ?Sized>(
+    engine: &E,
+    params: TreeParams,
+) -> Result<(), VerifyError<E::Error>> {
+    if engine.serves(params) { Ok(()) } else { Err(VerifyError::Unsupported(params)) }
+}
+
+/// Reads a field that the signature may be too short to hold.
+#[inline(always)]
+fn read<F>(signature: &mut impl Source, at: usize, bytes: &mut [u8]) -> Result<(), VerifyError<F>> {
+    if signature.len() < at + bytes.len() {
+        return Err(Rejection::Length.into());
+    }
+    Ok(signature.read(at, bytes)?)
+}
+
+#[inline(always)]
+fn read_word<F>(signature: &mut impl Source, at: usize) -> Result<u32, VerifyError<F>> {
+    let mut bytes = [0; 4];
+    read(signature, at, &mut bytes)?;
+    Ok(u32::from_be_bytes(bytes))
+}
+
+/// The two roots on which a verdict rests, for a caller that compares them in a way that survives
+/// a glitch. The signature is authentic only if they are equal.
+#[derive(Clone, Debug)]
+#[must_use = "nothing is verified until the roots are compared"]
+pub struct Roots {
+    pub(super) computed: [u8; crate::MAX_N],
+    expected: [u8; crate::MAX_N],
+    n: usize,
+}
+
+impl Roots {
+    #[inline(always)]
+    pub(super) fn expecting(root: &[u8]) -> Self {
+        // The two differ until both have been written.
+        let mut roots = Self { computed: [0x5A; _], expected: [0xA5; _], n: root.len() };
+        copy(&mut roots.expected, root);
+        roots
+    }
+
+    /// The root to which message and signature lead.
+    #[inline(always)]
+    pub fn computed(&self) -> &[u8] {
+        part(&self.computed, 0, self.n)
+    }
+
+    /// The root that the public key vouches for.
+    #[inline(always)]
+    pub fn expected(&self) -> &[u8] {
+        part(&self.expected, 0, self.n)
+    }
+}
