@@ -44,6 +44,12 @@ pub trait HashEngine {
     /// Whether the engine can hash for such a tree.
     fn serves(&self, params: TreeParams) -> bool;
 
+    /// Whether a signer may hand this engine its seed. One at the far end of wires that can be
+    /// probed says no, unless its user has allowed it.
+    fn takes_secrets(&self) -> bool {
+        true
+    }
+
     /// Starts a hash.
     fn begin(&mut self, hash: HashFn) -> Result<Self::Stream, Self::Error>;
 
@@ -138,6 +144,10 @@ macro_rules! forward_hash_rung {
         #[inline(always)]
         fn serves(&$self, params: TreeParams) -> bool {
             $inner.serves(params)
+        }
+
+        fn takes_secrets(&$self) -> bool {
+            $inner.takes_secrets()
         }
 
         #[inline(always)]

@@ -1,10 +1,12 @@
 //! Verification, of a message in one piece or in many.
 
 mod error;
+mod info;
 mod key;
 mod walk;
 
 pub use error::{KeyError, Rejection, VerifyError};
+pub use info::SignatureInfo;
 pub use key::{PublicKey, VerifyingKey};
 pub use walk::Roots;
 use walk::{Bottom, ChildKey};
