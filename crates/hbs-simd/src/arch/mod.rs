@@ -1,0 +1,56 @@
+//! The instruction sets, and all of the crate's `unsafe`.
+//!
+//! A vector type's methods are sound only on a CPU that has its instructions. The types are private
+//! to the crate, and the one way to code that uses them is `Backend::detect`, which asks the CPU.
+#![allow(unsafe_code)]
+
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+pub mod arm;
+#[cfg(target_arch = "x86_64")]
+pub mod x86;
+
+/// Declares a vector type. One list of CPU features serves both detection and compilation.
+macro_rules! vector {
+    ($name:ident($register:ty) if $detect:ident: $($feature:tt),+) => {
+        #[derive(Clone, Copy)]
+        #[repr(transparent)]
+        pub struct $name($register);
+
+        // SAFETY: a transparent wrapper of an integer vector, which has no padding, and in which
+        // every bit pattern is valid.
+        unsafe impl bytemuck::Zeroable for $name {}
+        // SAFETY: as above.
+        unsafe impl bytemuck::Pod for $name {}
+
+        impl $crate::lanes::Vector for $name {
+            fn detected() -> bool {
+                $(std::arch::$detect!($feature))&&+
+            }
+
+            #[inline(always)]
+            fn outlined<T>(body: impl FnOnce() -> T) -> T {
+                #[inline(never)]
+                $(#[target_feature(enable = $feature)])+
+                fn with_features<T>(body: impl FnOnce() -> T) -> T {
+                    body()
+                }
+                // SAFETY: the CPU has these features; see the module's comment.
+                unsafe { with_features(body) }
+            }
+        }
+    };
+}
+use vector;
+
+/// Methods whose bodies are register-to-register intrinsics.
+macro_rules! intrinsics {
+    ($(fn $name:ident $parameters:tt -> $output:ty $body:block)*) => {$(
+        #[inline(always)]
+        fn $name $parameters -> $output {
+            // SAFETY: these intrinsics touch no memory, and the CPU has the type's features; see
+            // the module's comment.
+            unsafe { $body }
+        }
+    )*};
+}
+use intrinsics;
