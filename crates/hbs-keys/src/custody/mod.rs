@@ -1,0 +1,66 @@
+//! Key files, from their making to their last signature.
+
+mod create;
+mod key_file;
+mod notice;
+mod signer;
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use self::create::NewKey;
+pub use self::key_file::KeyFile;
+pub use self::notice::Notice;
+pub use self::signer::FileSigner;
+use crate::record::Record;
+use crate::witness::Witness;
+use crate::{Error, KeyInfo, Result};
+
+/// Makes and opens key files under the witnesses in one folder.
+#[derive(Clone)]
+pub struct Custody {
+    folder: PathBuf,
+    notify: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+impl Custody {
+    /// Keeps witnesses in `folder`, which should not be backed up or restored along with a key.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), notify: Arc::new(drop) }
+    }
+
+    /// Keeps witnesses where the `hbs` command does: in `$HBS_STATE_DIR`, else in
+    /// `$XDG_STATE_HOME/hbs`, else in `~/.local/state/hbs`.
+    pub fn from_env() -> Result<Self> {
+        let var = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let state = || {
+            let xdg = var("XDG_STATE_HOME").filter(|path| path.is_absolute());
+            xdg.or_else(|| Some(env::home_dir()?.join(".local/state")))
+        };
+        let folder = var("HBS_STATE_DIR").or_else(|| Some(state()?.join("hbs")));
+        folder.map(Self::new).ok_or(Error::NoStateFolder)
+    }
+
+    /// Calls `notify` with whatever the user should hear of. Otherwise notices are dropped.
+    pub fn on_notice(self, notify: impl Fn(Notice) + Send + Sync + 'static) -> Self {
+        Self { notify: Arc::new(notify), ..self }
+    }
+
+    /// Reads a key file and asks its witness, without waiting for a signer or writing anything.
+    pub fn inspect(&self, path: &Path) -> Result<KeyInfo> {
+        // Read in this order, the key file is never behind the witness because of a running signer.
+        let witness = Witness::read(&self.folder, &Record::read(path)?.public)?;
+        let record = Record::read(path)?;
+        Ok(KeyInfo { refusal: witness.objection(&record), ..record.info() })
+    }
+
+    fn notice(&self, notice: Notice) {
+        (self.notify)(notice);
+    }
+}
+
+/// Where the cache of the key file at `path` lies.
+fn cache_path(path: &Path) -> PathBuf {
+    path.with_added_extension("cache")
+}

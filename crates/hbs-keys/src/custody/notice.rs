@@ -1,0 +1,68 @@
+//! What the user should hear of, though the work goes on.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::Error;
+
+/// An event that does not stop the operation. Its `Display` is a whole message.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Notice {
+    /// Another process has this key, or a copy of it.
+    Waiting(PathBuf),
+    /// The witness at this path did not exist, so an older copy of the key would go unnoticed.
+    NoWitness(PathBuf),
+    /// The witness lies in the key's own folder, so restoring that would roll both back.
+    WitnessBesideKey(PathBuf),
+    /// Other users can read this key file.
+    Exposed(PathBuf),
+    /// This cache is absent, and is being rebuilt.
+    CacheMissing(PathBuf),
+    /// This cache is damaged or another key's, and is being rebuilt.
+    CacheDamaged(PathBuf),
+    /// The cache could not be written, which costs only time.
+    CacheNotSaved(Error),
+    /// The key file has only this many signatures left.
+    RunningLow(u64),
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Waiting(key) => write!(f, "waiting for another signer of {}", key.display()),
+            Self::NoWitness(witness) => write!(
+                f,
+                "there is no witness at {}, so an older copy of this key cannot be told from the \
+                 newest; starting one. On a machine that keeps nothing, sign with --after",
+                witness.display()
+            ),
+            Self::WitnessBesideKey(folder) => write!(
+                f,
+                "the witness is in the key's own folder, {}, and would be restored along with it; \
+                 set HBS_STATE_DIR to another place",
+                folder.display()
+            ),
+            Self::Exposed(key) => {
+                write!(f, "other users could read {}; keep it at mode 0600", key.display())
+            }
+            Self::CacheMissing(cache) => {
+                write!(f, "the cache {} is missing; rebuilding it", cache.display())
+            }
+            Self::CacheDamaged(cache) => {
+                write!(f, "the cache {} is damaged; rebuilding it", cache.display())
+            }
+            Self::CacheNotSaved(error) => {
+                write!(f, "the cache was not saved, so signing may be slower: {error}")?;
+                std::error::Error::source(error).map_or(Ok(()), |cause| write!(f, ": {cause}"))
+            }
+            Self::RunningLow(0) => f.write_str("the key is now used up; make a new one"),
+            Self::RunningLow(remaining) => {
+                write!(
+                    f,
+                    "the key is running low, with {remaining} remaining; roll out the next one"
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Signing with a key file.
+
+use std::fmt::Display;
+use std::io::Read;
+use std::path::Path;
+
+use hbs_core::sign::{Cache, OtherEngine};
+use hbs_core::{HashEngine, PublicKey, SigningKey, SoftEngine, State, StateStore};
+
+use super::{Custody, KeyFile, Notice, cache_path};
+use crate::disk::{self, Access, Staged};
+use crate::stream::read_pieces;
+use crate::{Error, KeyInfo, Passphrase, Refusal, Result, record};
+
+/// A key file that signs on engine `E`. Each signature is checked in software before it is returned.
+pub struct FileSigner<E> {
+    key: SigningKey<E, Store, Vec<u8>, OtherEngine<SoftEngine>>,
+}
+
+struct Store(KeyFile);
+
+impl StateStore for Store {
+    type Error = Error;
+
+    fn load(&mut self) -> Result<Option<State>> {
+        Ok(Some(self.0.record.state.clone()))
+    }
+
+    fn store(&mut self, state: &State) -> Result<()> {
+        let mut record = self.0.record.clone();
+        record.state = state.clone();
+        self.0.save(record)
+    }
+}
+
+impl KeyFile {
+    /// Readies the key for signing, unless it is used up or an older copy. It rebuilds a missing or
+    /// damaged cache, and spends nothing.
+    pub fn signer<E: HashEngine<Error: Display>>(
+        self,
+        engine: E,
+        passphrase: Option<&Passphrase>,
+    ) -> Result<FileSigner<E>> {
+        self.check()?;
+        let (custody, path) = (self.custody.clone(), self.path.clone());
+        let (secret, public) = (self.record.secret(passphrase, &path)?, self.record.public.clone());
+        let traversal = record::traversal(secret.params(), self.record.cache_levels)?;
+        let mut buffer = vec![0; traversal.cache_len(secret.params())];
+        let read = disk::read_exact(&cache_path(&path), &mut buffer);
+
+        let cache = Cache::new(traversal, buffer);
+        let key = SigningKey::open(secret, public, engine, Store(self), cache)
+            .and_then(|key| key.with_checker(SoftEngine::new()))
+            .map_err(Error::signing(&path))?;
+        let mut signer = FileSigner { key };
+        if !signer.key.cache_is_sealed() {
+            custody.notice(match read {
+                Err(error) if error.is_not_found() => Notice::CacheMissing(cache_path(&path)),
+                _ => Notice::CacheDamaged(cache_path(&path)),
+            });
+            signer.key.prepare().map_err(Error::signing(&path))?;
+            signer.save_cache();
+        }
+        Ok(signer)
+    }
+}
+
+impl<E: HashEngine<Error: Display>> FileSigner<E> {
+    /// The key that verifies its signatures.
+    pub fn public_key(&self) -> &PublicKey {
+        self.key.public_key()
+    }
+
+    /// The key as it stands; indices that are reserved and unused count as remaining.
+    pub fn info(&self) -> KeyInfo {
+        KeyInfo { next: self.key.next_index(), ..self.file().record.info() }
+    }
+
+    /// The engine that signs.
+    pub fn engine_mut(&mut self) -> &mut E {
+        self.key.engine_mut()
+    }
+
+    /// Spends `count` indices in one write, or none if fewer remain. Those that have not signed when
+    /// the signer is dropped are lost.
+    pub fn reserve(&mut self, count: u64) -> Result<()> {
+        let remaining = self.key.remaining();
+        if count > remaining {
+            return Err(self.file().refused(Refusal::TooFew { remaining, wanted: count }));
+        }
+        let reserved = self.key.reserve(count);
+        reserved.map_err(Error::signing(&self.file().path))
+    }
+
+    /// Reads `message` to its end, spends an index in the key file and the witness, and only then
+    /// makes the signature. If reading fails, nothing is spent.
+    pub fn sign(&mut self, message: impl Read) -> Result<Vec<u8>> {
+        let path = self.file().path.clone();
+        let mut signature = vec![0; self.key.params().signature_len()];
+        let mut signer = self.key.begin().map_err(Error::signing(&path))?;
+        read_pieces(message, |piece| signer.update(piece))?;
+        if let Err(error) = signer.finish(&mut signature) {
+            // A failed self-check discards the cache, and the saved one must not bring it back.
+            self.save_cache();
+            return Err(Error::signing(&path)(error));
+        }
+        Ok(signature)
+    }
+
+    /// Saves the cache, and warns if a tenth or less of the file's range is left, and at most 1,000.
+    /// Dropping the signer instead is safe, and may leave the next one more work.
+    pub fn close(mut self) {
+        self.save_cache();
+        let info = self.file().record.info();
+        if info.remaining() <= ((info.range.end - info.range.start) / 10).min(1000) {
+            self.file().custody.notice(Notice::RunningLow(info.remaining()));
+        }
+    }
+
+    fn save_cache(&mut self) {
+        if !self.key.cache_is_sealed() {
+            let (custody, path) = (self.file().custody.clone(), self.file().path.clone());
+            custody.save_cache(&path, self.key.seal_cache());
+        }
+    }
+
+    fn file(&self) -> &KeyFile {
+        &self.key.store().0
+    }
+}
+
+impl Custody {
+    /// Writes the cache of a key file that the caller has locked.
+    pub(super) fn save_cache(&self, key: &Path, cache: &[u8]) {
+        let staged = Staged::locked(&cache_path(key), Access::Owner);
+        if let Err(error) = staged.and_then(|staged| staged.fill(cache)?.replace()) {
+            self.notice(Notice::CacheNotSaved(error));
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Every file operation that custody depends on.
+
+mod fault;
+mod staged;
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use zeroize::Zeroizing;
+
+pub(crate) use self::staged::Staged;
+use crate::{Error, Result};
+
+/// Who may read a new file.
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    Owner,
+    /// Whoever the umask allows.
+    Shared,
+}
+
+impl Access {
+    #[cfg(unix)]
+    fn mode(self) -> u32 {
+        match self {
+            Self::Owner => 0o600,
+            Self::Shared => 0o666,
+        }
+    }
+
+    fn apply(self, options: &mut OpenOptions) -> &mut OpenOptions {
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(options, self.mode());
+        options
+    }
+}
+
+/// Runs one operation, and names it and its path if it fails.
+fn step<T>(action: &'static str, path: &Path, run: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    fault::before(action, path).and_then(|()| run()).map_err(Error::io(action, path))
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The hidden file `.NAME.extension` beside `path`.
+pub(crate) fn sibling(path: &Path, extension: &str) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.push(path.file_name().unwrap_or_default());
+    folder_of(path).join(name).with_added_extension(extension)
+}
+
+/// The path with every symbolic link followed.
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
+    step("open", path, || fs::canonicalize(path))
+}
+
+/// Reads a file of at most `limit` bytes; of a longer one, `limit + 1` bytes.
+pub(crate) fn read_public(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    read_into(path, limit, &mut bytes).map(|()| bytes)
+}
+
+/// As [`read_public`], for a file that may hold a secret.
+pub(crate) fn read(path: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
+    // A vector that never grows leaves no copy behind.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(limit + 2));
+    read_into(path, limit, &mut bytes).map(|()| bytes)
+}
+
+fn read_into(path: &Path, limit: usize, bytes: &mut Vec<u8>) -> Result<()> {
+    step("read", path, || File::open(path)?.take(limit as u64 + 1).read_to_end(bytes).map(drop))
+}
+
+/// Fills `buffer` from a file. Returns false if the file has another length.
+pub(crate) fn read_exact(path: &Path, buffer: &mut [u8]) -> Result<bool> {
+    step("read", path, || {
+        let mut file = File::open(path)?;
+        let fits = file.metadata()?.len() == buffer.len() as u64;
+        if fits {
+            file.read_exact(buffer)?;
+        }
+        Ok(fits)
+    })
+}
+
+/// Makes a private folder and its parents, durably.
+pub(crate) fn create_folder(folder: &Path) -> Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let parent = folder_of(folder);
+    if parent != folder {
+        create_folder(parent)?;
+    }
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    step("create", folder, || builder.recursive(true).create(folder))?;
+    sync_folder(parent)
+}
+
+/// Waits until the folder's entries are on the disk. Windows has no such call.
+fn sync_folder(folder: &Path) -> Result<()> {
+    step("sync", folder, || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) })
+}
+
+/// Fails unless a new file could be made at `path`.
+pub(crate) fn check_new(path: &Path) -> Result<()> {
+    match path.symlink_metadata() {
+        Ok(_) => Err(Error::Exists(path.to_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Staged::new(path, Access::Owner).map(drop)
+        }
+        Err(error) => Err(Error::io("create", path)(error)),
+    }
+}
+
+/// An exclusive lock, which ends with the process at the latest.
+///
+/// It is on a file of its own: a lock on a file that is replaced by renaming would let a second
+/// process lock the new one.
+pub(crate) struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Takes the lock that guards `path`, calling `on_wait` first if another process has it.
+    pub fn acquire(path: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+        let path = sibling(path, "lock");
+        let file = step("lock", &path, || {
+            let mut options = OpenOptions::new();
+            Access::Shared.apply(options.write(true).create(true).truncate(false));
+            // Another user may have made the file; reading it is enough to lock it.
+            let file = options.open(&path).or_else(|error| File::open(&path).or(Err(error)))?;
+            match file.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => {
+                    on_wait();
+                    file.lock()?;
+                }
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            Ok(file)
+        })?;
+        Ok(Self { _file: file })
+    }
+}
+
+/// What matters of a key file's metadata.
+pub(crate) struct Stat {
+    pub links: u64,
+    /// Whether users other than the owner have any access.
+    pub exposed: bool,
+}
+
+pub(crate) fn stat(path: &Path) -> Result<Stat> {
+    let _metadata = step("examine", path, || fs::metadata(path))?;
+    #[cfg(unix)]
+    let stat = {
+        use std::os::unix::fs::MetadataExt;
+        Stat { links: _metadata.nlink(), exposed: _metadata.mode() & 0o077 != 0 }
+    };
+    #[cfg(not(unix))]
+    let stat = Stat { links: 1, exposed: false };
+    Ok(stat)
+}

@@ -1,0 +1,202 @@
+//! Why something was not done. Each message names the cause and the remedy.
+
+use std::fmt::Display;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use hbs_core::{Rejection, SignError, VerifyError};
+
+/// The result of an operation on keys.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a sound key file may not sign.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// No index is left.
+    #[error("it is used up; make a new key")]
+    UsedUp,
+    /// Fewer indices are left than were asked for.
+    #[error("it has {remaining} signatures left and {wanted} are needed; nothing was spent")]
+    TooFew {
+        /// The unused indices.
+        remaining: u64,
+        /// The indices asked for.
+        wanted: u64,
+    },
+    /// The witness has seen these indices spent.
+    #[error(
+        "it is an older copy, rolled back or restored: it offers index {}, but the indices up to {} \
+         are already spent. Use the newest copy; if that is lost, run `hbs key advance` on this one",
+        .0.start, .0.end - 1
+    )]
+    RolledBack(Range<u64>),
+    /// The witness has seen these indices go to another file.
+    #[error(
+        "it is an older copy from before a split: its indices {} to {} were moved to another key \
+         file. Use the newest copy; if that is lost, run `hbs key advance` on this one",
+        .0.start, .0.end - 1
+    )]
+    Moved(Range<u64>),
+    /// A released signature has an index that the file counts as unused.
+    #[error(
+        "it is an older copy, rolled back or restored: it offers index {next}, but a released \
+         signature has index {released}. Use the newest copy; if that is lost, run \
+         `hbs key advance` on this one"
+    )]
+    NotPast {
+        /// The file's next index.
+        next: u64,
+        /// The signature's index.
+        released: u64,
+    },
+    /// The witness has seen an imported key go past the original's index.
+    #[error("this key was imported before and has been used since; sign with that key file")]
+    AlreadyImported,
+    /// The file has this many names. Replacing it would leave the old state under the others.
+    #[error(
+        "it has {0} hard links, and signing would leave a stale key under the others; remove them, \
+         or use symbolic links"
+    )]
+    HardLinks(u64),
+}
+
+/// Why an operation on keys failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The key may not sign.
+    #[error("{path} may not sign: {why}")]
+    Refused {
+        /// The key file.
+        path: PathBuf,
+        /// The reason.
+        why: Refusal,
+    },
+    /// A signature is not authentic.
+    #[error(transparent)]
+    Rejected(#[from] Rejection),
+    /// A file operation failed.
+    #[error("cannot {action} {path}")]
+    Io {
+        /// The operation, as a verb.
+        action: &'static str,
+        /// Its object.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
+    /// The message could not be read to its end. Nothing was signed.
+    #[error("cannot read the message")]
+    Message(#[source] io::Error),
+    /// A new file's name is taken.
+    #[error("{0} already exists, and is never overwritten; choose another name")]
+    Exists(PathBuf),
+    /// A path cannot take a signature.
+    #[error("cannot write to {path}: {why}; choose another output")]
+    Output {
+        /// The path.
+        path: PathBuf,
+        /// The reason.
+        why: &'static str,
+    },
+    /// A file is something else than a key file.
+    #[error(
+        "{0} is not a signing key, or its start is damaged; name the .key file, or take over \
+         another tool's key with `hbs key import`"
+    )]
+    NotAKey(PathBuf),
+    /// A key file is damaged.
+    #[error(
+        "{path} is damaged: {why}. Do not repair it or restore an older copy; sign with a part \
+         that was split off, or with a new key"
+    )]
+    Damaged {
+        /// The key file.
+        path: PathBuf,
+        /// What is wrong.
+        why: &'static str,
+    },
+    /// A key file is from a later release.
+    #[error("{path} has format version {version}, which this release cannot read; upgrade")]
+    Version {
+        /// The key file.
+        path: PathBuf,
+        /// Its version.
+        version: u8,
+    },
+    /// Another tool's key cannot be taken over.
+    #[error("cannot import {path}: {why}")]
+    Import {
+        /// The other tool's file.
+        path: PathBuf,
+        /// The reason.
+        why: crate::ImportError,
+    },
+    /// No folder for witnesses is known.
+    #[error("there is no home folder to keep the witness in; set HBS_STATE_DIR")]
+    NoStateFolder,
+    /// The witness cannot be read or written.
+    #[error("nothing is signed without the witness; repair its folder, or set HBS_STATE_DIR")]
+    Witness(#[source] Box<Error>),
+    /// The witness is damaged.
+    #[error(
+        "the witness {0} is damaged or from a later release; make sure that the key file is the \
+         newest copy, and then delete the witness"
+    )]
+    WitnessDamaged(PathBuf),
+    /// The seed is encrypted, and no passphrase was given.
+    #[error("{0} is encrypted; give its passphrase")]
+    PassphraseNeeded(PathBuf),
+    /// The passphrase does not open the seed.
+    #[error("that is not the passphrase of {0}")]
+    WrongPassphrase(PathBuf),
+    /// A passphrase of no bytes.
+    #[error("the passphrase is empty")]
+    EmptyPassphrase,
+    /// A request that this key cannot meet, and why.
+    #[error("{0}")]
+    Request(String),
+    /// The system's random number generator failed.
+    #[error("the system gave no random numbers")]
+    Random(#[source] getrandom::Error),
+    /// The signer or its engine failed.
+    #[error("{0}")]
+    Signer(String),
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
+    }
+
+    pub(crate) fn signing<E: Display, S: Display + Into<Self>>(
+        path: &Path,
+    ) -> impl FnOnce(SignError<E, S>) -> Self {
+        move |error| match error {
+            SignError::Store(error) => error.into(),
+            SignError::Exhausted => Self::Refused { path: path.to_owned(), why: Refusal::UsedUp },
+            other => Self::Signer(other.to_string()),
+        }
+    }
+}
+
+impl From<std::convert::Infallible> for Error {
+    fn from(never: std::convert::Infallible) -> Self {
+        match never {}
+    }
+}
+
+impl<E: Display> From<VerifyError<E>> for Error {
+    fn from(error: VerifyError<E>) -> Self {
+        match error {
+            VerifyError::Rejected(why) => Self::Rejected(why),
+            other => Self::Signer(other.to_string()),
+        }
+    }
+}

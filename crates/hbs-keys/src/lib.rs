@@ -1,0 +1,61 @@
+//! Custody of LMS and XMSS signing keys, so that no ordinary accident reuses a one-time key.
+//!
+//! On a host, a `Custody` makes and opens key files. On a device, [`flash::FlashStore`] keeps the
+//! state in NOR flash; it is all that remains without the default `std` feature.
+#![cfg_attr(
+    feature = "std",
+    doc = r#"
+```
+use hbs_core::SoftEngine;
+use hbs_keys::{Custody, NewKey};
+
+# let (keys, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
+# let (path, witnesses) = (keys.path().join("release.key"), state.path());
+let custody = Custody::new(witnesses).on_notice(|notice| eprintln!("{notice}"));
+let made = custody.generate("5/4".parse()?, &NewKey::at(&path), SoftEngine::new())?;
+
+let mut signer = custody.open(&path)?.signer(SoftEngine::new(), None)?;
+let signature = signer.sign(&b"firmware"[..])?;
+signer.close();
+
+hbs_keys::verify(&mut SoftEngine::new(), &made.public, &b"firmware"[..], &signature)?;
+assert_eq!(custody.inspect(&path)?.remaining(), 31);
+# Ok::<(), Box<dyn std::error::Error>>(())
+```
+"#
+)]
+#![cfg_attr(not(feature = "std"), no_std)]
+
+pub mod flash;
+
+#[cfg(feature = "std")]
+mod custody;
+#[cfg(feature = "std")]
+mod disk;
+#[cfg(feature = "std")]
+mod error;
+#[cfg(feature = "std")]
+mod foreign;
+#[cfg(feature = "std")]
+mod output;
+#[cfg(feature = "std")]
+mod passphrase;
+#[cfg(feature = "std")]
+pub mod public;
+#[cfg(feature = "std")]
+mod record;
+#[cfg(feature = "std")]
+mod stream;
+#[cfg(feature = "std")]
+mod witness;
+
+#[cfg(feature = "std")]
+pub use {
+    custody::{Custody, FileSigner, KeyFile, NewKey, Notice},
+    error::{Error, Refusal, Result},
+    foreign::{ForeignKey, ImportError},
+    output::OutputFile,
+    passphrase::Passphrase,
+    record::KeyInfo,
+    stream::verify,
+};

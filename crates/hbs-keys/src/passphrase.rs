@@ -1,0 +1,76 @@
+//! Encrypts a seed under a passphrase: Argon2id, then ChaCha20-Poly1305.
+//!
+//! ```text
+//! u32 memory (KiB) | u32 passes | salt (16) | ciphertext | tag (16)
+//! ```
+
+use argon2::{Algorithm, Argon2, Version};
+use chacha20poly1305::aead::{Aead, Payload};
+use chacha20poly1305::{ChaCha20Poly1305, KeyInit, Nonce};
+use zeroize::Zeroizing;
+
+use crate::{Error, Result};
+
+/// RFC 9106's choice where memory is limited: 64 MiB and three passes.
+const MEMORY_KIB: u32 = 64 << 10;
+const PASSES: u32 = 3;
+/// A file that asks for more is refused, rather than left to exhaust the machine.
+const MAX_MEMORY_KIB: u32 = 1 << 20;
+const MAX_PASSES: u32 = 16;
+
+const HEADER: usize = 24;
+/// How much longer a sealed seed is than a plain one.
+pub(crate) const OVERHEAD: usize = HEADER + 16;
+
+/// A passphrase, which is wiped when dropped.
+pub struct Passphrase(Zeroizing<Vec<u8>>);
+
+impl Passphrase {
+    /// Takes the bytes as they are. An empty passphrase is an error.
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        let bytes = Zeroizing::new(bytes.into());
+        if bytes.is_empty() { Err(Error::EmptyPassphrase) } else { Ok(Self(bytes)) }
+    }
+
+    /// Encrypts `seed`, and binds it to `context`.
+    pub(crate) fn seal(&self, seed: &[u8], context: &[u8]) -> Result<Vec<u8>> {
+        let mut header = [0; HEADER];
+        header[..4].copy_from_slice(&MEMORY_KIB.to_be_bytes());
+        header[4..8].copy_from_slice(&PASSES.to_be_bytes());
+        getrandom::fill(&mut header[8..]).map_err(Error::Random)?;
+        let cipher = self.cipher(&header).expect("the built-in costs are in range");
+        let sealed = cipher.encrypt(&Nonce::default(), Payload { msg: seed, aad: context });
+        Ok([&header[..], &sealed.expect("a seed is short")].concat())
+    }
+
+    /// Decrypts what `seal` made. `None` means another passphrase or context.
+    pub(crate) fn open(&self, sealed: &[u8], context: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
+        let (header, msg) = sealed.split_first_chunk()?;
+        let seed = self.cipher(header)?.decrypt(&Nonce::default(), Payload { msg, aad: context });
+        seed.ok().map(Zeroizing::new)
+    }
+
+    /// Each salt is fresh, so each key encrypts once and the nonce can be fixed.
+    fn cipher(&self, header: &[u8; HEADER]) -> Option<ChaCha20Poly1305> {
+        let mut key = Zeroizing::new([0; 32]);
+        Argon2::new(Algorithm::Argon2id, Version::V0x13, costs(header)?)
+            .hash_password_into(&self.0, &header[8..], &mut *key)
+            .ok()?;
+        ChaCha20Poly1305::new_from_slice(&*key).ok()
+    }
+}
+
+impl PartialEq for Passphrase {
+    /// For a passphrase and its confirmation, both typed by one user: not in constant time.
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+/// The costs that a sealed seed asks for, if they are in range.
+pub(crate) fn costs(sealed: &[u8]) -> Option<argon2::Params> {
+    let (memory, rest) = sealed.split_first_chunk()?;
+    let (memory, passes) = (u32::from_be_bytes(*memory), u32::from_be_bytes(*rest.first_chunk()?));
+    let params = argon2::Params::new(memory, passes, 4, None).ok()?;
+    (memory <= MAX_MEMORY_KIB && passes <= MAX_PASSES).then_some(params)
+}
