@@ -1,9 +1,18 @@
 //! The `hbs` command: arguments, files and output. The cryptography is in the libraries.
 
+mod engine;
 mod hardware;
 mod image;
+mod input;
+mod inspect;
+mod key;
 mod output;
+mod passphrase;
+mod public_key;
+mod sign;
+mod signer;
 mod status;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -25,6 +34,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make a key: NAME.key and NAME.pub
+    Keygen(key::KeygenArgs),
+    /// Sign files
+    Sign(sign::Args),
+    /// Check a file's signature
+    Verify(verify::Args),
+    /// Print a public key in another encoding
+    Pubkey(public_key::Args),
+    /// Describe a key, a signature or an image
+    Inspect(inspect::Args),
+    /// Split, advance, import or encrypt a signing key
+    #[command(subcommand)]
+    Key(key::Command),
     /// Sign and verify firmware images
     #[command(subcommand)]
     Image(image::Command),
@@ -36,6 +58,12 @@ enum Command {
 
 fn run(command: Command, out: &Output) -> Result<()> {
     match command {
+        Command::Keygen(args) => args.run(out),
+        Command::Sign(args) => args.run(out),
+        Command::Verify(args) => args.run(out),
+        Command::Pubkey(args) => args.run(out),
+        Command::Inspect(args) => args.run(out),
+        Command::Key(command) => command.run(out),
         Command::Image(command) => command.run(out),
         Command::Hardware(command) => command.run(out),
         Command::Completions { shell } => {

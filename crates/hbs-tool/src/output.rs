@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 
 /// Standard output, which carries one result: text, or one JSON value under `--json`.
@@ -16,6 +17,10 @@ pub struct Output {
 impl Output {
     pub fn new(json: bool) -> Self {
         Self { json, used: Cell::new(false) }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
     }
 
     /// Prints the command's result in the form that the user chose, and a line end.
@@ -49,4 +54,18 @@ pub fn note(line: impl Display) {
 /// Writes a warning to standard error.
 pub fn warn(warning: impl Display) {
     note(format_args!("warning: {warning}"));
+}
+
+/// A bar that counts `total` units, and vanishes when dropped. It is drawn only if the work is
+/// `slow` and standard error is a terminal.
+pub fn progress(slow: bool, total: u64, units: &'static str) -> ProgressBar {
+    if !slow {
+        return ProgressBar::hidden();
+    }
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} {msg}, {eta} left");
+    ProgressBar::new(total)
+        .with_style(style.expect("the template is sound"))
+        .with_message(units)
+        .with_finish(ProgressFinish::AndClear)
 }

@@ -23,5 +23,10 @@ impl std::error::Error for Rejected {}
 
 /// The exit status that an error stands for.
 pub fn of(error: &anyhow::Error) -> u8 {
-    if error.is::<Rejected>() { 1 } else { 2 }
+    match error.downcast_ref() {
+        Some(hbs_keys::Error::Refused { .. }) => 3,
+        Some(hbs_keys::Error::Rejected(_)) => 1,
+        _ if error.is::<Rejected>() => 1,
+        _ => 2,
+    }
 }

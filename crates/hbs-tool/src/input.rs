@@ -1,0 +1,59 @@
+//! Files that the user names, where `-` is standard input.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use zeroize::Zeroizing;
+
+use crate::output;
+
+/// Smaller files are hashed in a moment, and get no progress bar.
+const SLOW_LEN: u64 = 256 << 20;
+/// No set has a longer signature than XMSSMT-SHA2_60/12_512.
+const MAX_SIGNATURE_LEN: usize = 104_520;
+
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn unreadable(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+/// Fails if `open` would. It leaves a pipe alone, which could be opened only once.
+pub fn check(path: &Path) -> Result<()> {
+    if !is_standard(path) {
+        let found = fs::metadata(path).with_context(|| unreadable(path))?;
+        ensure!(!found.is_dir(), "{}: it is a folder", unreadable(path));
+        if found.is_file() {
+            File::open(path).with_context(|| unreadable(path))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    if is_standard(path) {
+        return Ok(Box::new(io::stdin()));
+    }
+    check(path)?;
+    let file = File::open(path).with_context(|| unreadable(path))?;
+    let length = file.metadata().map_or(0, |found| found.len());
+    Ok(Box::new(output::progress(length >= SLOW_LEN, length, "bytes").wrap_read(file)))
+}
+
+/// At most `limit + 1` bytes of a file, so that the caller can tell that it is too long. They are
+/// wiped afterwards, since the file may be a key.
+pub fn start(path: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
+    // Anything secret is shorter than this, so it is never moved and left behind.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(16 << 10));
+    open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| unreadable(path))?;
+    Ok(bytes)
+}
+
+/// A signature file. One that is too long comes back cut, at a length that no verifier accepts.
+pub fn signature(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
+    start(path, MAX_SIGNATURE_LEN)
+}

@@ -1,0 +1,125 @@
+//! `hbs inspect`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use hbs_core::{PublicKey, SignatureInfo};
+use hbs_keys::public::{self, DecodeError};
+use hbs_keys::{Error, KeyInfo};
+use serde_json::{Value, json};
+
+use crate::output::{self, Output};
+use crate::public_key::{scheme_word, set_name};
+use crate::{input, signer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A signing key, a public key, a certificate, a signature or a firmware image
+    file: PathBuf,
+}
+
+/// Named facts, in the order in which people read them.
+pub struct Facts(Vec<(&'static str, Value)>);
+
+impl Args {
+    pub fn run(self, out: &Output) -> Result<()> {
+        let bytes = input::start(&self.file, public::MAX_LEN)?;
+        if KeyInfo::recognizes(&bytes) {
+            return Facts::of_key(&read_key(&self.file)?).print(out);
+        }
+        let claims: Vec<_> = SignatureInfo::readings(&bytes).collect();
+        let facts = match public::readings(&bytes, None) {
+            Ok(keys) => Facts::of_public_key(&keys),
+            Err(_) if !claims.is_empty() => Facts::of_signature(&claims, bytes.len()),
+            Err(DecodeError::Unknown | DecodeError::TooLong | DecodeError::Key(_)) => {
+                bail!("{} is no whole key, certificate, signature or image", self.file.display())
+            }
+            Err(error) => return Err(error).context(self.file.display().to_string()),
+        };
+        facts.print(out)
+    }
+}
+
+/// Looking at a key does not depend on its witness.
+fn read_key(path: &Path) -> Result<KeyInfo> {
+    let asked = signer::custody().and_then(|custody| Ok(custody.inspect(path)?));
+    asked.or_else(|error| match error.downcast_ref() {
+        Some(Error::NoStateFolder | Error::Witness(_) | Error::WitnessDamaged(_)) => {
+            output::warn(format_args!("{error:#}"));
+            KeyInfo::read(path).context("the key")
+        }
+        _ => Err(error),
+    })
+}
+
+/// One value if all readings agree, and else all of them.
+fn agreed<T: Into<Value>>(readings: impl Iterator<Item = T>) -> Value {
+    let mut values: Vec<Value> = readings.map(Into::into).collect();
+    values.dedup();
+    if values.len() == 1 { values.remove(0) } else { values.into() }
+}
+
+impl Facts {
+    pub fn of_key(key: &KeyInfo) -> Self {
+        Self(vec![
+            ("kind", "signing key".into()),
+            ("scheme", scheme_word(key.params.scheme()).into()),
+            ("params", key.params.to_string().into()),
+            ("public_key", hex::encode(key.public.as_bytes()).into()),
+            ("fingerprint", public::fingerprint(&key.public).into()),
+            ("signature_bytes", key.params.signature_len().into()),
+            ("encrypted", key.encrypted.into()),
+            ("first_index", key.range.start.into()),
+            ("next_index", key.next.into()),
+            ("end_index", key.range.end.into()),
+            ("remaining", key.remaining().into()),
+            ("may_not_sign", key.refusal.as_ref().map(ToString::to_string).into()),
+        ])
+    }
+
+    fn of_public_key(keys: &[PublicKey]) -> Self {
+        Self(vec![
+            ("kind", "public key".into()),
+            ("scheme", agreed(keys.iter().map(|key| scheme_word(key.scheme())))),
+            ("params", agreed(keys.iter().map(set_name))),
+            ("levels", agreed(keys.iter().map(|key| key.verifying_key().levels()))),
+            ("public_key", agreed(keys.iter().map(|key| hex::encode(key.as_bytes())))),
+            ("fingerprint", agreed(keys.iter().map(public::fingerprint))),
+        ])
+    }
+
+    fn of_signature(claims: &[SignatureInfo], length: usize) -> Self {
+        Self(vec![
+            ("kind", "signature".into()),
+            ("scheme", agreed(claims.iter().map(|claim| scheme_word(claim.params.scheme())))),
+            ("params", agreed(claims.iter().map(|claim| claim.params.to_string()))),
+            ("index", agreed(claims.iter().map(|claim| claim.index))),
+            ("signature_bytes", length.into()),
+        ])
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!(
+            self.0
+                .iter()
+                .map(|(name, v)| (name.to_string(), v.clone()))
+                .collect::<serde_json::Map<_, _>>()
+        )
+    }
+
+    fn print(&self, out: &Output) -> Result<()> {
+        let known = self.0.iter().filter(|(_, value)| !value.is_null());
+        let line =
+            |(name, value): &(&str, _)| format!("{:16} {}", name.replace('_', " "), show(value));
+        out.result(known.map(line).collect::<Vec<_>>().join("\n"), self.to_json())
+    }
+}
+
+fn show(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(yes) => if *yes { "yes" } else { "no" }.to_owned(),
+        Value::Array(readings) => readings.iter().map(show).collect::<Vec<_>>().join(" or "),
+        other => other.to_string(),
+    }
+}

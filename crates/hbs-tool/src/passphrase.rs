@@ -1,0 +1,79 @@
+//! Passphrases, from a file, the environment or the terminal.
+
+use std::env;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hbs_keys::{KeyInfo, Passphrase};
+
+use crate::input;
+
+const MAX_LEN: usize = 4096;
+
+#[derive(clap::Args)]
+pub struct PassphraseArgs {
+    /// Take the key's passphrase from this file's first line, not from HBS_PASSPHRASE or a prompt
+    #[arg(long, value_name = "FILE")]
+    passphrase_file: Option<PathBuf>,
+}
+
+impl PassphraseArgs {
+    /// The passphrase of the key file at `path`, if it has one. Ask before locking the key, or
+    /// other signers would wait for the user to type.
+    pub fn of_key(&self, path: &Path) -> Result<Option<Passphrase>> {
+        if !KeyInfo::read(path)?.encrypted {
+            return Ok(None);
+        }
+        let ask = || prompt(&format!("Passphrase of {}: ", path.display()));
+        self.given()?.map_or_else(ask, Ok).map(Some)
+    }
+
+    /// The passphrase for a new key: one that was given, or else one from a prompt if `wanted`.
+    pub fn for_new_key(&self, wanted: bool) -> Result<Option<Passphrase>> {
+        match self.given()? {
+            None if wanted => choose().map(Some),
+            given => Ok(given),
+        }
+    }
+
+    fn given(&self) -> Result<Option<Passphrase>> {
+        match (&self.passphrase_file, env::var_os("HBS_PASSPHRASE")) {
+            (Some(path), _) => from_file(path).map(Some),
+            // Empty is an error: it is how a pipeline's missing secret looks.
+            (None, Some(value)) => {
+                Passphrase::new(value.into_encoded_bytes()).map(Some).context("HBS_PASSPHRASE")
+            }
+            (None, None) => Ok(None),
+        }
+    }
+}
+
+/// The first line of a file, without a byte-order mark or the line end.
+pub fn from_file(path: &Path) -> Result<Passphrase> {
+    ensure!(!input::is_standard(path), "a passphrase cannot come from `-`; name a file or a pipe");
+    let bytes = input::start(path, MAX_LEN)?;
+    let name = path.display();
+    ensure!(bytes.len() <= MAX_LEN, "the passphrase file {name} is longer than {MAX_LEN} bytes");
+    let wide = bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF");
+    ensure!(!wide, "the passphrase file {name} is UTF-16; save it as UTF-8");
+    let text = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
+    let line = text.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    Passphrase::new(line).with_context(|| format!("the first line of {name}"))
+}
+
+/// Asks for a new passphrase, twice.
+pub fn choose() -> Result<Passphrase> {
+    let first = prompt("New passphrase: ")?;
+    ensure!(first == prompt("The same again: ")?, "the passphrases differ; nothing was changed");
+    Ok(first)
+}
+
+fn prompt(question: &str) -> Result<Passphrase> {
+    ensure!(
+        io::stdin().is_terminal() || io::stderr().is_terminal(),
+        "a passphrase is needed, and there is no terminal to ask at; give it in a file (see --help) \
+         or in HBS_PASSPHRASE"
+    );
+    Ok(Passphrase::new(rpassword::prompt_password(question).context("cannot read the terminal")?)?)
+}

@@ -1,0 +1,130 @@
+//! Reading public keys, and `hbs pubkey`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hbs_core::{PublicKey, Scheme};
+use hbs_keys::{KeyInfo, public};
+use serde_json::json;
+
+use crate::input;
+use crate::output::Output;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum SchemeArg {
+    Lms,
+    Hss,
+    Xmss,
+    Xmssmt,
+}
+
+impl From<SchemeArg> for Scheme {
+    fn from(scheme: SchemeArg) -> Self {
+        match scheme {
+            SchemeArg::Lms => Self::Lms,
+            SchemeArg::Hss => Self::Hss,
+            SchemeArg::Xmss => Self::Xmss,
+            SchemeArg::Xmssmt => Self::XmssMt,
+        }
+    }
+}
+
+/// A scheme as `--scheme` and JSON spell it.
+pub fn scheme_word(scheme: Scheme) -> String {
+    scheme.to_string().to_lowercase().replace('^', "")
+}
+
+/// The public key in a file: in any encoding, or in a signing key.
+pub fn read(path: &Path, scheme: Option<SchemeArg>) -> Result<PublicKey> {
+    load(path, |bytes| public::decode(bytes, scheme.map(Scheme::from)))
+}
+
+/// As `read`, but gives both readings of a raw key that XMSS and XMSS^MT both accept.
+pub fn readings(path: &Path, scheme: Option<SchemeArg>) -> Result<Vec<PublicKey>> {
+    load(path, |bytes| public::readings(bytes, scheme.map(Scheme::from)))
+}
+
+fn load<T>(path: &Path, decode: impl Fn(&[u8]) -> Result<T, public::DecodeError>) -> Result<T> {
+    let bytes = input::start(path, public::MAX_LEN)?;
+    let decoded = match KeyInfo::recognizes(&bytes) {
+        true => decode(&public::to_der(&KeyInfo::read(path)?.public)),
+        false => decode(&bytes),
+    };
+    decoded.with_context(|| format!("cannot use {} as a public key", path.display()))
+}
+
+/// The key's set. An HSS key names only that of its top level.
+pub fn set_name(key: &PublicKey) -> String {
+    let key = key.verifying_key();
+    key.params().map_or_else(|| key.top().to_string(), |params| params.to_string())
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// The RFC's wire format
+    Raw,
+    /// The wire format in hex
+    Hex,
+    /// An X.509 SubjectPublicKeyInfo
+    Der,
+    /// The same in PEM
+    Pem,
+    /// The wire format as a C array
+    C,
+    /// The wire format as a Rust constant
+    Rust,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A signing key, a public key or a certificate
+    key: PathBuf,
+    /// The encoding to print
+    #[arg(long, default_value = "pem", ignore_case = true)]
+    format: Format,
+    /// What a raw key is; `lms` also strips the HSS prefix from a key of one level
+    #[arg(long, ignore_case = true)]
+    scheme: Option<SchemeArg>,
+    /// The name of the C array or the Rust constant
+    #[arg(long, default_value = "hbs_public_key")]
+    name: String,
+}
+
+impl Args {
+    pub fn run(self, out: &Output) -> Result<()> {
+        let name = &self.name;
+        let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        ensure!(
+            is_word && name.starts_with(|c: char| !c.is_numeric()),
+            "`{name}` is no identifier"
+        );
+        let key = read(&self.key, self.scheme)?;
+        let (raw, title) =
+            (key.as_bytes(), format!("{} public key, {}", key.scheme(), set_name(&key)));
+        let (length, rows) = (raw.len(), rows(raw));
+        let text = match self.format {
+            Format::Raw if !out.is_json() => return out.bytes(raw),
+            Format::Der if !out.is_json() => return out.bytes(&public::to_der(&key)),
+            Format::Raw | Format::Hex => hex::encode(raw),
+            Format::Der => hex::encode(public::to_der(&key)),
+            Format::Pem => public::to_pem(&key),
+            Format::C => {
+                format!(
+                    "/* {title} */\nstatic const unsigned char {name}[{length}] = {{\n{rows}}};"
+                )
+            }
+            Format::Rust => {
+                format!(
+                    "/// {title}\npub const {}: [u8; {length}] = [\n{rows}];",
+                    name.to_uppercase()
+                )
+            }
+        };
+        out.result(text.trim_end(), json!({ "scheme": scheme_word(key.scheme()), "key": text }))
+    }
+}
+
+fn rows(bytes: &[u8]) -> String {
+    let row = |row: &[u8]| row.iter().map(|byte| format!(" {byte:#04x},")).collect::<String>();
+    bytes.chunks(16).map(|bytes| format!("   {}\n", row(bytes))).collect()
+}
