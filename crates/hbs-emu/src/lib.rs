@@ -3,7 +3,11 @@
 #[cfg(feature = "clap")]
 mod args;
 mod config;
+pub mod device;
+mod microcode;
 
 #[cfg(feature = "clap")]
 pub use args::HardwareArgs;
 pub use config::{ConfigError, Hardware, HashCore, Preset};
+#[doc(hidden)]
+pub use microcode::microcode_rom;

@@ -1,0 +1,350 @@
+; The on-chip signer, with BDS traversal.
+
+no_key:      put fail, 7
+key_changed: put fail, 8
+not_ready:   put fail, 9
+not_durable: put fail, 10
+exhausted:   put fail, 11
+locked:      put fail, 12
+bad_state:   put fail, 13
+
+load_key:
+        call link2, setup
+        load index, ARGS+LEAF
+        blt leaves, index, bad_operand
+        put key_drop, 0
+        move 8, ram ARGS, ram KEY
+        move 8, ram ARGS+IDENTIFIER, ram KEY+IDENTIFIER
+        move 8, ram ARGS+SEED, ram KEY+SEED
+        move 8, ram ARGS+PRF_KEY, ram KEY+PRF_KEY
+        move 8, reg zero, ram ARGS+SEED
+        move 8, reg zero, ram ARGS+PRF_KEY
+        beq variant, 0, load_index
+        move 8, sideload, ram KEY+SEED
+        move 8, sideload, ram KEY+PRF_KEY
+load_index:
+        put key_load, index
+        put end, 0
+
+; t: 0 BUILD, 1 SIGN, 2 EXPORT, 3 IMPORT
+key_command:
+        set top, t
+        get hook, key_state
+        and t, hook, KEY_LOADED
+        beq t, 0, no_key
+        and t, hook, KEY_LOCKED
+        bne t, 0, locked
+        set v, 0
+same_key:
+        load t, v|ARGS
+        load u, v|KEY
+        bne t, u, key_changed
+        load t, v|ARGS+1
+        load u, v|KEY+1
+        bne t, u, key_changed
+        add v, v, 2
+        bne v, 16, same_key
+        set context, KEY
+        call link2, setup
+        get index, index
+        shl t, height, 2                ; the retained nodes follow the records
+        add t, t, height
+        shl t, t, 3
+        add retain, t, RECORDS
+        get t, bds_k                    ; they are the right nodes numbered below `retained`
+        blt t, height, key_retained
+        set t, height
+key_retained:
+        set retained, 2
+        shl retained, retained, t
+        beq top, 0, build
+        beq top, 3, import
+        and t, hook, KEY_READY
+        beq t, 0, not_ready
+        beq top, 2, export
+
+sign:   bge index, leaves, exhausted
+        blt hook, KEY_DURABLE, not_durable
+        set leaf, index
+        call link, enter_leaf
+        put tag, RANDOMIZER
+        bne xmss, 0, sign_xmss
+        move n, ram KEY+SEED, cores CORE_RIGHT
+        set t, 0xfffd
+        shl t, t, 16
+        put claim_chain, 0
+        put go_seeded_chain, t|0xff00
+        put sync, ALL_CORES
+        jump sign_message
+sign_xmss:
+        set v, 3
+        call link, domain
+        move n, ram KEY+PRF_KEY, stream
+        set v, index
+        call link, integer
+        set v, 768
+        beq n, 32, sign_randomizer
+        set v, 480
+sign_randomizer:
+        call link, finish
+        set sibling, ROOT
+        set left, 0
+        set right, index
+sign_message:
+        call link2, digest
+        move n, ram SCRATCH, digest 0
+        move n, ram KEY+SEED, cores CORE_RIGHT
+        put key_take, 0
+        put dispatch, SEED_TO_DIGIT
+        move 1, reg index, output
+        move n, ram RANDOMIZER, output
+        call link, output_ends
+        set t, RECORDS
+sign_path:
+        move n, ram t, output
+        add t, t, RECORD
+        bne t, retain, sign_path
+        call link3, advance
+ready:  put key_ready, 1
+        put end, 0
+
+; Moves the traversal state, and `index`, on by one leaf.
+advance:
+        set leaf, index
+        add index, index, 1
+        move 1, reg index, ram STATE
+        beq index, leaves, advance_done
+        set record, RECORDS
+        and t, leaf, 1
+        bne t, 0, advance_parent
+        call link, make_leaf
+        jump advance_path
+advance_parent:                         ; the lowest left ancestor, from its two children
+        add node, leaves, leaf
+        set width, leaves
+        set level, 0
+advance_ancestor:
+        and t, node, 2
+        beq t, 0, advance_join
+        shr node, node, 1
+        shr width, width, 1
+        add level, level, 1
+        add record, record, RECORD
+        jump advance_ancestor
+advance_join:
+        add t, record, KEEP
+        move n, ram t, ram CURRENT
+        set sibling, record
+        call link, climb
+        add record, record, RECORD
+advance_path:
+        add t, record, KEEP
+        move n, ram record, ram t
+        set top, record
+        set record, RECORDS             ; the levels below it take new right nodes
+        add at_node, leaves, index
+        set left, 3                     ; leaves to the start of the right node after that
+        set right, 31
+        jump advance_test
+advance_lower:
+        blt at_node, retained, advance_retained
+        add t, record, NEXT_NODE
+        move n, ram t, ram record
+        add u, index, left
+        bge u, leaves, advance_level
+        add t, record, URGENCY
+        move 1, reg right, ram t
+        move 1, reg u, ram t|1
+        jump advance_level
+advance_retained:
+        shl t, at_node, 2
+        add t, t, retain
+        move n, ram t, ram record
+advance_level:
+        add record, record, RECORD
+        shr at_node, at_node, 1
+        add left, left, left
+        sub right, right, 1
+advance_test:
+        bne record, top, advance_lower
+        move n, ram CURRENT, ram top
+        get t, bds_k                    ; ceil((h - k) / 2) leaves for the treehashes
+        bge t, height, advance_done
+        sub at_node, height, t
+        add hook, at_node, 1
+        shr hook, hook, 1
+treehash:                               ; the most urgent, and of those the lowest
+        set u, 0
+        set v, 0
+        set t, RECORDS+URGENCY
+treehash_scan:
+        load left, t
+        bge u, left, treehash_skip
+        set u, left
+        set record, t
+        set top, v
+treehash_skip:
+        add t, t, RECORD
+        add v, v, 1
+        bne v, at_node, treehash_scan
+        beq u, 0, advance_done
+        load leaf, record|1
+        call link, make_leaf
+        add leaf, leaf, 1
+        move 1, reg leaf, ram record|1
+        set sibling, RECORDS+STACKED
+treehash_node:
+        beq level, top, treehash_built
+        and t, node, 1
+        beq t, 0, treehash_stack
+        call link, climb
+        add sibling, sibling, RECORD
+        jump treehash_node
+treehash_built:
+        sub sibling, sibling, 8         ; NEXT_NODE
+        set level, 31
+treehash_stack:
+        xor t, level, 31
+        move 1, reg t, ram record
+        move n, ram CURRENT, ram sibling
+        sub hook, hook, 1
+        bne hook, 0, treehash
+advance_done:
+        jump link3
+
+; One pass over the tree picks out the state for `index`, with every treehash finished.
+build:  put key_ready, 0
+        call link, state_end
+build_clear:
+        move 8, reg zero, ram t
+        add t, t, 8
+        bne t, u, build_clear
+        move 1, reg index, ram STATE
+        set leaf, 0
+        set top, height
+        set hook, capture
+        call link2, tree
+        move n, ram CURRENT, ram ROOT
+        put key_ready, 1
+        jump output_current
+capture:
+        shr at_node, at_node, 1         ; the ancestor of leaf `index` on this level
+        add record, record, RECORD
+        bne level, 0, capture_node
+        add at_node, leaves, index
+        set record, RECORDS
+capture_node:
+        beq node, 1, capture_done
+        bge node, retained, capture_record
+        and t, node, 1
+        beq t, 0, capture_record
+        sub t, node, 1
+        shl t, t, 2
+        add t, t, retain
+        move n, ram CURRENT, ram t
+capture_record:
+        set u, record
+        xor t, node, at_node
+        beq t, 1, capture_store
+        add u, record, KEEP
+        beq t, 0, capture_store
+        or t, at_node, 1
+        add t, t, 2
+        add u, record, NEXT_NODE
+        bne t, node, capture_done
+capture_store:
+        move n, ram CURRENT, ram u
+capture_done:
+        jump link
+
+; t = STATE; u = the address after the state.
+state_end:
+        set t, STATE
+        shl u, retained, 2
+        add u, u, retain
+        jump link
+
+; SCRATCH = SHA-256(state, scheme, n, w, height, seed)
+seal:   put tag, SCRATCH
+        call link, state_end
+seal_slot:
+        move 8, ram t, stream
+        add t, t, 8
+        bne t, u, seal_slot
+        move 4, ram KEY, stream
+        move n, ram KEY+SEED, stream
+        sub v, u, STATE
+        add v, v, 4
+        shl v, v, 2
+        add v, v, n
+        shl v, v, 3
+        call link, finish
+        jump link2
+
+export: call link2, seal
+        call link, state_end
+export_slot:
+        move 8, ram t, output
+        add t, t, 8
+        bne t, u, export_slot
+        move 8, ram SCRATCH, output
+        put end, 0
+
+import: put key_ready, 0
+        call link, state_end
+        sub v, u, STATE
+        add v, v, 8
+        shl v, v, 2
+        load u, ARGS+DATA_ADDR
+        call link, fetch
+        call link, state_end
+import_slot:
+        move 8, input, ram t
+        add t, t, 8
+        bne t, u, import_slot
+        move 8, input, ram TAG
+        call link2, seal
+        set left, SCRATCH
+        set right, TAG
+        set top, 32
+        call link, compare
+        set left, ARGS+VALUE
+        call link, compare_root
+        load index, STATE
+import_replay:
+        get t, index
+        blt t, index, bad_state
+        beq t, index, import_check
+        call link3, advance
+        jump import_replay
+import_check:
+        beq index, leaves, ready
+        set leaf, index
+        call link, make_leaf
+        set sibling, RECORDS
+import_climb:
+        call link, climb
+        add sibling, sibling, RECORD
+        bne node, 1, import_climb
+        set left, CURRENT
+        call link, compare_root
+        jump ready
+
+; Fails unless the slots at `left` and `right` agree in `top` bytes. It takes as long either way.
+compare_root:
+        set right, ROOT
+        set top, n
+compare:
+        await left
+        set v, 0
+compare_word:
+        load t, left
+        load u, right
+        xor t, t, u
+        or v, v, t
+        add left, left, 1
+        add right, right, 1
+        sub top, top, 4
+        bne top, 0, compare_word
+        bne v, 0, bad_state
+        jump link

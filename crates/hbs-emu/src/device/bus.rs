@@ -1,0 +1,198 @@
+//! `hbs_hash_bus.sv`: the cores, who holds them, and the way back for their results.
+//!
+//! A job is computed in the cycle that sends it. From then on its core is only a time at which it
+//! will be done.
+
+use super::sha256::{self, Core};
+use super::{Design, Event, Job, JobKind, Mode, Stats};
+
+/// Cycles from the decision to send a job to its first: the bus register, the core's, and its start.
+const START: u64 = 3;
+
+pub(super) struct Bus {
+    cores: Vec<Core>,
+    tags: Vec<u16>,
+    done_at: Vec<u64>,
+    chain_cores: u64,
+    all_cores: u64,
+    held: u64,
+    running: u64,
+    done: u64,
+    next_done: u64,
+    /// The slots that a core owes a result.
+    owed: [bool; 1024],
+    /// The free cores that a claim in this cycle would get.
+    pub free_chain: Option<usize>,
+    pub free_any: Option<usize>,
+    winner: usize,
+    /// The word of the winner's result that is written in this cycle; negative while on its way.
+    phase: Option<i32>,
+    /// The first cycle of the stream's latest block.
+    block_start: Option<u64>,
+    pub fixed_hash: Option<[u32; 8]>,
+    pub trace: Option<Vec<Event>>,
+    pub stats: Stats,
+}
+
+impl Bus {
+    pub fn new(design: &Design) -> Self {
+        let cores = usize::from(design.cores);
+        Self {
+            cores: vec![Core::default(); cores],
+            tags: vec![0; cores],
+            done_at: vec![0; cores],
+            chain_cores: u64::MAX >> (64 - design.chains),
+            all_cores: u64::MAX >> (64 - design.cores),
+            held: 0,
+            running: 0,
+            done: 0,
+            next_done: u64::MAX,
+            owed: [false; 1024],
+            free_chain: None,
+            free_any: None,
+            winner: 0,
+            phase: None,
+            block_start: None,
+            fixed_hash: None,
+            trace: None,
+            stats: Stats { core_busy: vec![0; cores], ..Stats::default() },
+        }
+    }
+
+    pub fn flush(&mut self) {
+        (self.held, self.running, self.done, self.next_done) = (0, 0, 0, u64::MAX);
+        (self.free_chain, self.free_any, self.phase, self.block_start) = (None, None, None, None);
+        self.owed.fill(false);
+        self.winner = 0;
+    }
+
+    pub fn quiet(&self) -> bool {
+        self.held == 0
+    }
+
+    pub fn owes(&self, slot: usize) -> bool {
+        self.owed[slot]
+    }
+
+    /// Whether a result has the memory's write port in this cycle.
+    pub fn writes(&self) -> bool {
+        self.phase.is_some_and(|word| word >= 0)
+    }
+
+    pub fn stream_core(&self) -> usize {
+        self.cores.len() - 1
+    }
+
+    pub fn stream_held(&self) -> bool {
+        self.held >> self.stream_core() != 0
+    }
+
+    pub fn stream_room(&self, now: u64) -> bool {
+        self.block_start.is_none_or(|start| {
+            now >= start + sha256::DRAINED && !sha256::STORING.contains(&(now - start))
+        })
+    }
+
+    /// The first cycle from `now` on in which a core changes what the bus sees.
+    pub fn next_event(&self, now: u64) -> u64 {
+        let stream = self.block_start.into_iter().flat_map(|start| {
+            [sha256::DRAINED, sha256::STORING.start, sha256::STORING.end].map(|cycle| start + cycle)
+        });
+        stream.filter(|&cycle| cycle >= now).fold(self.next_done, u64::min)
+    }
+
+    /// Writes a word to one core, or to all.
+    pub fn write(&mut self, core: Option<usize>, address: usize, word: u32) {
+        let range = core.map_or(0..self.cores.len(), |core| core..core + 1);
+        for core in &mut self.cores[range] {
+            core.memory[address >> 3 & 7][address & 7] = word;
+        }
+    }
+
+    pub fn go(&mut self, now: u64, core: usize, job: Job, tag: u16, mode: Mode) {
+        match self.fixed_hash {
+            Some(hash) => self.cores[core].memory[sha256::VALUE] = hash,
+            None => self.cores[core].run(job, mode),
+        }
+        let duration = Core::duration(job, mode);
+        let mut start = now + START;
+        if (job.kind as u8) < JobKind::Chain as u8 {
+            start = self.block_start.map_or(start, |earlier| start.max(earlier + duration));
+            self.block_start = Some(start);
+        }
+        if job.kind.has_result() {
+            self.held |= 1 << core;
+            self.running |= 1 << core;
+            self.owed[usize::from(tag)] = true;
+            self.tags[core] = tag;
+            self.done_at[core] = start + duration;
+            self.next_done = self.next_done.min(start + duration);
+        }
+        self.stats.core_busy[core] += duration;
+        self.stats.jobs += 1;
+        if let Some(trace) = &mut self.trace {
+            // Within a cycle the job comes first.
+            let at = trace.len() - usize::from(trace.last().is_some_and(|last| last.cycle() > now));
+            let (cycle, core, kind) = (now + 1, core as u8, job.kind as u8);
+            trace.insert(at, Event::Job { cycle, core, kind, tag });
+        }
+    }
+
+    /// The cycle's claim and the way back; call it before `go`. Returns whether anything changed.
+    pub fn tick(&mut self, now: u64, claim: Option<usize>, ram: &mut [u32]) -> bool {
+        let before = (self.free_chain, self.free_any);
+        let free = if claim.is_some() { 0 } else { !self.held & self.all_cores };
+        self.free_chain = lowest(free & self.chain_cores);
+        self.free_any = free.checked_ilog2().map(|core| core as usize);
+        self.held |= claim.map_or(0, |core| 1 << core);
+
+        if now >= self.next_done {
+            self.note_finished(now);
+        }
+        let collecting = self.phase.is_some() || self.done != 0;
+        match self.phase {
+            Some(7) => {
+                let slot = usize::from(self.tags[self.winner]);
+                let result = &self.cores[self.winner].memory[sha256::VALUE];
+                ram[8 * slot..][..8].copy_from_slice(result);
+                self.owed[slot] = false;
+                self.held &= !(1 << self.winner);
+                self.phase = None;
+            }
+            Some(word) => self.phase = Some(word + 1),
+            None if self.done != 0 => self.grant(now),
+            None => {}
+        }
+        collecting || before != (self.free_chain, self.free_any)
+    }
+
+    fn note_finished(&mut self, now: u64) {
+        self.next_done = u64::MAX;
+        let mut rest = self.running;
+        while let Some(core) = lowest(rest) {
+            rest &= rest - 1;
+            if self.done_at[core] <= now {
+                self.running ^= 1 << core;
+                self.done |= 1 << core;
+            } else {
+                self.next_done = self.next_done.min(self.done_at[core]);
+            }
+        }
+    }
+
+    fn grant(&mut self, now: u64) {
+        let later = self.done & u64::MAX << self.winner << 1;
+        self.winner = (if later != 0 { later } else { self.done }).trailing_zeros() as usize;
+        self.done ^= 1 << self.winner;
+        self.phase = Some(-4);
+        self.stats.results_waiting += now - self.done_at[self.winner];
+        if let Some(trace) = &mut self.trace {
+            let (core, tag) = (self.winner as u8, self.tags[self.winner]);
+            trace.push(Event::Result { cycle: now + 1, core, tag });
+        }
+    }
+}
+
+fn lowest(set: u64) -> Option<usize> {
+    (set != 0).then(|| set.trailing_zeros() as usize)
+}

@@ -1,0 +1,120 @@
+//! `hbs_dispatcher.sv`: hands out the chains of one leaf.
+
+use super::{Job, JobKind, Mode};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Idle,
+    /// Cycles left, at one for each bit of the digit.
+    Gather(u32),
+    Claim,
+    /// Words of the value sent so far.
+    Send(usize),
+}
+
+const SEED_TO_DIGIT: u32 = 1;
+const DIGIT_TO_END: u32 = 2;
+const MOST_CHAINS: usize = 265;
+
+#[derive(Default)]
+pub(super) struct Dispatcher {
+    pub digest: [u32; 8],
+    state: State,
+    span: u32,
+    chain: u16,
+    checksum: u32,
+    digit: u8,
+    last: bool,
+    core: usize,
+}
+
+/// A cycle of the bus: a word of the value, the start of the job, or both.
+pub(super) struct Beat {
+    pub core: usize,
+    pub word: Option<(usize, u32)>,
+    pub job: Option<Job>,
+}
+
+impl Dispatcher {
+    pub fn busy(&self) -> bool {
+        self.state != State::Idle
+    }
+
+    pub fn wants_core(&self) -> bool {
+        self.state == State::Claim
+    }
+
+    pub fn wants_input(&self) -> bool {
+        matches!(self.state, State::Send(_)) && self.span == DIGIT_TO_END
+    }
+
+    /// Whether `slot` belongs to a chain that is yet to be handed out.
+    pub fn will_fill(&self, slot: usize) -> bool {
+        self.busy() && (usize::from(self.chain)..MOST_CHAINS).contains(&slot)
+    }
+
+    pub fn start(&mut self, span: u32, mode: Mode) {
+        (self.span, self.chain, self.checksum) = (span, 0, 0);
+        self.state = State::Gather(mode.w);
+    }
+
+    pub fn flush(&mut self) {
+        self.state = State::Idle;
+    }
+
+    /// Returns whether anything happened, and the beat that it sends.
+    pub fn tick(
+        &mut self,
+        claimed: Option<usize>,
+        input: Option<u32>,
+        mode: Mode,
+    ) -> (bool, Option<Beat>) {
+        match (self.state, claimed) {
+            (State::Gather(1), _) => {
+                self.next_digit(mode);
+                self.state = State::Claim;
+            }
+            (State::Gather(left), _) => self.state = State::Gather(left - 1),
+            (State::Claim, Some(core)) => (self.core, self.state) = (core, State::Send(0)),
+            (State::Send(sent), _) if self.span != DIGIT_TO_END || input.is_some() => {
+                return (true, Some(self.send(sent, input, mode)));
+            }
+            _ => return (false, None),
+        }
+        (true, None)
+    }
+
+    fn next_digit(&mut self, mode: Mode) {
+        let (w, bits) = (mode.w, 32 * mode.words() as u32);
+        let largest = (1 << w) - 1;
+        let checksum_bits = (bits / w * largest).ilog2() / w * w + w;
+        let end = (u32::from(self.chain) + 1) * w;
+        let digit = if end <= bits {
+            let digit = self.digest[(end - 1) as usize / 32] >> (end.wrapping_neg() % 32) & largest;
+            self.checksum += largest - digit;
+            digit
+        } else {
+            self.checksum >> (bits + checksum_bits - end) & largest
+        };
+        (self.digit, self.last) = (digit as u8, end == bits + checksum_bits);
+    }
+
+    fn send(&mut self, sent: usize, input: Option<u32>, mode: Mode) -> Beat {
+        let (chain, largest) = (self.chain, ((1u32 << mode.w) - 1) as u8);
+        let (kind, from, to) = match self.span {
+            DIGIT_TO_END => (JobKind::Chain, self.digit, largest),
+            SEED_TO_DIGIT => (JobKind::SeededChain, 0xff, self.digit),
+            _ => (JobKind::SeededChain, 0xff, largest),
+        };
+        let word = input.filter(|_| kind == JobKind::Chain).map(|word| (sent, word));
+        let starts = word.is_none() || sent + 1 == mode.words();
+        self.state = match (starts, self.last) {
+            (false, _) => State::Send(sent + 1),
+            (true, false) => State::Gather(mode.w),
+            (true, true) => State::Idle,
+        };
+        self.chain += u16::from(starts);
+        Beat { core: self.core, word, job: starts.then_some(Job { kind, chain, from, to }) }
+    }
+}

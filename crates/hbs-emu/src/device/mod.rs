@@ -1,0 +1,440 @@
+//! The accelerator at its ports, equal to `rtl/core/` in every cycle.
+//!
+//! Each module mirrors one of the RTL's. Cycles in which something moves are stepped one at a time;
+//! when every unit waits, time jumps to the next core or memory event.
+//!
+//! ```
+//! use hbs_emu::device::{Design, Device, Memory, Reply};
+//! use hbs_hal::regs;
+//!
+//! struct Zeros;
+//! impl Memory for Zeros {
+//!     fn read(&mut self, _: u32) -> Reply {
+//!         Reply { data: Some(0), ..Reply::default() }
+//!     }
+//! }
+//!
+//! let mut device = Device::new(Design::default(), Zeros);
+//! device.write(regs::CONFIG, regs::config::IRQ_DONE.put(1));
+//! assert!(device.run_until_irq(20_000), "the wipe after reset ends");
+//! device.write(regs::DATA_LEN, 64);
+//! device.write(regs::COMMAND, regs::Opcode::Hash as u32 | regs::command::DMA.put(1));
+//! assert!(device.run_until_irq(1_000));
+//! assert_eq!(device.read(regs::DATA_OUT), 0xda56_98be);
+//! ```
+
+mod bus;
+mod dispatcher;
+mod dma;
+mod engine;
+mod fifo;
+mod guard;
+mod memory;
+mod mover;
+mod sequencer;
+mod sha256;
+mod trace;
+
+use std::collections::VecDeque;
+
+use hbs_hal::regs::{self, Fault, Opcode, caps, command, config, control, status};
+
+pub use memory::{DmaPort, Memory, Reply};
+pub use trace::{Event, JobKind, Stall, Stats};
+
+use crate::microcode::isa::Put;
+use dma::Dma;
+use engine::{Engine, Inputs, Outputs};
+use fifo::Fifo;
+use guard::Guard;
+
+const INPUT_WORDS: usize = 32;
+
+/// The parameters of `hbs_core`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Design {
+    /// Hash cores, 1 to 64.
+    pub cores: u8,
+    /// Cores with a chain unit, 1 to `cores`.
+    pub chains: u8,
+    /// Tree levels that the signer retains, 2 to 8.
+    pub bds_k: u8,
+    /// The largest tree height, 1 to 25.
+    pub max_height: u8,
+    /// Whether LMS is built in.
+    pub lms: bool,
+    /// Whether XMSS is built in.
+    pub xmss: bool,
+    /// Whether the commands that use a seed are built in.
+    pub signer: bool,
+}
+
+impl Default for Design {
+    fn default() -> Self {
+        Self { cores: 1, chains: 1, bds_k: 2, max_height: 25, lms: true, xmss: true, signer: true }
+    }
+}
+
+/// The parameter set of the running command.
+#[derive(Clone, Copy, Default)]
+struct Mode {
+    xmss: bool,
+    n24: bool,
+    w: u32,
+}
+
+impl Mode {
+    fn words(self) -> usize {
+        if self.n24 { 6 } else { 8 }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Job {
+    kind: JobKind,
+    chain: u16,
+    from: u8,
+    /// For a join, the height of its inputs.
+    to: u8,
+}
+
+/// The microprogram's entry points, by address.
+#[derive(Clone, Copy, PartialEq)]
+enum Entry {
+    Command,
+    Fault,
+    Wipe,
+}
+
+#[derive(Clone, Copy)]
+enum Access {
+    None,
+    Read(u16),
+    Write(u16, u32),
+}
+
+/// An accelerator whose DMA port reads from `M`.
+pub struct Device<M> {
+    design: Design,
+    now: u64,
+    engine: Engine,
+    dma: Dma,
+    port: DmaPort<M>,
+    input: Fifo,
+    output: Fifo,
+    guard: Guard,
+    sideload: VecDeque<u32>,
+    config: u32,
+    command: u32,
+    cycles: u32,
+    fault: u32,
+    /// This cycle resets every unit, and the microprogram continues there.
+    flush: Option<Entry>,
+    busy: bool,
+    wiping: bool,
+    done: bool,
+    misuse: bool,
+}
+
+impl<M: Memory> Device<M> {
+    /// A device in its first cycle after reset, busy wiping its memories.
+    ///
+    /// # Panics
+    /// If a field of `design` is out of range, or it has neither scheme.
+    pub fn new(design: Design, memory: M) -> Self {
+        let Design { cores, chains, bds_k, max_height, lms, xmss, .. } = design;
+        let sizes = (1..=cores).contains(&chains) && cores <= 64 && (2..=8).contains(&bds_k);
+        assert!(
+            sizes && (1..=25).contains(&max_height) && (lms || xmss),
+            "cannot build {design:?}"
+        );
+        Self {
+            design,
+            now: 0,
+            engine: Engine::new(design),
+            dma: Dma::default(),
+            port: DmaPort::new(memory),
+            input: Fifo::default(),
+            output: Fifo::default(),
+            guard: Guard::default(),
+            sideload: VecDeque::new(),
+            config: 0,
+            command: 0,
+            cycles: 0,
+            fault: 0,
+            flush: Some(Entry::Wipe),
+            busy: true,
+            wiping: true,
+            done: false,
+            misuse: false,
+        }
+    }
+
+    /// Reads the register at a byte offset. It takes one cycle, and gives the value in that cycle.
+    pub fn read(&mut self, offset: u16) -> u32 {
+        let value = self.register(offset & 0x1fc);
+        self.tick(Access::Read(offset & 0x1fc));
+        value
+    }
+
+    /// Writes the register at a byte offset. It takes one cycle.
+    pub fn write(&mut self, offset: u16, value: u32) {
+        self.tick(Access::Write(offset & 0x1fc, value));
+    }
+
+    /// Lets `cycles` pass.
+    pub fn run(&mut self, cycles: u64) {
+        self.advance(cycles, false);
+    }
+
+    /// Runs until the interrupt is raised, but for at most `cycles`. Returns the interrupt.
+    pub fn run_until_irq(&mut self, cycles: u64) -> bool {
+        self.advance(cycles, true);
+        self.irq()
+    }
+
+    /// The interrupt line.
+    pub fn irq(&self) -> bool {
+        self.done && config::IRQ_DONE.is_set(self.config)
+            || config::IRQ_OUTPUT.is_set(self.config) && self.output.level() > 0
+    }
+
+    /// Cycles since reset.
+    pub fn cycle(&self) -> u64 {
+        self.now
+    }
+
+    /// The memory behind the DMA port.
+    pub fn memory_mut(&mut self) -> &mut M {
+        self.port.memory_mut()
+    }
+
+    /// Queues words at the sideload port.
+    pub fn sideload(&mut self, words: &[u32]) {
+        self.sideload.extend(words);
+    }
+
+    /// Starts or stops recording the hash bus, and drops what was recorded.
+    pub fn record_trace(&mut self, record: bool) {
+        self.engine.bus.trace = record.then(Vec::new);
+    }
+
+    /// Takes the recorded events of the cycles that have passed.
+    pub fn take_trace(&mut self) -> Vec<Event> {
+        let Some(trace) = &mut self.engine.bus.trace else { return Vec::new() };
+        let current = trace.split_off(trace.partition_point(|event| event.cycle() < self.now));
+        std::mem::replace(trace, current)
+    }
+
+    /// Where the cycles have gone.
+    pub fn stats(&self) -> &Stats {
+        &self.engine.bus.stats
+    }
+
+    /// Takes the statistics, and counts from zero again.
+    pub fn take_stats(&mut self) -> Stats {
+        let zero = Stats { core_busy: vec![0; self.design.cores.into()], ..Stats::default() };
+        std::mem::replace(&mut self.engine.bus.stats, zero)
+    }
+
+    /// With a value, nothing is hashed: every job gives that value, in its usual time. It is thus
+    /// also the digest of any message, and sets the lengths of the chains.
+    pub fn set_fixed_hash(&mut self, hash: Option<[u32; 8]>) {
+        self.engine.bus.fixed_hash = hash;
+    }
+
+    /// Flips bits in one copy of the signer's index, as a glitch would.
+    pub fn upset_index(&mut self, bits: u32) {
+        self.guard.index ^= bits & self.index_mask();
+    }
+
+    fn index_mask(&self) -> u32 {
+        if self.design.signer { (2 << self.design.max_height) - 1 } else { 0 }
+    }
+
+    fn register(&self, offset: u16) -> u32 {
+        let design = self.design;
+        match offset {
+            regs::ID => {
+                regs::id::MAGIC.put(regs::ID_MAGIC_RESET)
+                    | regs::id::VERSION.put(regs::ID_VERSION_RESET)
+            }
+            regs::CAPS => {
+                caps::CORES.put(design.cores.into())
+                    | caps::CHAINS.put(design.chains.into())
+                    | caps::MAX_HEIGHT.put(design.max_height.into())
+                    | caps::BDS_K.put(design.bds_k.into())
+                    | caps::LMS.put(design.lms.into())
+                    | caps::XMSS.put(design.xmss.into())
+                    | caps::SIGNER.put(design.signer.into())
+            }
+            regs::CONFIG => self.config,
+            regs::STATUS => {
+                status::BUSY.put(self.busy.into())
+                    | status::DONE.put(self.done.into())
+                    | status::MISUSE.put(self.misuse.into())
+                    | status::KEY_LOADED.put(self.guard.loaded.into())
+                    | status::KEY_READY.put(self.guard.ready.into())
+                    | status::LOCKED.put(self.guard.locked.into())
+                    | status::FAULT.put(self.fault)
+                    | status::IN_FREE.put((INPUT_WORDS - self.input.used()) as u32)
+                    | status::OUT_LEVEL.put(self.output.level() as u32)
+            }
+            regs::CYCLES => self.cycles,
+            regs::INDEX => self.guard.index,
+            regs::DATA_OUT => self.output.head().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    fn advance(&mut self, cycles: u64, until_irq: bool) {
+        let end = self.now.saturating_add(cycles);
+        while self.now < end && !(until_irq && self.irq()) {
+            let (changed, stall) = self.tick(Access::None);
+            if !changed {
+                let next = self.engine.bus.next_event(self.now).min(self.port.next_event(self.now));
+                self.pass(next.min(end) - self.now, stall);
+            }
+        }
+    }
+
+    fn pass(&mut self, cycles: u64, stall: Option<Stall>) {
+        self.now += cycles;
+        if self.busy {
+            self.cycles = self.cycles.wrapping_add(cycles as u32);
+            let stats = &mut self.engine.bus.stats;
+            stats.busy += cycles;
+            if let Some(cause) = stall {
+                stats.stalls[cause as usize] += cycles;
+            }
+        }
+    }
+
+    /// One cycle. Returns whether anything but time changed, and what the sequencer waited for.
+    #[inline(always)]
+    fn tick(&mut self, access: Access) -> (bool, Option<Stall>) {
+        let (now, flush, dma_error) = (self.now, self.flush.take(), self.dma.error);
+        let uses_dma = command::DMA.is_set(self.command);
+        let out = match flush {
+            Some(entry) => {
+                self.engine.flush(entry as usize);
+                Outputs { changed: true, ..Outputs::default() }
+            }
+            None => self.engine.tick(&self.inputs()),
+        };
+        let (mut changed, fetched) = self.dma.tick(&mut self.port, now, flush.is_some());
+
+        let window = self.busy && !uses_dma && !self.wiping && self.input.used() < INPUT_WORDS;
+        let (written, popped, misused) = match access {
+            Access::Write(regs::DATA_IN, word) => (window.then_some(word), false, !window),
+            Access::Read(regs::DATA_OUT) => {
+                (None, self.output.level() > 0, self.output.level() == 0)
+            }
+            Access::Write(regs::COMMAND | regs::SCHEME.., _) => (None, false, self.busy),
+            _ => (None, false, false),
+        };
+        changed |= self.input.tick(fetched.or(written), out.pop_input);
+        changed |= self.output.tick(out.output, popped);
+        self.dma.reserved -= u32::from(out.pop_input && uses_dma);
+        if out.pop_sideload {
+            self.sideload.pop_front();
+        }
+        if flush.is_some_and(|entry| entry != Entry::Command) {
+            self.clear_queues();
+        }
+
+        let locks = self.guard.mismatch() && !self.guard.locked;
+        let refusal = out.put.and_then(|(port, value)| self.serve(port, value));
+        self.guard.locked |= locks;
+        self.guard.open &= flush.is_none();
+        let ends = matches!(out.put, Some((Put::End, _)));
+        if self.wiping || matches!(out.put, Some((Put::KeyDrop, _))) {
+            self.guard = Guard::default();
+        }
+        self.pass(1, out.stall);
+
+        let mut fault = if dma_error { Some(Fault::Address as u32) } else { refusal };
+        let mut entry = None;
+        match access {
+            Access::Write(regs::CONFIG, value) => self.config = value & 7,
+            Access::Write(regs::COMMAND, value) if !self.busy => {
+                (self.command, entry) = (value, Some(Entry::Command));
+                self.clear_queues();
+            }
+            Access::Write(regs::CONTROL, value) => {
+                if control::ACKNOWLEDGE.is_set(value) {
+                    (self.done, self.misuse) = (false, false);
+                }
+                fault = control::STOP.is_set(value).then_some(Fault::Aborted as u32).or(fault);
+                entry = control::ZEROIZE.is_set(value).then_some(Entry::Wipe);
+            }
+            // Loading a key in the same cycle wins.
+            Access::Write(regs::DURABLE, value) if !matches!(out.put, Some((Put::KeyLoad, _))) => {
+                self.guard.durable = value & self.index_mask();
+            }
+            Access::Write(offset @ regs::SCHEME.., value) if !self.busy => {
+                self.engine.write_operand(usize::from(offset - regs::SCHEME) / 4, value);
+            }
+            _ => {}
+        }
+        self.misuse |= misused;
+        self.change_course(entry, fault, ends);
+        (changed || out.changed || locks, out.stall)
+    }
+
+    fn inputs(&self) -> Inputs {
+        let opcode = command::OPCODE.get(self.command);
+        let room = self.output.used() < if self.design.signer { 1024 } else { 32 };
+        Inputs {
+            now: self.now,
+            command: opcode | command::VARIANT.get(self.command) << 4,
+            index: self.guard.index,
+            key_state: self.guard.state(),
+            dma_idle: self.dma.idle(),
+            input: self.input.head(),
+            sideload: self.sideload.front().copied(),
+            output_ready: room && (opcode != Opcode::Sign as u32 || self.guard.open),
+        }
+    }
+
+    /// Acts on a put that leaves the engine. Returns the fault that it raises.
+    fn serve(&mut self, port: Put, value: u32) -> Option<u32> {
+        match port {
+            Put::DmaAddress => self.dma.set_address(value),
+            Put::DmaLast if command::DMA.is_set(self.command) => self.dma.start(value),
+            Put::KeyLoad => self.guard.load(value),
+            Put::KeyReady => self.guard.ready = value != 0 && self.guard.loaded,
+            Put::KeyTake if !self.guard.take() => {
+                let fault = if self.guard.is_durable() { Fault::Locked } else { Fault::NotDurable };
+                return Some(fault as u32);
+            }
+            Put::Fail => return Some(value),
+            _ => {}
+        }
+        None
+    }
+
+    /// A command or wipe that the host starts comes before a fault, and a fault before the end.
+    fn change_course(&mut self, entry: Option<Entry>, fault: Option<u32>, ends: bool) {
+        if entry.is_some() {
+            (self.busy, self.done, self.fault, self.cycles) = (true, false, 0, 0);
+            (self.flush, self.wiping) = (entry, entry == Some(Entry::Wipe));
+        } else if let Some(fault) = fault.filter(|_| self.busy && !self.wiping && self.fault == 0) {
+            (self.fault, self.wiping) = (fault, fault == Fault::KeyChanged as u32);
+            self.flush = Some(if self.wiping { Entry::Wipe } else { Entry::Fault });
+        } else if ends {
+            (self.busy, self.wiping, self.done) = (false, false, true);
+        }
+    }
+
+    fn clear_queues(&mut self) {
+        self.input.clear();
+        self.output.clear();
+        self.dma.reserved = 0;
+    }
+}
+
+/// Packs flags, the first in bit 0.
+fn bits(flags: [bool; 4]) -> u32 {
+    flags.iter().rev().fold(0, |word, &flag| word << 1 | u32::from(flag))
+}

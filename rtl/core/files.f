@@ -1,0 +1,15 @@
+generated/hbs_regs_pkg.sv
+generated/hbs_regs.sv
+core/hbs_pkg.sv
+core/hbs_sha256.sv
+core/hbs_sha256_core.sv
+core/hbs_hash_bus.sv
+core/hbs_dispatcher.sv
+core/hbs_mover.sv
+core/hbs_microcode.sv
+core/hbs_sequencer.sv
+core/hbs_engine.sv
+core/hbs_fifo.sv
+core/hbs_dma.sv
+core/hbs_index_guard.sv
+core/hbs_core.sv

@@ -1,0 +1,160 @@
+// The hash bus and its cores. Jobs go down one word a cycle, from the dispatcher or else from the
+// sequencer. Finished cores win the way back in round-robin order, and each result is written to the
+// slot that its tag names. Streams run on the last core.
+module hbs_hash_bus
+  import hbs_pkg::*;
+#(
+    parameter int CORES  = 1,
+    parameter int CHAINS = 1
+) (
+    input  logic             clk_i,
+    input  logic             flush_i,
+    input  logic             xmss_i,
+    input  logic             n24_i,
+    input  logic             churn_i,
+    // Claiming a free core: the lowest with a chain unit, or the highest of all.
+    output logic             chain_free_o,
+    output core_t            chain_core_o,
+    output logic             any_free_o,
+    output core_t            any_core_o,
+    input  logic             claim_chain_i,
+    input  logic             claim_any_i,
+    output logic             quiet_o,         // no core is claimed
+    // The way down.
+    input  beat_t            beat_i,
+    input  core_t            core_i,
+    input  logic             broadcast_i,
+    input  tag_t             tag_i,
+    output logic             stream_room_o,   // the stream's core can take a word
+    output logic             stream_held_o,   // it still holds a result
+    // The way back.
+    input  tag_t             query_i,
+    output logic             owed_o,          // a core owes the slot query_i a result
+    output logic             write_o,
+    output addr_t            write_addr_o,
+    output logic [31:0]      write_data_o,
+    output logic             trace_job_o,
+    output core_t            trace_job_core_o,
+    output kind_t            trace_job_kind_o,
+    output tag_t             trace_job_tag_o,
+    output logic             trace_result_o,
+    output core_t            trace_result_core_o,
+    output tag_t             trace_result_tag_o,
+    output logic [CORES-1:0] trace_active_o
+);
+
+  localparam int IndexBits = CORES > 1 ? $clog2(CORES) : 1;
+  typedef logic [IndexBits-1:0] index_t;
+
+  function automatic index_t lowest(logic [CORES-1:0] set);
+    lowest = '0;
+    for (int i = CORES - 1; i >= 0; i--) if (set[i]) lowest = index_t'(i);
+  endfunction
+
+  function automatic index_t highest(logic [CORES-1:0] set);
+    highest = '0;
+    for (int i = 0; i < CORES; i++) if (set[i]) highest = index_t'(i);
+  endfunction
+
+  beat_t beat_q;
+  logic [CORES-1:0] select_q, held_q, owed_q, done, drained, storing, matches_query, after_winner;
+  logic [CORES-1:0] chain_idle;
+  logic [CORES-1:0][31:0] word;
+  tag_t [CORES-1:0] tag_q;
+  index_t winner_q;
+  logic room_q, grant_q, collecting_q, collected, owes;
+  logic [3:0] phase_q;
+
+  // Every job but a block in mid-stream ends in a result.
+  assign owes = beat_i.go && beat_i.job.kind[2:1] != '0;
+  assign collected = collecting_q && phase_q == 4'd7;
+
+  for (genvar i = 0; i < CORES; i++) begin : g_core
+    logic addressed, claimed, wins;
+
+    assign addressed = core_i == core_t'(i);
+    assign claimed = claim_chain_i && chain_core_o == core_t'(i) || claim_any_i && any_core_o == core_t'(i);
+    assign wins = winner_q == index_t'(i);
+    assign matches_query[i] = owed_q[i] && tag_q[i] == query_i;
+    assign after_winner[i] = done[i] && i > int'(winner_q);
+    assign chain_idle[i] = i < CHAINS && !held_q[i];
+
+    always_ff @(posedge clk_i) begin
+      select_q[i] <= addressed || broadcast_i;
+      if (!owed_q[i]) tag_q[i] <= tag_i;
+      if (claimed || addressed && owes) held_q[i] <= 1'b1;
+      if (addressed && owes) owed_q[i] <= 1'b1;
+      if (flush_i || collected && wins) {held_q[i], owed_q[i]} <= '0;
+    end
+
+    hbs_sha256_core #(
+        .CHAIN(i < CHAINS)
+    ) u_core (
+        .clk_i,
+        .flush_i,
+        .xmss_i,
+        .n24_i,
+        .churn_i,
+        .select_i (select_q[i]),
+        .beat_i   (beat_q),
+        .drained_o(drained[i]),
+        .storing_o(storing[i]),
+        .done_o   (done[i]),
+        .grant_i  (grant_q && wins),
+        .word_o   (word[i]),
+        .active_o (trace_active_o[i])
+    );
+  end
+
+  always_ff @(posedge clk_i) begin
+    beat_q           <= beat_i;
+    trace_job_core_o <= core_i;
+    trace_job_tag_o  <= tag_i;
+
+    // The choice of a free core is a cycle old, so it is void just after a claim.
+    chain_core_o     <= core_t'(lowest(chain_idle));
+    any_core_o       <= core_t'(highest(~held_q));
+    chain_free_o     <= |chain_idle && !claim_chain_i && !claim_any_i;
+    any_free_o       <= !(&held_q) && !claim_chain_i && !claim_any_i;
+
+    if (beat_i.go && !beat_i.job.kind[2]) room_q <= 1'b0;
+    else if (drained[CORES-1]) room_q <= 1'b1;
+
+    // A result takes four cycles to arrive, counted from -4, and eight to be written.
+    grant_q      <= 1'b0;
+    phase_q      <= phase_q + 1'b1;
+    write_data_o <= word[winner_q];
+    if (collected) collecting_q <= 1'b0;
+    if (!collecting_q && |done) begin
+      winner_q     <= |after_winner ? lowest(after_winner) : lowest(done);
+      grant_q      <= 1'b1;
+      collecting_q <= 1'b1;
+      phase_q      <= -4'd4;
+    end
+    write_o             <= collecting_q && (phase_q == -4'd1 || write_o && !collected);
+    write_addr_o[12:3]  <= tag_q[winner_q];
+    write_addr_o[2:0]   <= phase_q[2:0] + 1'b1;
+
+    if (flush_i) begin
+      {beat_q.write, beat_q.go, chain_free_o, any_free_o, grant_q, collecting_q, write_o} <= '0;
+      room_q   <= 1'b1;
+      winner_q <= '0;
+    end
+  end
+
+  assign quiet_o = held_q == '0;
+  assign owed_o = |matches_query;
+  assign stream_room_o = room_q && !storing[CORES-1];
+  assign stream_held_o = held_q[CORES-1];
+
+  assign trace_job_o = beat_q.go;
+  assign trace_job_kind_o = beat_q.job.kind;
+  assign trace_result_o = grant_q;
+  assign trace_result_core_o = core_t'(winner_q);
+  assign trace_result_tag_o = tag_q[winner_q];
+
+  // Only the last core runs streams.
+  logic unused_stream;
+  assign unused_stream = ^{drained, storing};
+
+endmodule

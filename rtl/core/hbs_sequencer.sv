@@ -1,0 +1,117 @@
+// Runs the microprogram. An instruction reads its operands in one cycle and executes in the next,
+// where it stays until its unit is done. A jump adds two cycles, and a shift one for each bit.
+module hbs_sequencer
+  import hbs_pkg::*;
+#(
+    parameter bit SIGNER = 1'b1
+) (
+    input  logic         clk_i,
+    input  logic         flush_i,
+    input  entry_e       entry_i,
+    output instruction_t instruction_o,
+    output logic [31:0]  a_o,
+    output logic [31:0]  b_o,
+    output logic         execute_o,
+    output logic         first_o,        // the first cycle of execution
+    input  logic         unit_done_i,    // a put, load or move ends
+    input  logic [31:0]  get_i,
+    input  logic [31:0]  load_i
+);
+
+  typedef enum logic [2:0] {Halt, Address, Fetch, Decode, Execute} state_e;
+
+  state_e state_q;
+  instruction_t fetched, ir;
+  logic [31:0] registers[32];
+  logic [31:0] result;
+  logic [15:0] immediate;
+  logic [9:0] pc_q;
+  logic is_branch, is_shift, taken, done, writes;
+
+  hbs_microcode #(
+      .SIGNER(SIGNER)
+  ) u_microcode (
+      .clk_i,
+      .addr_i(pc_q),
+      .data_o(fetched)
+  );
+
+  assign instruction_o = ir;
+  assign execute_o = state_q == Execute && !flush_i;
+  assign is_branch = ir.op inside {OpBeq, OpBne, OpBlt, OpBge};
+  assign is_shift = ir.op inside {OpShl, OpShr};
+  assign writes = ir.op <= OpGet || ir.op inside {OpLoad, OpJump};
+
+  // A branch keeps its target, and a move its count, in the immediate's upper bits.
+  always_comb begin
+    immediate = ir.imm;
+    if (is_branch) immediate[15:11] = '0;
+    if (ir.op == OpMove) immediate[15:13] = '0;
+  end
+
+  logic subtract_q;
+  logic [32:0] sum;
+  assign sum = {1'b0, a_o} + {1'b0, subtract_q ? ~b_o : b_o} + 33'(subtract_q);
+
+  always_comb begin
+    unique case (ir.op)
+      OpAdd, OpSub: result = sum[31:0];
+      OpAnd:        result = a_o & b_o;
+      OpOr:         result = a_o | b_o;
+      OpXor:        result = a_o ^ b_o;
+      OpGet:        result = get_i;
+      OpLoad:       result = load_i;
+      OpJump:       result = 32'(pc_q);
+      default:      result = a_o;
+    endcase
+
+    unique case (ir.op)
+      OpBeq:   taken = a_o == b_o;
+      OpBne:   taken = a_o != b_o;
+      OpBlt:   taken = !sum[32];
+      OpBge:   taken = sum[32];
+      default: taken = ir.op == OpJump;
+    endcase
+
+    if (is_shift) done = b_o[4:0] == '0;
+    else done = unit_done_i || !(ir.op inside {OpPut, OpLoad, OpMove});
+  end
+
+  always_ff @(posedge clk_i) begin
+    first_o <= state_q == Decode;
+    // The last of an instruction's writes is the one that counts.
+    if (state_q == Execute && writes) registers[ir.d] <= result;
+
+    unique case (state_q)
+      Address: state_q <= Fetch;
+      Fetch: begin
+        ir      <= fetched;
+        pc_q    <= pc_q + 1'b1;
+        state_q <= Decode;
+      end
+      Decode: begin
+        a_o        <= registers[ir.a];
+        b_o        <= registers[ir.b] | 32'(immediate);
+        subtract_q <= ir.op != OpAdd;
+        state_q    <= Execute;
+      end
+      Execute:
+      if (done) begin
+        ir <= fetched;
+        if (taken) pc_q <= is_branch ? {ir.d, ir.imm[15:11]} : b_o[9:0];
+        else pc_q <= pc_q + 1'b1;
+        state_q <= taken ? Address : ir.op == OpPut && ir.d == PutEnd ? Halt : Decode;
+      end else if (is_shift) begin
+        a_o      <= ir.op == OpShl ? a_o << 1 : a_o >> 1;
+        b_o[4:0] <= b_o[4:0] - 1'b1;
+      end
+      default: ;
+    endcase
+
+    if (flush_i) begin
+      state_q <= Address;
+      pc_q    <= 10'(entry_i);
+    end
+  end
+
+endmodule

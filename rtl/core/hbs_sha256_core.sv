@@ -1,0 +1,295 @@
+// A SHA-256 core on the hash bus: the datapath, a 64-word memory, and the logic that lays out each
+// hash of a job from that memory. Any core runs stream blocks and XMSS joins; with CHAIN it also
+// runs whole Winternitz chains.
+//
+// A block takes 69 cycles, counted by cycle_q: 0 to 3 load the state, 4 to 67 are the rounds, and 65
+// to 68 add the feed-forward and store the result. Message word t is looked up in cycle t. The steps
+// of an LMS chain start from the initial value, need no load, and so overlap to 65 cycles.
+module hbs_sha256_core
+  import hbs_pkg::*;
+#(
+    parameter bit CHAIN = 1'b1
+) (
+    input  logic        clk_i,
+    input  logic        flush_i,
+    input  logic        xmss_i,
+    input  logic        n24_i,
+    input  logic        churn_i,    // run dummy rounds while there is no job
+    input  logic        select_i,
+    input  beat_t       beat_i,
+    output logic        drained_o,  // the stream's block has been read, and may be replaced
+    output logic        storing_o,  // a bus write decided now would meet the core's own
+    output logic        done_o,
+    input  logic        grant_i,    // the result follows on word_o, from three cycles later
+    output logic [31:0] word_o,
+    output logic        active_o
+);
+
+  typedef enum logic [1:0] {Idle, Run, Done, Read} state_e;
+  typedef enum logic [2:0] {Block, Lms, Keygen, MaskValue, MaskRight, MakeKey, HashF, HashH} hash_e;
+
+  // A hash's input is a list of segments: slots of the memory, and these three constant ones.
+  localparam slot_t SegmentDomain = 3'd0;
+  localparam slot_t SegmentMark = 3'd1;
+  localparam slot_t SegmentZeros = 3'd2;
+
+  // ---- The job, and the hashes that it consists of ----
+
+  state_e state_q;
+  job_t job_q;
+  hash_e hash_q, first_hash, next_hash, new_hash;
+  logic [6:0] cycle_q;
+  logic [1:0] blocks_left_q, new_blocks;
+  slot_t initial_q, target;
+  logic pending_q, seeded_q, ends_stream_q, last_step_q, turn_q, end_q;
+  logic is_chain, is_join, lms, prf, new_prf, from_midstate;
+  logic empty, start, last_block, hash_ends, job_ends, begin_hash, begin_block;
+  logic [7:0] next_step;
+
+  assign is_chain = CHAIN && job_q.kind[2:1] == KindChain[2:1];
+  assign is_join = xmss_i && job_q.kind[2:1] == KindTreeJoin[2:1];
+  assign lms = CHAIN && !xmss_i && hash_q == Lms;
+  assign prf = hash_q inside {MaskValue, MaskRight, MakeKey};
+  assign next_step = job_q.from + 1'b1;
+  assign last_block = blocks_left_q == '0;
+
+  always_comb begin
+    if (is_join) first_hash = MaskValue;
+    else if (!is_chain) first_hash = Block;
+    else if (!xmss_i) first_hash = Lms;
+    else first_hash = job_q.kind[0] ? Keygen : MaskValue;
+
+    unique case (hash_q)
+      MaskValue: next_hash = is_chain ? MakeKey : MaskRight;
+      MaskRight: next_hash = MakeKey;
+      MakeKey:   next_hash = is_chain ? HashF : HashH;
+      default:   next_hash = MaskValue;
+    endcase
+    if (!xmss_i) next_hash = Lms;
+  end
+
+  assign empty = is_chain && !job_q.kind[0] && job_q.from == job_q.to;
+  assign start = pending_q && (state_q == Idle || end_q && hash_q == Block && !ends_stream_q);
+  assign hash_ends = lms ? turn_q && !last_step_q || end_q : end_q && last_block;
+  assign job_ends = end_q && last_block &&
+      (hash_q inside {Block, HashH} || lms || hash_q inside {Keygen, HashF} && last_step_q);
+  assign begin_hash = start && !empty || hash_ends && !job_ends;
+  assign begin_block = begin_hash || end_q && !last_block;
+  assign new_hash = state_q == Idle || hash_q == Block ? first_hash : next_hash;
+  assign new_prf = new_hash inside {MaskValue, MaskRight, MakeKey};
+  assign from_midstate = new_prf && !n24_i;
+
+  always_comb begin
+    unique case (new_hash)
+      Keygen, HashH: new_blocks = n24_i ? 2'd1 : 2'd2;
+      HashF:         new_blocks = n24_i ? 2'd0 : 2'd1;
+      default:       new_blocks = {1'b0, new_prf && n24_i};
+    endcase
+
+    if (!last_block || hash_q == Block && !ends_stream_q) target = SlotState;
+    else if (hash_q == MaskRight) target = SlotRight;
+    else if (hash_q == MakeKey) target = SlotKey;
+    else target = SlotValue;
+  end
+
+  logic [2:0] word_q;
+
+  always_ff @(posedge clk_i) begin
+    cycle_q     <= begin_block || state_q != Run ? '0 : cycle_q + 1'b1;
+    turn_q      <= cycle_q == 7'd63;
+    end_q       <= cycle_q == 7'd67;
+    drained_o   <= cycle_q == 7'd14 && hash_q == Block;
+    storing_o   <= (cycle_q == 7'd63 || storing_o && cycle_q != 7'd67) && hash_q == Block;
+    last_step_q <= next_step == job_q.to;
+
+    if (begin_hash) begin
+      hash_q        <= new_hash;
+      blocks_left_q <= new_blocks;
+      if (from_midstate) initial_q <= SlotMidstate;
+      else initial_q <= new_hash == Block && job_q.kind[0] ? SlotState : SlotIv;
+    end else if (begin_block) begin
+      blocks_left_q <= blocks_left_q - 1'b1;
+      initial_q     <= SlotState;
+    end
+
+    // The seed stands before step 0, so a seeded chain starts at step 255.
+    if (hash_ends && (lms || hash_q inside {Keygen, HashF})) begin
+      job_q.from <= next_step;
+      seeded_q   <= 1'b0;
+    end
+
+    if (start) begin
+      state_q       <= empty ? Done : Run;
+      pending_q     <= 1'b0;
+      seeded_q      <= job_q.kind == KindSeededChain;
+      ends_stream_q <= job_q.kind[1];
+    end else if (job_ends) state_q <= hash_q == Block && !ends_stream_q ? Idle : Done;
+    else if (grant_i) state_q <= Read;
+    else if (state_q == Read && word_q == 3'd7) state_q <= Idle;
+
+    if (select_i && beat_i.go) begin
+      pending_q <= 1'b1;
+      job_q     <= beat_i.job;
+    end
+
+    if (flush_i) begin
+      state_q   <= Idle;
+      pending_q <= 1'b0;
+      cycle_q   <= '0;
+      {turn_q, end_q, drained_o, storing_o} <= '0;
+    end
+  end
+
+  assign done_o = state_q == Done;
+
+  // ---- The layout of each hash's input ----
+
+  slot_t segment_q, first_segment, next_segment;
+  logic feeding, segment_ends, in_address, from_memory;
+  logic [10:0] literal;
+
+  assign feeding = state_q == Run && cycle_q < 7'd16;
+  assign in_address = xmss_i && segment_q == SlotAddress;
+
+  always_comb begin
+    if (new_hash == Block) first_segment = SlotRight;
+    else if (!xmss_i) first_segment = SlotId;
+    else first_segment = from_midstate ? SlotAddress : SegmentDomain;
+
+    unique case (segment_q)
+      SegmentDomain: next_segment = prf ? SlotId : hash_q == Keygen ? SlotRight : SlotKey;
+      SlotId:        next_segment = xmss_i ? SlotAddress : seeded_q ? SlotRight : SlotValue;
+      SlotKey:       next_segment = SlotValue;
+      SlotValue:     next_segment = hash_q == HashH ? SlotRight : SegmentMark;
+      SlotRight:     next_segment = hash_q == Block ? SlotKey : hash_q == Keygen ? SlotId : SegmentMark;
+      SlotAddress:   next_segment = SegmentMark;
+      default:       next_segment = SegmentZeros;
+    endcase
+
+    if (segment_q == SegmentMark) segment_ends = 1'b1;
+    else if (lms && segment_q == SlotId) segment_ends = word_q == 3'd4;
+    else if (!n24_i || hash_q == Block || in_address || segment_q == SegmentDomain)
+      segment_ends = word_q == 3'd7;
+    else segment_ends = word_q == 3'd5;
+
+    from_memory = segment_q > SegmentZeros;
+    literal = '0;
+    if (in_address) begin
+      unique case (word_q)
+        3'd3: {from_memory, literal} = {1'b0, is_chain ? 11'd0 : job_q.kind[0] ? 11'd2 : 11'd1};
+        3'd4: from_memory = job_q.kind != KindTreeJoin;
+        3'd5: {from_memory, literal} = {1'b0, is_chain ? 11'(job_q.chain[6:0]) : 11'(job_q.to[4:0])};
+        3'd6: {from_memory, literal} = {!is_chain, is_chain && prf ? 11'(job_q.from[3:0]) : 11'd0};
+        3'd7: {from_memory, literal} = {1'b0, 9'd0, hash_q == MaskRight, hash_q == MaskValue};
+        default: ;
+      endcase
+    end else if (xmss_i && segment_q == SegmentDomain && word_q == 3'd7) begin
+      literal = prf ? 11'd3 : hash_q == Keygen ? 11'd4 : hash_q == HashH ? 11'd1 : 11'd0;
+    end else if (segment_q == SegmentZeros && last_block && cycle_q[3:0] == 4'd15) begin
+      // The input's length in bits.
+      if (!xmss_i) literal = n24_i ? 11'd376 : 11'd440;
+      else if (prf) literal = n24_i ? 11'd480 : 11'd768;
+      else if (hash_q == HashF) literal = n24_i ? 11'd416 : 11'd768;
+      else if (hash_q == HashH) literal = n24_i ? 11'd608 : 11'd1024;
+      else literal = n24_i ? 11'd672 : 11'd1024;
+    end
+  end
+
+  logic [4:0] read_row_q;
+  logic [1:0] column_q, next_column;
+  logic [10:0] literal_q;
+  logic read_low_q, read_high_q, mark_q, shift_q, load_q, store_q, mask_q, reading;
+
+  assign next_column = turn_q || start ? 2'd3 : column_q - 1'b1;
+  assign reading = feeding && from_memory || state_q == Read;
+
+  always_ff @(posedge clk_i) begin
+    if (begin_hash) begin
+      segment_q <= first_segment;
+      word_q    <= first_segment == SegmentDomain && n24_i ? 3'd7 : 3'd0;
+    end else if (grant_i) begin
+      segment_q <= SlotValue;
+      word_q    <= '0;
+    end else if (feeding && segment_ends) begin
+      segment_q <= next_segment;
+      word_q    <= '0;
+    end else if (feeding || state_q == Read) word_q <= word_q + 1'b1;
+
+    // Once the message is in, the port that read it fetches the value that a mask applies to.
+    read_row_q  <= cycle_q[6] ? {target, next_column} : {segment_q, word_q[1:0]};
+    read_low_q  <= reading && !word_q[2];
+    read_high_q <= reading && word_q[2];
+    mark_q      <= feeding && segment_q == SegmentMark;
+    shift_q     <= feeding && lms && segment_q != SlotId;
+    literal_q   <= feeding ? literal : '0;
+
+    column_q    <= next_column;
+    load_q      <= begin_block ? !(begin_hash && new_hash == Lms) : load_q && column_q != '0;
+    store_q     <= turn_q || store_q && column_q != '0;
+    mask_q      <= xmss_i && last_block && hash_q inside {MaskValue, MaskRight};
+    if (flush_i) {load_q, store_q} <= '0;
+  end
+
+  // ---- The memory: words 0 to 3 of each slot in one bank, 4 to 7 in the other ----
+
+  logic [1:0][31:0] working, initial_word, operand;
+  slot_t target_q;
+  logic [4:0] write_row;
+
+  always_ff @(posedge clk_i) target_q <= target;
+  assign write_row = store_q ? {target_q, column_q} : {beat_i.addr[5:3], beat_i.addr[1:0]};
+
+  for (genvar bank = 0; bank < 2; bank++) begin : g_bank
+    logic [31:0] memory[32];
+    logic [31:0] result;
+
+    assign initial_word[bank] = memory[{initial_q, column_q}];
+    assign operand[bank] = memory[read_row_q];
+    assign result = (working[bank] + initial_word[bank]) ^ (mask_q ? operand[bank] : '0);
+
+    always_ff @(posedge clk_i) begin
+      if (store_q || select_i && beat_i.write && beat_i.addr[2] == 1'(bank))
+        memory[write_row] <= store_q ? result : beat_i.data;
+    end
+  end
+
+  // ---- The message word. LMS's 23-byte prefix puts the value three bytes off the word grid. ----
+
+  logic [31:0] fetched, message_q;
+  logic [23:0] carry_q;
+  logic take_q, rewind_q, preset_h_q, preset_q, resting;
+
+  assign fetched = (read_low_q ? operand[0] : '0) | (read_high_q ? operand[1] : '0) | {mark_q, 31'd0};
+  assign resting = state_q != Run && !churn_i && !start;
+
+  always_ff @(posedge clk_i) begin
+    // Chains 0x1FD to 0x1FF stand for 0xFFFD to 0xFFFF.
+    carry_q    <= shift_q ? fetched[23:0] : {{7{&job_q.chain[8:7]}}, job_q.chain, job_q.from};
+    message_q  <= (shift_q ? {carry_q, fetched[31:24]} : fetched) | 32'(literal_q);
+    take_q     <= resting || cycle_q inside {[7'd1 : 7'd16]};
+    rewind_q   <= resting || cycle_q == 7'd1;
+    preset_h_q <= lms && cycle_q == 7'd1;
+    preset_q   <= resting || preset_h_q;
+  end
+
+  assign word_o = message_q;
+
+  hbs_sha256 u_sha256 (
+      .clk_i,
+      .take_i    (take_q),
+      .word_i    (message_q),
+      .rewind_i  (rewind_q),
+      .load_i    (load_q),
+      .load_a_i  (initial_word[0]),
+      .load_e_i  (initial_word[1]),
+      .preset_h_i(preset_h_q),
+      .preset_i  (preset_q),
+      .a_o       (working[0]),
+      .e_o       (working[1])
+  );
+
+  logic [31:0] previous_q;
+  always_ff @(posedge clk_i) previous_q <= working[0];
+  assign active_o = previous_q != working[0];
+
+endmodule
