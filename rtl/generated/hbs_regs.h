@@ -151,7 +151,7 @@
 // Bytes in the message, below 2^28.
 #define HBS_DATA_LEN_OFFSET 0x1b0u
 
-// VERIFY: byte address of the randomizer and chain values, or with a digest, of the chain values.
+// VERIFY: byte address of the chain values.
 #define HBS_OTS_ADDR_OFFSET 0x1b4u
 
 // VERIFY: byte address of the authentication path.
@@ -162,6 +162,9 @@
 
 // XMSS VERIFY: lower half of the signature's index.
 #define HBS_MESSAGE_INDEX_LO_OFFSET 0x1c0u
+
+// VERIFY: byte address of the randomizer.
+#define HBS_RANDOMIZER_ADDR_OFFSET 0x1c4u
 
 enum hbs_opcode {
     // Compress whole SHA-256 blocks.

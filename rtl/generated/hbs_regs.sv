@@ -114,9 +114,9 @@ module hbs_regs (
         is_external |= cpuif_req_masked & (cpuif_addr == 9'h24) & cpuif_req_is_wr;
         decoded_reg_strb.DATA_OUT = cpuif_req_masked & (cpuif_addr == 9'h28) & !cpuif_req_is_wr;
         is_external |= cpuif_req_masked & (cpuif_addr == 9'h28) & !cpuif_req_is_wr;
-        decoded_reg_strb.ARGS = cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc3);
-        is_external |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc3);
-        is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc3);
+        decoded_reg_strb.ARGS = cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
+        is_external |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
+        is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
         decoded_err = '0;
         decoded_req_is_external = is_external;
     end
@@ -374,7 +374,7 @@ module hbs_regs (
         if(rd_mux_addr == 9'h28) begin
             readback_data_var = hwif_in.DATA_OUT.rd_data;
         end
-        if((rd_mux_addr >= 9'h100) && (rd_mux_addr <= 9'h100 + 9'hc3)) begin
+        if((rd_mux_addr >= 9'h100) && (rd_mux_addr <= 9'h100 + 9'hc7)) begin
             readback_data_var = hwif_in.ARGS.rd_data;
         end
         readback_data = readback_data_var;

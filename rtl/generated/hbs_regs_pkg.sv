@@ -5,7 +5,7 @@ package hbs_regs_pkg;
 
     localparam HBS_REGS_DATA_WIDTH = 32;
     localparam HBS_REGS_MIN_ADDR_WIDTH = 9;
-    localparam HBS_REGS_SIZE = 'h1c4;
+    localparam HBS_REGS_SIZE = 'h1c8;
 
     typedef struct {
         logic [6:0] next;

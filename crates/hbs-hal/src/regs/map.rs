@@ -197,7 +197,7 @@ pub const DATA_ADDR: u16 = 0x1ac;
 /// Bytes in the message, below 2^28.
 pub const DATA_LEN: u16 = 0x1b0;
 
-/// VERIFY: byte address of the randomizer and chain values, or with a digest, of the chain values.
+/// VERIFY: byte address of the chain values.
 pub const OTS_ADDR: u16 = 0x1b4;
 
 /// VERIFY: byte address of the authentication path.
@@ -208,6 +208,9 @@ pub const MESSAGE_INDEX_HI: u16 = 0x1bc;
 
 /// XMSS VERIFY: lower half of the signature's index.
 pub const MESSAGE_INDEX_LO: u16 = 0x1c0;
+
+/// VERIFY: byte address of the randomizer.
+pub const RANDOMIZER_ADDR: u16 = 0x1c4;
 
 /// The values of a field of type `opcode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
