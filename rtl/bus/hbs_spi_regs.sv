@@ -21,7 +21,8 @@ module hbs_spi_regs (
 
   localparam logic [3:0] OpRead = 4'h3;
   localparam logic [3:0] OpWrite = 4'h5;
-  localparam logic [3:0] OpStream = 4'h6;
+  localparam logic [3:0] OpWriteStream = 4'h6;
+  localparam logic [3:0] OpReadStream = 4'ha;
   localparam logic [15:0] CrcPolynomial = 16'h1021;
 
   typedef enum logic [2:0] {
@@ -71,8 +72,8 @@ module hbs_spi_regs (
       StHeader: begin
         feedback = crc_q[15] ^ mosi;
         if (header_end) begin
-          if (opcode == OpRead) state_d = StTurn;
-          else if (opcode == OpWrite || opcode == OpStream) state_d = StData;
+          if (opcode inside {OpRead, OpReadStream}) state_d = StTurn;
+          else if (opcode inside {OpWrite, OpWriteStream}) state_d = StData;
           else state_d = StIgnore;
         end
       end
@@ -112,8 +113,8 @@ module hbs_spi_regs (
       reg_req_o <= request;
       miso_o    <= state_d == StCheck ? crc_d[15] : sending && shift_q[31];
       if (header_end) begin
-        reg_we_o   <= opcode != OpRead;
-        step_q     <= opcode != OpStream;
+        reg_we_o   <= state_d == StData;
+        step_q     <= opcode inside {OpRead, OpWrite};
         reg_addr_o <= shift_q[15:9];
         more_q     <= {shift_q[6:0], mosi};
       end else if (word_end && state_q == StData) begin

@@ -1,8 +1,38 @@
-//! The driver for the hbs accelerator.
+//! The driver for the hbs accelerator: a [`HashEngine`](hbs_core::HashEngine) over any
+//! [`Transport`], without `std` or a heap.
+//!
+//! ```
+//! use hbs_core::{VerifyError, VerifyingKey};
+//! use hbs_hal::{Accelerator, Error, Transport};
+//!
+//! fn check<T: Transport>(
+//!     transport: T,
+//!     key: &VerifyingKey,
+//!     message: &[u8],
+//!     signature: &[u8],
+//! ) -> Result<(), VerifyError<Error<T::Error>>> {
+//!     let mut accelerator = Accelerator::new(transport).map_err(VerifyError::Engine)?;
+//!     key.verify(&mut accelerator, message, signature)
+//! }
+//! ```
 
 #![no_std]
 
+#[cfg(feature = "uio")]
+extern crate std;
+
+mod accelerator;
+mod command;
+mod engine;
+mod error;
+mod hash;
 pub mod regs;
+mod signer;
 pub mod transport;
 
+pub use accelerator::{Accelerator, Capabilities};
+pub use command::Pending;
+pub use error::{Error, Lack};
+pub use hash::{Sha256, Stream};
+pub use signer::{KeySource, OnChipSigner};
 pub use transport::Transport;

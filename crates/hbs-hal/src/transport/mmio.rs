@@ -103,7 +103,7 @@ impl<P: Platform> Transport for Mmio<P> {
 
     #[inline]
     fn wait(&mut self, cycles: u64) -> Result<u64, Infallible> {
-        Ok(self.platform.sleep(cycles))
+        Ok(if cycles == 0 { 1 } else { self.platform.sleep(cycles) })
     }
 
     #[inline]

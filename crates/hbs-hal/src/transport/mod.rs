@@ -4,7 +4,11 @@
 //! need [`Transport::read`] and [`Transport::write`]; the other methods add speed.
 
 pub mod mmio;
+#[cfg(feature = "probe")]
+pub mod probe;
 pub mod spi;
+#[cfg(all(feature = "uio", target_os = "linux"))]
+pub mod uio;
 
 /// Bytes of address space that the accelerator's registers take.
 pub const REGISTER_SPACE: usize = 0x200;
@@ -23,13 +27,19 @@ pub trait Transport {
     /// Writes consecutive registers, from `offset` up.
     fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), Self::Error>;
 
+    /// Reads every word from the one register at `offset`.
+    fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Result<(), Self::Error> {
+        words.iter_mut().try_for_each(|word| self.read(offset, core::slice::from_mut(word)))
+    }
+
     /// Writes every word to the one register at `offset`.
     fn write_stream(&mut self, offset: u16, words: &[u32]) -> Result<(), Self::Error> {
         words.iter().try_for_each(|word| self.write(offset, core::slice::from_ref(word)))
     }
 
     /// Passes the time between two reads of the status register: sleeps until the interrupt, for
-    /// about `cycles` of the accelerator's clock at most. It may return early.
+    /// about `cycles` of the accelerator's clock at most. It may return early, and for 0 it
+    /// must not sleep.
     ///
     /// Returns how many cycles have certainly passed since the last read. The driver sums these,
     /// counting at least 1 each, to bound its wait. The default returns at once, so it polls.
@@ -64,6 +74,10 @@ impl<T: Transport + ?Sized> Transport for &mut T {
 
     fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), T::Error> {
         T::write(self, offset, words)
+    }
+
+    fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Result<(), T::Error> {
+        T::read_stream(self, offset, words)
     }
 
     fn write_stream(&mut self, offset: u16, words: &[u32]) -> Result<(), T::Error> {

@@ -33,7 +33,9 @@ pub enum Opcode {
     /// Writes consecutive registers.
     Write = 0x5,
     /// Writes one register again and again.
-    Stream = 0x6,
+    WriteStream = 0x6,
+    /// Reads one register again and again.
+    ReadStream = 0xA,
 }
 
 /// CRC-16/IBM-3740 (polynomial 0x1021, from 0xFFFF) over all `parts`.
@@ -106,10 +108,9 @@ impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
         compare(check, &[&header, data.as_flattened()])
     }
 
-    fn receive(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
+    fn receive(&mut self, opcode: Opcode, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
         let mut buffer = Zeroizing::new([[0; 4]; BURST]);
-        let (header, data) =
-            (header(Opcode::Read, offset, words.len()), &mut buffer[..words.len()]);
+        let (header, data) = (header(opcode, offset, words.len()), &mut buffer[..words.len()]);
         let mut check = [0; 2];
         let frame = &mut [
             Operation::Write(&[header[0], header[1], header[2], 0]),
@@ -144,7 +145,7 @@ impl<D: SpiDevice, I: Interrupt> Transport for Spi<D, I> {
 
     fn read(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
         let mut bursts = burst_offsets(offset).zip(words.chunks_mut(BURST));
-        bursts.try_for_each(|(offset, words)| self.receive(offset, words))
+        bursts.try_for_each(|(offset, words)| self.receive(Opcode::Read, offset, words))
     }
 
     fn write(&mut self, offset: u16, words: &[u32]) -> Outcome<D, I> {
@@ -152,8 +153,14 @@ impl<D: SpiDevice, I: Interrupt> Transport for Spi<D, I> {
         bursts.try_for_each(|(offset, words)| self.send(Opcode::Write, offset, words))
     }
 
+    fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
+        words
+            .chunks_mut(BURST)
+            .try_for_each(|words| self.receive(Opcode::ReadStream, offset, words))
+    }
+
     fn write_stream(&mut self, offset: u16, words: &[u32]) -> Outcome<D, I> {
-        words.chunks(BURST).try_for_each(|words| self.send(Opcode::Stream, offset, words))
+        words.chunks(BURST).try_for_each(|words| self.send(Opcode::WriteStream, offset, words))
     }
 
     fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error> {

@@ -1,0 +1,280 @@
+//! Finding the device, what it can do, and bringing it back to a known state.
+
+use hbs_core::engine::Tree;
+use hbs_core::{Family, HashFn, TreeParams};
+use zeroize::Zeroizing;
+
+use crate::regs::{self, caps, config, control, id, status};
+use crate::{Error, Lack, Transport};
+
+/// Bounds a stop or a wipe, in cycles. A stop waits for DMA reads that are under way.
+const SETTLE_CYCLES: u64 = 1 << 18;
+
+pub(crate) type Outcome<T, V = ()> = Result<V, Error<<T as Transport>::Error>>;
+
+/// What a device was synthesised with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// Hash cores.
+    pub cores: u8,
+    /// Cores that have a chain unit.
+    pub chains: u8,
+    /// The height of the tallest single tree.
+    pub max_height: u8,
+    /// The top levels of a tree that the on-chip signer stores.
+    pub bds_k: u8,
+    /// Whether it serves LMS and HSS.
+    pub lms: bool,
+    /// Whether it serves XMSS and XMSS^MT.
+    pub xmss: bool,
+    /// Whether it makes keys and signs.
+    pub signer: bool,
+    /// What its cores compute.
+    pub hash: HashFn,
+}
+
+impl Capabilities {
+    fn decode(word: u32) -> Self {
+        Self {
+            cores: caps::CORES.get(word) as u8,
+            chains: caps::CHAINS.get(word) as u8,
+            max_height: caps::MAX_HEIGHT.get(word) as u8,
+            bds_k: caps::BDS_K.get(word) as u8,
+            lms: caps::LMS.is_set(word),
+            xmss: caps::XMSS.is_set(word),
+            signer: caps::SIGNER.is_set(word),
+            hash: if caps::KECCAK.is_set(word) { HashFn::Shake256 } else { HashFn::Sha256 },
+        }
+    }
+
+    /// Names what the device lacks to verify with such a tree, if anything.
+    pub fn admit(&self, tree: TreeParams) -> Result<(), Lack> {
+        match tree.family() {
+            _ if tree.hash() != self.hash => Err(Lack::Hash(tree.hash())),
+            Family::Lms if !self.lms => Err(Lack::Lms),
+            Family::Xmss if !self.xmss => Err(Lack::Xmss),
+            _ if tree.height() > self.max_height => {
+                Err(Lack::Height { tree, max: self.max_height })
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The driver: a [`HashEngine`](hbs_core::HashEngine) on the accelerator behind `T`.
+///
+/// Every wait is bounded by the work in the command. After a failure the driver stops the device,
+/// DMA included, before it returns; where the transport is down, it does so before the next command.
+/// If the device was given a secret, dropping the driver wipes it.
+pub struct Accelerator<T: Transport> {
+    pub(crate) transport: T,
+    capabilities: Capabilities,
+    config: u32,
+    secrets_allowed: bool,
+    /// Whether the device may hold traces of a secret.
+    tainted: bool,
+    /// Whether `SEED` or `PRF_KEY` may hold a secret.
+    seeded: bool,
+    /// Whether the device is known to be idle, acknowledged and configured.
+    pub(crate) settled: bool,
+    /// XMSS's `PUB_SEED`, and the state after the first block of its PRF.
+    pub(crate) midstate: Option<([u8; 32], [u32; 8])>,
+}
+
+impl<T: Transport> Accelerator<T> {
+    /// Identifies the device, and stops whatever it was doing.
+    pub fn new(mut transport: T) -> Outcome<T, Self> {
+        let mut words = [0; 2];
+        const { assert!(regs::CAPS == regs::ID + 4) };
+        transport.read(regs::ID, &mut words).map_err(Error::Transport)?;
+        let [id, capabilities] = words;
+        if id::MAGIC.get(id) != regs::ID_MAGIC_RESET {
+            return Err(Error::Absent(id));
+        }
+        if id::VERSION.get(id) != regs::ID_VERSION_RESET {
+            return Err(Error::Version(id::VERSION.get(id) as u8));
+        }
+        let mut driver = Self {
+            secrets_allowed: transport.is_on_chip(),
+            transport,
+            capabilities: Capabilities::decode(capabilities),
+            config: config::IRQ_DONE.put(1) | config::IRQ_OUTPUT.put(1),
+            tainted: false,
+            seeded: false,
+            settled: false,
+            midstate: None,
+        };
+        driver.settle()?;
+        Ok(driver)
+    }
+
+    /// What the device was synthesised with.
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    /// The transport.
+    pub fn transport(&self) -> &T {
+        &self.transport
+    }
+
+    /// The transport, for its own methods. Leave the registers to the driver.
+    pub fn transport_mut(&mut self) -> &mut T {
+        &mut self.transport
+    }
+
+    /// Lets seeds and secret chain values cross a transport that leaves the chip, such as SPI or a
+    /// debug probe. Whoever can watch those wires can then forge signatures.
+    pub fn allow_secrets_off_chip(&mut self) {
+        self.secrets_allowed = true;
+    }
+
+    /// Makes cores without a job run dummy rounds, from the next command on.
+    pub fn set_constant_activity(&mut self, on: bool) {
+        self.config &= !config::CONSTANT_ACTIVITY.put(1);
+        self.config |= config::CONSTANT_ACTIVITY.put(on.into());
+        self.settled = false;
+    }
+
+    /// The cycles for which the last command was busy, modulo 2^32.
+    pub fn last_cycles(&mut self) -> Outcome<T, u32> {
+        self.read(regs::CYCLES)
+    }
+
+    /// Unloads any key, and clears every register and memory of the device.
+    pub fn zeroize(&mut self) -> Outcome<T> {
+        (self.settled, self.tainted) = (false, true);
+        self.write(regs::CONTROL, control::ACKNOWLEDGE.put(1))?;
+        self.write(regs::CONTROL, control::ZEROIZE.put(1))?;
+        self.await_status(|word| status::DONE.is_set(word) && !status::BUSY.is_set(word))?;
+        (self.tainted, self.seeded) = (false, false);
+        self.settle()
+    }
+
+    /// Makes sure that the device is idle, and holds nothing that a failed command left behind.
+    pub(crate) fn settle(&mut self) -> Outcome<T> {
+        if !self.settled {
+            self.write(regs::CONTROL, control::STOP.put(1))?;
+            self.await_status(|word| !status::BUSY.is_set(word))?;
+            self.write(regs::CONFIG, self.config)?;
+            self.conclude()?;
+        }
+        Ok(())
+    }
+
+    /// Tidies up once the device is idle.
+    pub(crate) fn conclude(&mut self) -> Outcome<T> {
+        self.transport.unmap();
+        if self.seeded {
+            // Write-only is not enough: whoever reaches the registers next could sign with it.
+            const { assert!(regs::PRF_KEY as usize == regs::SEED as usize + 4 * regs::SEED_WORDS) };
+            self.write_all(regs::SEED, &[0; regs::SEED_WORDS + regs::PRF_KEY_WORDS])?;
+            self.seeded = false;
+        }
+        self.write(regs::CONTROL, control::ACKNOWLEDGE.put(1))?;
+        self.settled = true;
+        Ok(())
+    }
+
+    fn await_status(&mut self, reached: impl Fn(u32) -> bool) -> Outcome<T> {
+        let mut budget = SETTLE_CYCLES;
+        while !reached(self.read(regs::STATUS)?) {
+            // The interrupt may not be enabled yet.
+            self.pause(0, &mut budget)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for `cycles` at most, and takes the time that passed from `budget`.
+    pub(crate) fn pause(&mut self, cycles: u64, budget: &mut u64) -> Outcome<T> {
+        if *budget == 0 {
+            return Err(Error::Timeout);
+        }
+        let passed = self.transport.wait(cycles).map_err(Error::Transport)?;
+        *budget = budget.saturating_sub(passed.max(1));
+        Ok(())
+    }
+
+    pub(crate) fn read(&mut self, offset: u16) -> Outcome<T, u32> {
+        let mut word = [0];
+        self.transport.read(offset, &mut word).map_err(Error::Transport)?;
+        Ok(word[0])
+    }
+
+    pub(crate) fn write(&mut self, offset: u16, word: u32) -> Outcome<T> {
+        self.write_all(offset, &[word])
+    }
+
+    pub(crate) fn write_all(&mut self, offset: u16, words: &[u32]) -> Outcome<T> {
+        self.transport.write(offset, words).map_err(Error::Transport)
+    }
+
+    /// Writes up to 32 bytes to an operand of eight words, with zeros after them.
+    pub(crate) fn write_bytes(&mut self, offset: u16, bytes: &[u8]) -> Outcome<T> {
+        let mut words = Zeroizing::new([0; 8]);
+        for (word, bytes) in words.iter_mut().zip(bytes.as_chunks().0) {
+            *word = u32::from_be_bytes(*bytes);
+        }
+        self.write_all(offset, &*words)
+    }
+
+    /// Opens a command: the device is idle after this, and counts as unsettled until it concludes.
+    pub(crate) fn prepare(&mut self) -> Outcome<T> {
+        self.settle()?;
+        self.settled = false;
+        Ok(())
+    }
+
+    /// Opens a command on a tree.
+    pub(crate) fn prepare_tree(&mut self, tree: &Tree) -> Outcome<T> {
+        let params = tree.params();
+        self.capabilities.admit(params)?;
+        self.prepare()?;
+        // Nothing is left out as unchanged: a reset since the last command would go unnoticed.
+        const { assert!(regs::TREE_LO == regs::SCHEME + 24) };
+        let shape = [
+            (params.family() == Family::Xmss).into(),
+            params.n() as u32,
+            params.w().into(),
+            params.height().into(),
+            tree.layer().into(),
+            (tree.number() >> 32) as u32,
+            tree.number() as u32,
+        ];
+        self.write_all(regs::SCHEME, &shape)?;
+        self.write_bytes(regs::IDENTIFIER, tree.id())
+    }
+
+    pub(crate) fn admit_secrets(&self) -> Outcome<T> {
+        match (self.capabilities.signer, self.secrets_allowed) {
+            (false, _) => Err(Lack::Signer.into()),
+            (_, false) => Err(Error::SecretOffChip),
+            _ => Ok(()),
+        }
+    }
+
+    /// Opens a command on a tree, with its secret seed.
+    pub(crate) fn prepare_seeded(&mut self, tree: &Tree, seed: &[u8]) -> Outcome<T> {
+        self.capabilities.admit(tree.params())?;
+        self.admit_secrets()?;
+        self.prepare_tree(tree)?;
+        (self.tainted, self.seeded) = (true, true);
+        self.write_bytes(regs::SEED, seed)
+    }
+}
+
+impl<T: Transport> Drop for Accelerator<T> {
+    fn drop(&mut self) {
+        // Whoever needs to know that this worked calls `zeroize` first.
+        let _ = if self.tainted { self.zeroize() } else { self.settle() };
+    }
+}
+
+impl<T: Transport> core::fmt::Debug for Accelerator<T> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Accelerator")
+            .field("capabilities", &self.capabilities)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,293 @@
+//! Each rung of [`HashEngine`] as commands.
+
+use hbs_core::engine::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
+use hbs_core::{Family, HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
+use zeroize::Zeroize;
+
+use crate::accelerator::Outcome;
+use crate::command::{Command, Input, MAX_INPUT, Pending, Piece, leaf_blocks, step_blocks};
+use crate::hash::{Stream, store};
+use crate::regs::{self, Opcode};
+use crate::{Accelerator, Error, Lack, Transport};
+
+/// The longest record in the input of `CHAINS`.
+const RECORD: usize = 4 + 32;
+/// Room for the records of a whole one-time key with four-bit digits.
+const RECORDS: usize = 67 * RECORD;
+/// The leaves in one command.
+const LEAF_BATCH: usize = 64;
+/// A longer message is hashed apart, where that lets it go by DMA.
+const SHORT_MESSAGE: usize = 1024;
+
+impl<T: Transport> Accelerator<T> {
+    /// Starts to compute the root to which `proof` leads from an `n`-byte digest.
+    pub fn start_root<'a>(
+        &'a mut self,
+        tree: &Tree,
+        signature: &'a mut dyn Source,
+        proof: Proof,
+        digest: &[u8],
+    ) -> Result<Pending<'a, T>, Error<T::Error>> {
+        self.prepare_tree(tree)?;
+        self.write_bytes(regs::VALUE, digest)?;
+        self.start_verify(tree.params(), signature, proof, None)
+    }
+
+    /// Starts to compute the root to which `proof` leads from a message, of less than 256 MiB, and
+    /// the signature's randomizer.
+    pub fn start_message_root<'a>(
+        &'a mut self,
+        tree: &Tree,
+        signature: &'a mut dyn Source,
+        proof: Proof,
+        (preamble, message): (Preamble, &'a [u8]),
+        randomizer: &'a [u8],
+    ) -> Result<Pending<'a, T>, Error<T::Error>> {
+        if message.len() > MAX_INPUT {
+            return Err(Lack::Length.into());
+        }
+        self.prepare_tree(tree)?;
+        if tree.params().family() == Family::Xmss {
+            self.write_bytes(regs::VALUE, preamble.root)?;
+            const { assert!(regs::MESSAGE_INDEX_LO == regs::MESSAGE_INDEX_HI + 4) };
+            let index = [(preamble.index >> 32) as u32, preamble.index as u32];
+            self.write_all(regs::MESSAGE_INDEX_HI, &index)?;
+        }
+        self.write(regs::DATA_LEN, message.len() as u32)?;
+        self.start_verify(tree.params(), signature, proof, Some((randomizer, message)))
+    }
+
+    fn start_verify<'a>(
+        &'a mut self,
+        params: TreeParams,
+        signature: &'a mut dyn Source,
+        proof: Proof,
+        message: Option<(&'a [u8], &'a [u8])>,
+    ) -> Outcome<T, Pending<'a, T>> {
+        let (n, variant) = (params.n(), message.is_none());
+        let (randomizer, message) = message.unwrap_or_default();
+        let nodes = |at, count: usize| Piece::Signature { at, len: count * n };
+        let pieces = [
+            (regs::MESSAGE_INDEX_LO + 4, Piece::Bytes(randomizer)),
+            (regs::DATA_ADDR, Piece::Bytes(message)),
+            (regs::OTS_ADDR, nodes(proof.chains_at, params.chains())),
+            (regs::PATH_ADDR, nodes(proof.path_at, params.height().into())),
+        ];
+        self.write(regs::LEAF, proof.leaf)?;
+        let command = Command {
+            opcode: Opcode::Verify,
+            variant,
+            input: Input { pieces, signature: Some(signature) },
+            output_words: n / 4,
+            blocks: leaf_blocks(params, 1) + step_blocks(params, 32) + message.len() as u64 / 64,
+        };
+        self.start(command).map(Pending::new)
+    }
+
+    /// Advances chains, as many to a command as `records` has room for.
+    fn run_chains(
+        &mut self,
+        tree: &Tree,
+        job: Chains,
+        values: &mut [u8],
+        records: &mut [u8],
+    ) -> Outcome<T> {
+        let (params, n) = (tree.params(), tree.params().n());
+        self.capabilities().admit(params)?;
+        let size = if job.seed.is_some() { 4 } else { 4 + n };
+        let batch = (records.len() / size).min(ladder::MAX_CHAINS);
+        let mut chains = job.first..=u16::MAX;
+        for (spans, values) in job.spans.chunks(batch).zip(values.chunks_mut(batch * n)) {
+            match job.seed {
+                Some(seed) => self.prepare_seeded(tree, seed)?,
+                None => self.prepare_tree(tree)?,
+            }
+            const { assert!(regs::COUNT == regs::LEAF + 4) };
+            self.write_all(regs::LEAF, &[job.leaf, spans.len() as u32])?;
+            let records = &mut records[..spans.len() * size];
+            let parts = records.chunks_exact_mut(size).zip(spans).zip(values.chunks_exact(n));
+            for (((record, span), value), chain) in parts.zip(&mut chains) {
+                let [high, low] = chain.to_be_bytes();
+                record[..4].copy_from_slice(&[high, low, span.from, span.to]);
+                record[4..].copy_from_slice(&value[..size - 4]);
+            }
+            let command = Command {
+                opcode: Opcode::Chains,
+                variant: job.seed.is_some(),
+                input: Input::bytes(records),
+                output_words: spans.len() * n / 4,
+                blocks: step_blocks(params, spans.len() as u64 * (u64::from(params.steps()) + 1)),
+            };
+            let result = self.run(command, values);
+            records.zeroize();
+            result?;
+        }
+        Ok(())
+    }
+
+    /// Whether the message would have to crawl through the data window, or not fit at all, if it
+    /// went in one command with the signature.
+    fn hashes_apart(&mut self, message: &[u8], signature: &impl Source) -> bool {
+        message.len() > MAX_INPUT
+            || message.len() > SHORT_MESSAGE && self.settled && {
+                let whole = signature.mapped(0, signature.len());
+                let reached = |bytes| self.transport.map(bytes).is_some();
+                let together = whole.is_some_and(|whole| [message, whole].into_iter().all(reached));
+                self.transport.unmap();
+                !together
+            }
+    }
+}
+
+impl<T: Transport> HashEngine for Accelerator<T> {
+    type Error = Error<T::Error>;
+    type Stream = Stream;
+    const BATCH: bool = true;
+
+    fn serves(&self, params: TreeParams) -> bool {
+        self.capabilities().admit(params).is_ok()
+    }
+
+    fn takes_secrets(&self) -> bool {
+        self.admit_secrets().is_ok()
+    }
+
+    fn begin(&mut self, hash: HashFn) -> Outcome<T, Stream> {
+        if hash == HashFn::Sha256 { Ok(Stream::new()) } else { Err(Lack::Hash(hash).into()) }
+    }
+
+    fn update(&mut self, stream: &mut Stream, bytes: &[u8]) -> Outcome<T> {
+        stream.update(self, bytes)
+    }
+
+    fn finish(&mut self, stream: &mut Stream, out: &mut [u8]) -> Outcome<T> {
+        stream.finish(self, out)
+    }
+
+    fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Outcome<T, Stream> {
+        self.capabilities().admit(tree.params())?;
+        let Ok(id) = <[u8; 32]>::try_from(tree.id()) else { return ladder::begin_prf(self, tree) };
+        if let Some((_, state)) = self.midstate.filter(|(known, _)| *known == id) {
+            return Ok(Stream::resume(state, 64));
+        }
+        let mut stream = ladder::begin_prf(self, tree)?;
+        stream.flush(self, 64)?;
+        self.midstate = Some((id, stream.state));
+        Ok(stream)
+    }
+
+    fn tweak<P: Policy>(&mut self, tree: &Tree<P>, tweak: Tweak, data: &mut [u8]) -> Outcome<T> {
+        let tree = &tree.any();
+        self.capabilities().admit(tree.params())?;
+        match tweak {
+            Tweak::Secret { leaf, chain } => {
+                let mut seed = zeroize::Zeroizing::new([0; 32]);
+                seed.iter_mut().zip(&*data).for_each(|(to, from)| *to = *from);
+                let spans = &[Span::default()];
+                let job = Chains { leaf, first: chain, spans, seed: Some(&*seed) };
+                self.run_chains(tree, job, data, &mut [0; 4])
+            }
+            Tweak::Step { leaf, chain, step } => {
+                let spans = &[Span { from: step, to: step.wrapping_add(1) }];
+                let job = Chains { leaf, first: chain, spans, seed: None };
+                self.run_chains(tree, job, data, &mut [0; RECORD])
+            }
+            // The device has no command for one join.
+            _ => ladder::tweak(self, tree, tweak, data),
+        }
+    }
+
+    fn chains<P: Policy>(&mut self, tree: &Tree<P>, job: Chains, values: &mut [u8]) -> Outcome<T> {
+        self.run_chains(&tree.any(), job, values, &mut [0; RECORDS])
+    }
+
+    fn leaves(&mut self, tree: &Tree, seed: &[u8], leaves: &[u32], out: &mut [u8]) -> Outcome<T> {
+        let (params, n) = (tree.params(), tree.params().n());
+        for (leaves, out) in leaves.chunks(LEAF_BATCH).zip(out.chunks_mut(LEAF_BATCH * n)) {
+            let mut indices = [[0; 4]; LEAF_BATCH];
+            indices.iter_mut().zip(leaves).for_each(|(index, leaf)| *index = leaf.to_be_bytes());
+            self.prepare_seeded(tree, seed)?;
+            self.write(regs::COUNT, leaves.len() as u32)?;
+            let command = Command {
+                opcode: Opcode::Leaves,
+                variant: false,
+                input: Input::bytes(indices[..leaves.len()].as_flattened()),
+                output_words: leaves.len() * n / 4,
+                blocks: leaf_blocks(params, leaves.len() as u64),
+            };
+            self.run(command, out)?;
+        }
+        Ok(())
+    }
+
+    fn subtree(
+        &mut self,
+        tree: &Tree,
+        seed: &[u8],
+        job: Subtree,
+        report: &mut dyn FnMut(Node),
+    ) -> Outcome<T> {
+        let (params, n) = (tree.params(), tree.params().n());
+        let beyond =
+            params.height().checked_sub(job.height).is_none_or(|up| job.position >> up > 0);
+        if beyond {
+            return Err(Error::Fault(regs::Fault::Operand));
+        }
+        let floor = job.lowest.min(job.height);
+        self.prepare_seeded(tree, seed)?;
+        const { assert!(regs::FLOOR == regs::LEAF + 8) };
+        self.write_all(regs::LEAF, &[job.position << job.height, job.height.into(), floor.into()])?;
+        let command = Command {
+            opcode: Opcode::Subtree,
+            variant: false,
+            input: Input::bytes(&[]),
+            output_words: ((2 << (job.height - floor)) - 1) * (n / 4),
+            blocks: leaf_blocks(params, 1 << job.height),
+        };
+
+        // Post-order: a right child is followed by its parent, a left one by the next at the floor.
+        let (mut height, mut position) = (floor, job.position << (job.height - floor));
+        let (mut value, mut filled) = ([[0; 4]; 8], 0);
+        self.start(command)?.finish(&mut |word| {
+            value[filled] = word.to_be_bytes();
+            filled = (filled + 1) % (n / 4);
+            if filled == 0 {
+                report(Node { height, position, value: &value.as_flattened()[..n] });
+                (height, position) = match position & 1 {
+                    1 => (height + 1, position >> 1),
+                    _ => (floor, (position + 1) << (height - floor)),
+                };
+            }
+        })
+    }
+
+    fn root<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        signature: &mut impl Source,
+        proof: Proof,
+        value: &mut [u8],
+    ) -> Result<(), VerifyError<Self::Error>> {
+        let root =
+            self.start_root(&tree.any(), signature, proof, value).and_then(Pending::wait_words);
+        store(&root.map_err(Error::in_verification)?, value);
+        Ok(())
+    }
+
+    fn message_root<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        signature: &mut impl Source,
+        proof: Proof,
+        message: (Preamble, &[u8]),
+        value: &mut [u8],
+    ) -> Result<(), VerifyError<Self::Error>> {
+        if self.hashes_apart(message.1, signature) {
+            return ladder::message_root(self, tree, signature, proof, message, value);
+        }
+        let pending = self.start_message_root(&tree.any(), signature, proof, message, value);
+        let root = pending.and_then(Pending::wait_words);
+        store(&root.map_err(Error::in_verification)?, value);
+        Ok(())
+    }
+}

@@ -1,0 +1,374 @@
+//! The signer inside the accelerator, which holds the seed and runs BDS traversal itself.
+
+use hbs_core::engine::Tree;
+use hbs_core::{
+    Family, HashEngine, Params, PublicKey, Scheme, SecretKey, Sign, SignError, State, StateStore,
+    VerifyError,
+};
+use zeroize::Zeroize;
+
+use crate::accelerator::Outcome;
+use crate::command::{Command, Input, MAX_INPUT, leaf_blocks};
+use crate::regs::{self, Fault, Opcode, status};
+use crate::{Accelerator, Error, Lack, Transport};
+
+type Failure<T, S> = SignError<Error<<T as Transport>::Error>, <S as StateStore>::Error>;
+
+/// How a key's secrets reach the device.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum KeySource<'a> {
+    /// Through the write-only registers.
+    Registers(&'a SecretKey),
+    /// Through the sideload port, from other hardware: the driver never sees them.
+    Sideload {
+        /// The parameter set.
+        params: &'a Params,
+        /// LMS's `I`, or XMSS's `PUB_SEED`.
+        id: &'a [u8],
+    },
+}
+
+/// A key of one tree that signs inside the accelerator, with the bytes that
+/// [`SigningKey`](hbs_core::SigningKey) would give.
+///
+/// The device releases an index only after the store has made the next one durable. Dropping the
+/// signer wipes the device. For HSS and XMSS^MT, use a `SigningKey` on the [`Accelerator`].
+pub struct OnChipSigner<'a, T: Transport, S> {
+    chip: Chip<'a, T>,
+    public: PublicKey,
+    store: S,
+    state: State,
+    /// Whether the store is known to hold `state`.
+    durable: bool,
+    /// The device's next index is no lower.
+    next: u64,
+}
+
+impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
+    /// Makes a key from a seed that has never signed, and writes its first state to `store`, which
+    /// must be empty.
+    pub fn generate(
+        driver: &'a mut Accelerator<T>,
+        source: KeySource,
+        mut store: S,
+    ) -> Result<Self, Failure<T, S>> {
+        if store.load().map_err(SignError::Store)?.is_some() {
+            return Err(SignError::StoreInUse);
+        }
+        let mut chip = Chip::load(driver, source, 0).map_err(SignError::Engine)?;
+        let public = chip.build()?;
+        let state = State::new(0..chip.params.capacity());
+        store.store(&state).map_err(SignError::Store)?;
+        Ok(Self { chip, public, store, state, durable: true, next: 0 })
+    }
+
+    /// Resumes a key at the state in `store`. The device checks `exported`, which is what
+    /// [`export`](Self::export) gave at this index or an earlier one. If that is empty, damaged or
+    /// another key's, it rebuilds the tree.
+    pub fn open(
+        driver: &'a mut Accelerator<T>,
+        source: KeySource,
+        public: PublicKey,
+        mut store: S,
+        exported: &[u8],
+    ) -> Result<Self, Failure<T, S>> {
+        let state = store.load().map_err(SignError::Store)?.ok_or(SignError::StoreEmpty)?;
+        state.check(source.parts().0)?;
+        let next = state.next();
+        let mut chip = Chip::load(driver, source, next).map_err(SignError::Engine)?;
+        let root = public.verifying_key().root();
+        if chip.public_key(root)? != public {
+            return Err(SignError::WrongPublicKey);
+        }
+        if exported.len() == chip.export_len() && state.remaining() > 0 {
+            match chip.import(exported, root, next) {
+                Ok(()) | Err(Error::Fault(Fault::BadState)) => {}
+                Err(error) => return Err(SignError::Engine(error)),
+            }
+        }
+        let mut signer = Self { chip, public, store, state, durable: true, next };
+        if signer.remaining() > 0 {
+            signer.prepare()?;
+        }
+        Ok(signer)
+    }
+
+    /// The driver, which can do other work between signatures.
+    pub fn accelerator_mut(&mut self) -> &mut Accelerator<T> {
+        self.chip.driver
+    }
+
+    /// The store.
+    pub fn store(&self) -> &S {
+        &self.store
+    }
+
+    /// Spends the next `count` indices in one write to the store. Those still unused when the
+    /// signer is dropped are lost. If fewer remain, it spends none.
+    pub fn reserve(&mut self, count: u64) -> Result<(), Failure<T, S>> {
+        if count > self.remaining() {
+            return Err(SignError::Exhausted);
+        }
+        if self.next + count > self.state.next() {
+            self.state.advance_to(self.next + count);
+            self.durable = false;
+        }
+        if !self.durable {
+            self.store.store(&self.state).map_err(SignError::Store)?;
+            self.durable = true;
+        }
+        Ok(())
+    }
+
+    /// The bytes that [`export`](Self::export) writes.
+    pub fn export_len(&self) -> usize {
+        self.chip.export_len()
+    }
+
+    /// Writes the traversal state to the start of `out`, and returns its length. It holds no secret,
+    /// and losing it costs only time.
+    pub fn export(&mut self, out: &mut [u8]) -> Result<usize, Failure<T, S>> {
+        let needed = self.export_len();
+        let out = out.get_mut(..needed).ok_or(SignError::BufferTooSmall { needed })?;
+        self.prepare()?;
+        self.chip.prepare().map_err(SignError::Engine)?;
+        self.chip.run(Opcode::Export, &[], 1, out).map_err(SignError::Engine)?;
+        Ok(needed)
+    }
+
+    /// As [`Sign::sign`], with the self-check on `checker` and not on the accelerator, which also
+    /// catches a fault that repeats.
+    pub fn sign_checked_on(
+        &mut self,
+        checker: &mut impl HashEngine,
+        message: &[u8],
+        out: &mut [u8],
+    ) -> Result<usize, Failure<T, S>> {
+        let tree = self.chip.params.tree(0);
+        if !checker.serves(tree) {
+            return Err(SignError::Unsupported(tree));
+        }
+        self.sign_then(message, out, |signer, signature| {
+            let verdict = signer.public.verifying_key().verify(checker, message, signature);
+            verdict.map_err(|error| checked(error, |_| SignError::Checker))
+        })
+    }
+
+    fn sign_then(
+        &mut self,
+        message: &[u8],
+        out: &mut [u8],
+        check: impl FnOnce(&mut Self, &[u8]) -> Result<(), Failure<T, S>>,
+    ) -> Result<usize, Failure<T, S>> {
+        let needed = self.chip.params.signature_len();
+        let out = out.get_mut(..needed).ok_or(SignError::BufferTooSmall { needed })?;
+        if message.len() > MAX_INPUT {
+            return Err(SignError::Engine(Lack::Length.into()));
+        }
+        self.prepare()?;
+        self.reserve(1)?;
+        let index = self.next as u32;
+        let made = self.chip.sign(index, self.state.next() as u32, message, out);
+        self.next += u64::from(made.is_ok());
+        let outcome = made.map_err(SignError::Engine).and_then(|()| check(self, out));
+        if outcome.is_err() {
+            out.zeroize();
+        }
+        self.chip.suspect = matches!(outcome, Err(SignError::SelfCheck));
+        outcome.map(|()| needed)
+    }
+
+    /// Learns the device's index, which a failed command may have spent, and rebuilds if need be.
+    fn prepare(&mut self) -> Result<(), Failure<T, S>> {
+        let (ready, index) = self.chip.position(self.next).map_err(SignError::Engine)?;
+        self.next = index.min(self.state.end());
+        if self.remaining() == 0 {
+            return Err(SignError::Exhausted);
+        }
+        if !ready || self.chip.suspect {
+            self.chip.suspect = true;
+            if self.chip.build()? != self.public {
+                return Err(SignError::WrongPublicKey);
+            }
+            self.chip.suspect = false;
+        }
+        Ok(())
+    }
+}
+
+fn checked<F, E, S>(
+    error: VerifyError<F>,
+    failed: impl FnOnce(F) -> SignError<E, S>,
+) -> SignError<E, S> {
+    if let VerifyError::Engine(error) = error { failed(error) } else { SignError::SelfCheck }
+}
+
+impl<T: Transport, S: StateStore> Sign for OnChipSigner<'_, T, S> {
+    type Error = Failure<T, S>;
+
+    fn public_key(&self) -> &PublicKey {
+        &self.public
+    }
+
+    fn remaining(&self) -> u64 {
+        self.state.end() - self.next
+    }
+
+    fn sign(&mut self, message: &[u8], out: &mut [u8]) -> Result<usize, Self::Error> {
+        self.sign_then(message, out, |signer, signature| {
+            let verdict =
+                signer.public.verifying_key().verify(signer.chip.driver, message, signature);
+            verdict.map_err(|error| checked(error, SignError::Engine))
+        })
+    }
+}
+
+impl KeySource<'_> {
+    fn parts(&self) -> (&Params, &[u8]) {
+        match *self {
+            Self::Registers(secret) => {
+                let (params, seed) = (secret.params(), secret.expose_seed());
+                (params, &seed[seed.len() - params.tree(0).id_len()..])
+            }
+            Self::Sideload { params, id } => (params, id),
+        }
+    }
+}
+
+/// The device while it holds a key, and the signer's commands.
+struct Chip<'a, T: Transport> {
+    driver: &'a mut Accelerator<T>,
+    params: Params,
+    id: [u8; 32],
+    /// Whether the traversal state has led to a wrong root.
+    suspect: bool,
+}
+
+impl<'a, T: Transport> Chip<'a, T> {
+    fn load(driver: &'a mut Accelerator<T>, source: KeySource, next: u64) -> Outcome<T, Self> {
+        let (&params, id) = source.parts();
+        let (tree, n) = (params.tree(0), params.tree(0).n());
+        driver.capabilities().admit(tree)?;
+        if params.levels() > 1 {
+            return Err(Lack::Levels.into());
+        } else if !driver.capabilities().signer {
+            return Err(Lack::Signer.into());
+        } else if id.len() != tree.id_len() {
+            return Err(Error::Fault(Fault::Length));
+        }
+        let mut chip = Self { driver, params, id: [0; 32], suspect: false };
+        chip.id[..id.len()].copy_from_slice(id);
+        if let KeySource::Registers(secret) = source {
+            let (seed, rest) = secret.expose_seed().split_at(n);
+            chip.driver.prepare_seeded(&Tree::new(tree, id), seed)?;
+            chip.driver.write_bytes(regs::PRF_KEY, &rest[..rest.len() - id.len()])?;
+        } else {
+            chip.prepare()?;
+        }
+        chip.driver.write(regs::LEAF, next as u32)?;
+        let variant = matches!(source, KeySource::Sideload { .. });
+        let command = chip.command(Opcode::LoadKey, &[], 1, 0);
+        chip.driver.run(Command { variant, ..command }, &mut [])?;
+        Ok(chip)
+    }
+
+    fn prepare(&mut self) -> Outcome<T> {
+        self.driver.prepare_tree(&Tree::new(self.params.tree(0), &self.id))
+    }
+
+    /// A command that takes no longer than `leaves` leaves, besides hashing its input.
+    fn command<'i>(&self, opcode: Opcode, input: &'i [u8], leaves: u64, len: usize) -> Command<'i> {
+        let blocks = leaf_blocks(self.params.tree(0), leaves) + input.len() as u64 / 64;
+        Command {
+            opcode,
+            variant: false,
+            input: Input::bytes(input),
+            output_words: len / 4,
+            blocks,
+        }
+    }
+
+    fn run(&mut self, opcode: Opcode, input: &[u8], leaves: u64, out: &mut [u8]) -> Outcome<T> {
+        self.driver.run(self.command(opcode, input, leaves, out.len()), out)
+    }
+
+    /// The most leaves that one signature and its update compute.
+    fn leaves_per_signature(&self) -> u64 {
+        u64::from(self.params.tree(0).height()) / 2 + 3
+    }
+
+    /// Whether the traversal state is there, and the next index, which is at least `least`.
+    fn position(&mut self, least: u64) -> Outcome<T, (bool, u64)> {
+        self.driver.settle()?;
+        let word = self.driver.read(regs::STATUS)?;
+        let index = regs::index::VALUE.get(self.driver.read(regs::INDEX)?).into();
+        match (status::LOCKED.is_set(word), status::KEY_LOADED.is_set(word)) {
+            (true, _) => Err(Error::Fault(Fault::Locked)),
+            (_, false) => Err(Error::Fault(Fault::NoKey)),
+            _ if index < least => Err(Error::Protocol(word)),
+            _ => Ok((status::KEY_READY.is_set(word), index)),
+        }
+    }
+
+    fn public_key<E, S>(&self, root: &[u8]) -> Result<PublicKey, SignError<E, S>> {
+        let id = &self.id[..self.params.tree(0).id_len()];
+        PublicKey::from_root(&self.params, id, root).map_err(|_| SignError::WrongPublicKey)
+    }
+
+    fn build<S>(&mut self) -> Result<PublicKey, SignError<Error<T::Error>, S>> {
+        let root = &mut [0; 32][..self.params.tree(0).n()];
+        self.prepare().map_err(SignError::Engine)?;
+        // The bound allows for a rebuild that replays every update.
+        let leaves = self.params.capacity() * self.leaves_per_signature();
+        self.run(Opcode::Build, &[], leaves, root).map_err(SignError::Engine)?;
+        self.public_key(root)
+    }
+
+    fn export_len(&self) -> usize {
+        let height = self.params.tree(0).height();
+        let retained = 8 << self.driver.capabilities().bds_k.min(height);
+        4 * (24 + 40 * usize::from(height) + retained)
+    }
+
+    fn import(&mut self, exported: &[u8], root: &[u8], next: u64) -> Outcome<T> {
+        let made_at = exported.first_chunk().map_or(0, |word| u32::from_be_bytes(*word));
+        let updates = next.saturating_sub(made_at.into());
+        self.prepare()?;
+        self.driver.write_bytes(regs::VALUE, root)?;
+        self.run(Opcode::Import, exported, (updates + 1) * self.leaves_per_signature(), &mut [])
+    }
+
+    /// Signs with `index`, and lays the device's output out in the wire format.
+    fn sign(&mut self, index: u32, durable: u32, message: &[u8], out: &mut [u8]) -> Outcome<T> {
+        let tree = self.params.tree(0);
+        self.prepare()?;
+        self.driver.write(regs::DATA_LEN, message.len() as u32)?;
+        self.driver.write(regs::DURABLE, durable)?;
+        let (ots_len, path_len) =
+            (tree.n() * (1 + tree.chains()), tree.n() * tree.height() as usize);
+        let (levels, out) =
+            out.split_at_mut(if self.params.scheme() == Scheme::Hss { 4 } else { 0 });
+        let leaves = self.leaves_per_signature();
+        self.run(Opcode::Sign, message, leaves, &mut out[..4 + ots_len + path_len])?;
+        if out[..4] != index.to_be_bytes() {
+            return Err(Error::Protocol(self.driver.read(regs::STATUS)?));
+        }
+        levels.fill(0);
+        if tree.family() == Family::Lms {
+            let (lms, ots) = tree.lms_typecodes();
+            out.copy_within(4 + ots_len..4 + ots_len + path_len, 12 + ots_len);
+            out.copy_within(4..4 + ots_len, 8);
+            out[4..8].copy_from_slice(&ots.to_be_bytes());
+            out[8 + ots_len..12 + ots_len].copy_from_slice(&lms.to_be_bytes());
+        }
+        Ok(())
+    }
+}
+
+impl<T: Transport> Drop for Chip<'_, T> {
+    fn drop(&mut self) {
+        // If the transport is down, the driver tries again when it is dropped.
+        let _ = self.driver.zeroize();
+    }
+}

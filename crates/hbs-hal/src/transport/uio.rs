@@ -1,0 +1,254 @@
+//! Linux userspace I/O, for Zynq-class boards.
+//!
+//! Bind the accelerator to `uio_pdrv_genirq`. Its first memory map holds the registers. A second
+//! one named `dma`, if there is one, is memory set aside for the DMA port, at the same address on
+//! the accelerator's bus as on the CPU's; input is copied there, and wiped afterwards.
+
+#![allow(unsafe_code)]
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+use std::ptr::NonNull;
+use std::time::{Duration, Instant};
+use std::{format, thread};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::mm::{MapFlags, ProtFlags};
+
+use super::{REGISTER_SPACE, Transport};
+
+/// Waits are timed as if the accelerator ran at this many cycles a microsecond. A faster one only
+/// gets more time than it needs.
+const SLOWEST_MHZ: u64 = 10;
+/// The status is read at least this often, so an interrupt that is not wired costs only time.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+
+/// The calls that a UIO device file answers. [`File`] is the real one; a test can stand in for it.
+pub trait DeviceFile: Read + Write {
+    /// What [`mmap`](Self::mmap) gives.
+    type Map: Words;
+
+    /// Maps `len` bytes, shared and writable, from `offset` on.
+    fn mmap(&mut self, offset: u64, len: usize) -> io::Result<Self::Map>;
+
+    /// Waits until a read would not block, and returns false if the time ran out first.
+    fn poll(&mut self, timeout: Duration) -> io::Result<bool>;
+}
+
+/// Device memory, which takes only aligned 32-bit accesses. Offsets count bytes.
+pub trait Words {
+    /// Reads a word.
+    fn load(&mut self, offset: usize) -> u32;
+    /// Writes a word.
+    fn store(&mut self, offset: usize, word: u32);
+}
+
+/// One of a device's memory maps, as sysfs describes it.
+struct Region<M> {
+    map: M,
+    /// Where the device's memory starts in the first page.
+    start: usize,
+    len: usize,
+    address: u64,
+}
+
+/// The accelerator behind a UIO device file.
+pub struct Uio<F: DeviceFile = File> {
+    file: F,
+    registers: Region<F::Map>,
+    dma: Option<Region<F::Map>>,
+    dma_used: usize,
+    has_interrupt: bool,
+}
+
+impl Uio {
+    /// Opens a device such as `/dev/uio0`, and locks it against other users of this driver.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        // A udev rule may have given it another name, and sysfs knows only the kernel's.
+        let path = fs::canonicalize(path)?;
+        let sysfs = Path::new("/sys/class/uio").join(path.file_name().unwrap_or_default());
+        if !sysfs.is_dir() {
+            let why = "this is no UIO device; the entries of /sys/class/uio name those there are";
+            return Err(io::Error::new(ErrorKind::InvalidInput, why));
+        }
+        Self::with_file(File::options().read(true).write(true).open(path).and_then(lock)?, &sysfs)
+    }
+}
+
+fn lock(file: File) -> io::Result<File> {
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(fs::TryLockError::Error(error)) => Err(error),
+        Err(fs::TryLockError::WouldBlock) => {
+            Err(io::Error::new(ErrorKind::ResourceBusy, "another program uses this accelerator"))
+        }
+    }
+}
+
+impl<F: DeviceFile> Uio<F> {
+    /// Uses an open device file, which the folder `sysfs` describes.
+    pub fn with_file(mut file: F, sysfs: &Path) -> io::Result<Self> {
+        let registers = region(&mut file, sysfs, 0)?;
+        if registers.len < REGISTER_SPACE {
+            return Err(invalid("the first memory map is smaller than the registers"));
+        }
+        let name = fs::read_to_string(sysfs.join("maps/map1/name")).unwrap_or_default();
+        let dma = (name.trim() == "dma").then(|| region(&mut file, sysfs, 1)).transpose()?;
+        if dma.as_ref().is_some_and(|dma| dma.address.saturating_add(dma.len as u64) > 1 << 32) {
+            return Err(invalid("the `dma` memory map must lie below 4 GiB"));
+        }
+        Ok(Self { file, registers, dma, dma_used: 0, has_interrupt: true })
+    }
+
+    fn sleep(&mut self, timeout: Duration) -> io::Result<()> {
+        // The kernel masks the interrupt each time it fires. Since ours is a level, unmasking it
+        // late loses nothing.
+        if self.has_interrupt {
+            match self.file.write_all(&1u32.to_ne_bytes()) {
+                Ok(()) => {}
+                Err(error)
+                    if matches!(Errno::from_io_error(&error), Some(Errno::IO | Errno::NOSYS)) =>
+                {
+                    self.has_interrupt = false;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        if !self.has_interrupt {
+            thread::sleep(timeout.min(Duration::from_micros(50)));
+            return Ok(());
+        }
+        match self.file.poll(timeout) {
+            Ok(true) => self.file.read_exact(&mut [0; 4]),
+            Err(error) if error.kind() != ErrorKind::Interrupted => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn invalid(why: &str) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, format!("{why}; check the device tree"))
+}
+
+fn region<F: DeviceFile>(file: &mut F, sysfs: &Path, number: u64) -> io::Result<Region<F::Map>> {
+    let attribute = |name: &str| {
+        let path = sysfs.join(format!("maps/map{number}/{name}"));
+        let text = fs::read_to_string(&path).unwrap_or_default();
+        let value = u64::from_str_radix(text.trim().trim_start_matches("0x"), 16);
+        value.map_err(|_| invalid(&format!("{} holds no number", path.display())))
+    };
+    let page = rustix::param::page_size() as u64;
+    let (size, start) = (attribute("size")?, attribute("offset")?);
+    let sizes = usize::try_from(size).ok().filter(|_| start < size && start % 4 == 0);
+    let size = sizes.ok_or_else(|| invalid("a memory map's offset does not fit its size"))?;
+    let address = (attribute("addr")? & !(page - 1)).saturating_add(start);
+    // The offset of a mapping chooses the map, and is no position in it.
+    let map = file.mmap(number * page, size)?;
+    Ok(Region { map, start: start as usize, len: (size - start as usize) & !3, address })
+}
+
+impl<F: DeviceFile> Transport for Uio<F> {
+    type Error = io::Error;
+
+    fn read(&mut self, offset: u16, words: &mut [u32]) -> io::Result<()> {
+        let offsets = (self.registers.start + usize::from(offset)..).step_by(4);
+        offsets.zip(words).for_each(|(at, word)| *word = self.registers.map.load(at));
+        Ok(())
+    }
+
+    fn write(&mut self, offset: u16, words: &[u32]) -> io::Result<()> {
+        let offsets = (self.registers.start + usize::from(offset)..).step_by(4);
+        offsets.zip(words).for_each(|(at, &word)| self.registers.map.store(at, word));
+        Ok(())
+    }
+
+    fn wait(&mut self, cycles: u64) -> io::Result<u64> {
+        if cycles == 0 {
+            return Ok(1);
+        }
+        let start = Instant::now();
+        self.sleep(Duration::from_micros(cycles.div_ceil(SLOWEST_MHZ)).min(LONGEST_SLEEP))?;
+        Ok(start.elapsed().as_micros() as u64 * SLOWEST_MHZ)
+    }
+
+    fn map(&mut self, bytes: &[u8]) -> Option<u32> {
+        let at = self.dma_used;
+        let dma = self.dma.as_mut().filter(|dma| bytes.len() <= dma.len - at)?;
+        for (offset, bytes) in (dma.start + at..).step_by(4).zip(bytes.chunks(4)) {
+            let mut word = [0; 4];
+            word[..bytes.len()].copy_from_slice(bytes);
+            dma.map.store(offset, u32::from_ne_bytes(word));
+        }
+        self.dma_used += bytes.len().next_multiple_of(4);
+        super::mmio::device_barrier();
+        Some((dma.address + at as u64) as u32)
+    }
+
+    fn unmap(&mut self) {
+        if let Some(dma) = &mut self.dma {
+            (0..self.dma_used).step_by(4).for_each(|at| dma.map.store(dma.start + at, 0));
+        }
+        self.dma_used = 0;
+    }
+
+    /// The registers are on the chip, and the DMA memory is as trusted as the program's own.
+    fn is_on_chip(&self) -> bool {
+        true
+    }
+}
+
+impl DeviceFile for File {
+    type Map = Mapping;
+
+    fn mmap(&mut self, offset: u64, len: usize) -> io::Result<Mapping> {
+        let (anywhere, access) = (std::ptr::null_mut(), ProtFlags::READ | ProtFlags::WRITE);
+        // SAFETY: a new mapping at an address of the kernel's choice disturbs no other memory.
+        let base =
+            unsafe { rustix::mm::mmap(anywhere, len, access, MapFlags::SHARED, self, offset) };
+        Ok(Mapping { base: NonNull::new(base?.cast()).ok_or(ErrorKind::AddrNotAvailable)?, len })
+    }
+
+    fn poll(&mut self, timeout: Duration) -> io::Result<bool> {
+        let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+        Ok(rustix::event::poll(&mut [PollFd::new(self, PollFlags::IN)], Some(&timeout))? > 0)
+    }
+}
+
+/// Memory mapped from a [`File`]. An access outside it panics.
+#[derive(Debug)]
+pub struct Mapping {
+    base: NonNull<u32>,
+    len: usize,
+}
+
+// SAFETY: the mapping belongs to this value alone, and to no thread.
+unsafe impl Send for Mapping {}
+
+impl Mapping {
+    fn word(&self, offset: usize) -> NonNull<u32> {
+        assert!(offset / 4 < self.len / 4, "an access outside the mapping");
+        // SAFETY: the word lies inside the mapping, as just checked.
+        unsafe { self.base.add(offset / 4) }
+    }
+}
+
+impl Words for Mapping {
+    fn load(&mut self, offset: usize) -> u32 {
+        // SAFETY: `word` gives an aligned address inside the live mapping.
+        unsafe { self.word(offset).read_volatile() }
+    }
+
+    fn store(&mut self, offset: usize, word: u32) {
+        // SAFETY: as in `load`.
+        unsafe { self.word(offset).write_volatile(word) }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this is the range that `mmap` returned, and no reference into it exists.
+        let _ = unsafe { rustix::mm::munmap(self.base.as_ptr().cast(), self.len) };
+    }
+}
