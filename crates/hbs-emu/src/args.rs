@@ -1,9 +1,12 @@
-//! The one command-line form of [`Hardware`].
+//! The one command-line form of [`Hardware`], and of a measurement.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use hbs_core::Params;
+
+use crate::measure::Options;
 use crate::{ConfigError, Hardware, HashCore, Preset};
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
@@ -79,4 +82,30 @@ fn read(path: &Path) -> Result<String, ConfigError> {
     }
     // Comments may be in any encoding that keeps ASCII.
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The flags that say what to [`measure`](crate::measure::measure), and on what.
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+#[non_exhaustive]
+pub struct MeasureArgs {
+    /// The parameter set: a standard name, or HEIGHT/W for each HSS level, such as 10/4,5/8
+    #[arg(long, value_name = "SPEC")]
+    pub params: Params,
+    /// Go on to the key's last signature, for the lifetime mean and the slowest signature
+    #[arg(long)]
+    lifetime: bool,
+    /// Count only verification, of signatures made in software
+    #[arg(long)]
+    no_signing: bool,
+    /// The accelerator.
+    #[command(flatten)]
+    pub hardware: HardwareArgs,
+}
+
+impl MeasureArgs {
+    /// The options that the flags name.
+    pub fn options(&self) -> Options {
+        Options { lifetime: self.lifetime, verify_only: self.no_signing }
+    }
 }

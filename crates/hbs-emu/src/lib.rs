@@ -2,12 +2,15 @@
 
 #[cfg(feature = "clap")]
 mod args;
+pub mod bench;
 mod config;
 pub mod device;
+pub mod measure;
 mod microcode;
 
 #[cfg(feature = "clap")]
-pub use args::HardwareArgs;
+pub use args::{HardwareArgs, MeasureArgs};
+pub use bench::Emulator;
 pub use config::{ConfigError, Hardware, HashCore, Preset};
 #[doc(hidden)]
 pub use microcode::microcode_rom;

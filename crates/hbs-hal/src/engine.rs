@@ -68,7 +68,7 @@ impl<T: Transport> Accelerator<T> {
         let (randomizer, message) = message.unwrap_or_default();
         let nodes = |at, count: usize| Piece::Signature { at, len: count * n };
         let pieces = [
-            (regs::MESSAGE_INDEX_LO + 4, Piece::Bytes(randomizer)),
+            (regs::RANDOMIZER_ADDR, Piece::Bytes(randomizer)),
             (regs::DATA_ADDR, Piece::Bytes(message)),
             (regs::OTS_ADDR, nodes(proof.chains_at, params.chains())),
             (regs::PATH_ADDR, nodes(proof.path_at, params.height().into())),

@@ -69,10 +69,11 @@ impl Verilated {
         Ok(pin)
     }
 
-    /// Looks up several ports, each as `prefix` and its name.
-    pub fn pins<const N: usize>(&mut self, prefix: &str, names: [&str; N]) -> Result<[Pin; N]> {
+    /// Looks up several ports, each as `prefix` and one word of `names`.
+    pub fn pins<const N: usize>(&mut self, prefix: &str, names: &str) -> Result<[Pin; N]> {
+        assert_eq!(names.split_whitespace().count(), N);
         let mut pins = [Pin(0); N];
-        for (pin, name) in pins.iter_mut().zip(names) {
+        for (pin, name) in pins.iter_mut().zip(names.split_whitespace()) {
             *pin = self.pin(&format!("{prefix}{name}"))?;
         }
         Ok(pins)

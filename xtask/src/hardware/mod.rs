@@ -4,17 +4,21 @@ mod regs;
 mod synth;
 mod tools;
 
-use std::fs;
+use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{self, Command};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use hbs_emu::{Hardware, Preset};
 
-use crate::shell::{Run, root};
+use crate::shell::{Run, cargo, root};
 
 #[derive(clap::Subcommand)]
 pub enum Task {
+    /// Count the RTL's cycles under Verilator, as `hbs emu` does.
+    #[command(disable_help_flag = true)]
+    Sim(Passed),
     /// Report the accelerator's area, and its clock.
     Synth(synth::Args),
     /// Lint the RTL with Verilator, in several configurations.
@@ -23,9 +27,36 @@ pub enum Task {
     Regs,
 }
 
+/// Arguments for `hbs-sim`, which also answers `--help`.
+#[derive(clap::Args)]
+pub struct Passed {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    args: Vec<OsString>,
+}
+
+impl Passed {
+    fn to(&self, task: &str) -> Result<Command> {
+        let mut command = cargo();
+        if !self.args.iter().any(|arg| arg == "--help" || arg == "-h") {
+            command.env("HBS_VERILATOR", tools::verilator()?);
+        }
+        command.args(["run", "--quiet", "--package", "hbs-sim", "--manifest-path"]);
+        command.arg(root().join("Cargo.toml")).args(["--", task]).args(&self.args);
+        // Paths in the arguments are relative to where the user stands.
+        command.current_dir(env::current_dir()?);
+        Ok(command)
+    }
+}
+
+/// Runs a command that reports its own errors, and ends with its status.
+fn hand_over(mut command: Command) -> Result<()> {
+    process::exit(command.status().context("starting cargo")?.code().unwrap_or(2))
+}
+
 impl Task {
     pub fn run(self) -> Result<()> {
         match self {
+            Self::Sim(args) => hand_over(args.to("sim")?),
             Self::Synth(args) => synth::run(&args),
             Self::Lint => lint(),
             Self::Regs => regs::write(),
@@ -36,7 +67,11 @@ impl Task {
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
     regs::check()?;
-    lint()
+    lint()?;
+    cargo()
+        .args(["test", "--package", "hbs-sim", "--tests", "--", "--ignored", "rtl_"])
+        .env("HBS_VERILATOR", tools::verilator()?)
+        .run()
 }
 
 /// The accelerator's sources, in the order of compilation.

@@ -1,0 +1,119 @@
+//! The driver on the emulator's own register port.
+
+use hbs_core::engine::{Capped, Rung};
+use hbs_core::{Params, VerifyError};
+use hbs_emu::bench::Model;
+use hbs_emu::measure::{Options, measure};
+use hbs_emu::{Emulator, Hardware, Preset};
+use hbs_hal::regs::Fault;
+use hbs_hal::{Accelerator, Error};
+use hbs_testkit::{conformance, vectors};
+
+use crate::suite::{self, SIGNED};
+
+pub fn emulator(hardware: &Hardware) -> Emulator {
+    Emulator::new(hardware.device().unwrap())
+}
+
+pub fn driver(hardware: &Hardware) -> Accelerator<Emulator> {
+    Accelerator::new(emulator(hardware)).unwrap()
+}
+
+#[test]
+fn suite_with_dma_and_wait_states() {
+    let hardware = Hardware::new(5, 4);
+    let mut emulator = emulator(&hardware);
+    emulator.model_mut().with_ram(|ram| ram.randomize(1));
+    suite::run(&mut emulator, &hardware, 40);
+    assert_eq!(emulator.model_mut().with_ram(|ram| ram.stray_reads()), 0);
+}
+
+#[test]
+fn suite_through_the_data_window() {
+    let hardware = Hardware::preset(Preset::Small);
+    suite::run(emulator(&hardware).without_dma(), &hardware, 8);
+}
+
+#[test]
+fn suite_on_reduced_builds() {
+    let (mut lms, mut xmss) = (Hardware::new(3, 1), Hardware::new(64, 64));
+    (lms.xmss, lms.max_height, xmss.lms) = (false, 10, false);
+    for hardware in [Hardware::preset(Preset::Verifier), lms, xmss] {
+        suite::run(emulator(&hardware), &hardware, 6);
+    }
+}
+
+#[test]
+fn every_rung_conforms() {
+    for &rung in Rung::ALL {
+        let mut capped = Capped::new(driver(&Hardware::new(2, 2)), rung);
+        conformance::check_where(&mut capped, 6, |tree| tree.w() < 8 && tree.height() < 15);
+    }
+}
+
+#[test]
+fn a_failed_dma_read_is_an_error_and_no_verdict() {
+    let mut driver = driver(&Hardware::new(2, 2));
+    for reads in [0, 7, 300] {
+        driver.transport_mut().model_mut().with_ram(|ram| ram.fail_after(Some(reads)));
+        let failed = SIGNED[0].verify(&mut driver);
+        assert_eq!(failed, Err(VerifyError::Engine(Error::Fault(Fault::Address))));
+        SIGNED[0].verify(&mut driver).unwrap();
+    }
+}
+
+#[test]
+fn verification_vectors() {
+    vectors::verify(&mut driver(&Hardware::new(8, 7)));
+}
+
+/// The other key cases take minutes, and run in `all_key_vectors`.
+#[test]
+fn small_key_vectors() {
+    let small = |params: &Params| {
+        (0..params.levels()).all(|at| params.tree(at).height() == 5 && params.tree(at).w() < 8)
+    };
+    vectors::keys(&mut driver(&Hardware::new(8, 7)), vectors::LMS_KEYS, small);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn all_key_vectors() {
+    for files in [vectors::LMS_KEYS, vectors::XMSS_KEYS] {
+        vectors::keys(&mut driver(&Hardware::new(8, 7)), files, |_| true);
+    }
+}
+
+#[test]
+fn counts_lie_between_the_hashing_needed_and_the_papers() {
+    // Compressions at 64 rounds each over 8 cores, and Thoma et al.'s cycles at 8x7.
+    let cases = [
+        ("10/4", (1_135_614 * 8, 14_100_000), (500 * 8, 9_000)),
+        ("XMSS-SHA2_10_256", (4_665_340 * 8, 78_300_000), (2_300 * 8, 53_000)),
+    ];
+    for (name, keygen, verify) in cases {
+        let (device, params) = (Hardware::new(8, 7).device().unwrap(), name.parse().unwrap());
+        let cycles = measure(device, &params, Options::default(), &mut |_| ()).unwrap().cycles;
+        assert!((keygen.0..keygen.1).contains(&cycles.keygen.unwrap()), "{name}: {cycles:?}");
+        assert!((verify.0..verify.1).contains(&cycles.verify.unwrap()), "{name}: {cycles:?}");
+    }
+}
+
+#[test]
+fn reports_are_consistent() {
+    let report = |hardware: Hardware, params: &Params| {
+        measure(hardware.device().unwrap(), params, Options::default(), &mut |_| ()).unwrap()
+    };
+    for params in [suite::QUICK, "5/2,5/1".parse().unwrap()] {
+        let full = report(Hardware::new(1, 1), &params);
+        let (counted, whole) = (full.cycles, full.nothing_left_out);
+        assert!(counted.keygen < whole.keygen && counted.verify < whole.verify, "{full}");
+        assert!(counted.sign.unwrap() + counted.verify.unwrap() < whole.sign.unwrap(), "{full}");
+        assert!(counted.verify < full.worst_case.verify, "{full}");
+        assert_eq!(full.lifetime_mean.sign, counted.sign.filter(|_| params.capacity() <= 50));
+
+        let verifier = report(Hardware::preset(Preset::Verifier), &params).cycles;
+        assert_eq!((verifier.keygen, verifier.sign), (None, None));
+        assert!(verifier.verify.unwrap().abs_diff(counted.verify.unwrap()) < 500);
+    }
+}

@@ -1,0 +1,109 @@
+//! Devices that are absent, wrong, dead or mad.
+
+use std::convert::Infallible;
+
+use hbs_core::VerifyError;
+use hbs_core::sign::VolatileStore;
+use hbs_emu::bench::Random;
+use hbs_emu::{Emulator, Hardware};
+use hbs_hal::regs::{self, status};
+use hbs_hal::transport::mmio::{Mmio, Polled};
+use hbs_hal::{Accelerator, Error, KeySource, OnChipSigner, Transport};
+
+use crate::emulator::emulator;
+use crate::suite::{QUICK, SIGNED};
+
+/// Passes each word that is read through `change`, with its offset.
+struct Tampered<F> {
+    inner: Emulator,
+    change: F,
+}
+
+impl<F: FnMut(u16, u32) -> u32> Transport for Tampered<F> {
+    type Error = Infallible;
+
+    fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<(), Infallible> {
+        self.inner.read(offset, words)?;
+        (offset..).step_by(4).zip(words).for_each(|(at, word)| *word = (self.change)(at, *word));
+        Ok(())
+    }
+
+    fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), Infallible> {
+        self.inner.write(offset, words)
+    }
+
+    fn wait(&mut self, cycles: u64) -> Result<u64, Infallible> {
+        // Time flies, so that the longest bounds are soon reached.
+        Ok(self.inner.wait(cycles)? + 16)
+    }
+
+    fn is_on_chip(&self) -> bool {
+        true
+    }
+}
+
+fn tampered<F: FnMut(u16, u32) -> u32>(
+    change: F,
+) -> Result<Accelerator<Tampered<F>>, Error<Infallible>> {
+    Accelerator::new(Tampered { inner: emulator(&Hardware::new(1, 1)), change })
+}
+
+#[test]
+fn an_absent_or_wrong_device_is_named() {
+    assert_eq!(tampered(|_, _| 0).unwrap_err(), Error::Absent(0));
+    assert_eq!(tampered(|_, _| !0).unwrap_err(), Error::Absent(!0));
+    let newer = tampered(|offset, word| word + u32::from(offset == regs::ID));
+    assert_eq!(newer.unwrap_err(), Error::Version(regs::ID_VERSION_RESET as u8 + 1));
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn plain_memory_is_no_accelerator() {
+    let mut memory = [7u32; 128];
+    // SAFETY: the array is aligned, as long as the register space, and otherwise unused meanwhile.
+    let mut mmio = unsafe { Mmio::new(std::ptr::NonNull::from(&mut memory).cast(), Polled) };
+    mmio.write(0x1FC, &[1, 2]).unwrap();
+    assert_eq!(Accelerator::new(mmio).unwrap_err(), Error::Absent(2));
+    assert_eq!(memory[126..], [7, 1]);
+}
+
+#[test]
+fn a_device_that_hangs_or_vanishes_is_an_error() {
+    let busy = status::BUSY.put(1);
+    let done = status::DONE.put(1);
+    for (stuck, expected) in [
+        (busy, Error::Timeout),
+        (0, Error::Protocol(0)),
+        (done, Error::Protocol(done)),
+        (!0, Error::Protocol(!0)),
+    ] {
+        let broken = std::cell::Cell::new(false);
+        let change =
+            |offset, word| if broken.get() && offset == regs::STATUS { stuck } else { word };
+        let mut driver = tampered(change).unwrap();
+        broken.set(true);
+        assert_eq!(SIGNED[0].verify(&mut driver), Err(VerifyError::Engine(expected)));
+        broken.set(false);
+        SIGNED[0].verify(&mut driver).unwrap();
+    }
+}
+
+#[test]
+fn nonsense_neither_panics_nor_hangs_nor_accepts() {
+    let (secret, signed) = (hbs_testkit::secret(QUICK, 1), &SIGNED[0]);
+    for seed in 0..200 {
+        let (mut random, rarity) = (Random(seed), 1 << (seed % 12));
+        let change = |offset, word: u32| match offset > regs::CAPS && random.below(rarity) == 0 {
+            true if seed % 3 == 0 => random.word(),
+            true => word ^ 1 << random.below(32),
+            false => word,
+        };
+        let Ok(mut driver) = tampered(change) else { continue };
+        let key = signed.public.verifying_key();
+        assert!(key.verify(&mut driver, b"another message", &signed.signature[..]).is_err());
+        if seed < 24 {
+            let source = KeySource::Registers(&secret);
+            drop(OnChipSigner::generate(&mut driver, source, VolatileStore::new()));
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! The driver's one test suite, which every back end runs.
+
+use std::sync::LazyLock;
+
+use hbs_core::engine::{Capped, Chains, Proof, Rung, Span, Tree};
+use hbs_core::sign::{Traversal, VolatileStore};
+use hbs_core::{
+    HashEngine, HashFn, Params, PublicKey, ReadError, Rejection, Sign, SoftEngine, Source,
+    TreeParams, VerifyError,
+};
+use hbs_emu::Hardware;
+use hbs_hal::regs::Fault;
+use hbs_hal::{Accelerator, Error, KeySource, Lack, OnChipSigner, Transport};
+use hbs_testkit::conformance::{self, ReadOnce};
+use hbs_testkit::{WHOLE, bytes, generate, secret, sign};
+use sha2::digest::{FixedOutput, Update};
+use sha2::{Digest, Sha256};
+
+use crate::flaky::Flaky;
+
+/// The standard set with the least work.
+pub const QUICK: Params = Params::named("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2");
+
+pub struct Signed {
+    pub public: PublicKey,
+    pub message: Vec<u8>,
+    pub signature: Vec<u8>,
+}
+
+/// Software's signatures. The first is the quickest to verify, and the second's message is long.
+pub static SIGNED: LazyLock<[Signed; 3]> = LazyLock::new(|| {
+    [(QUICK, 33), ("5/4,5/2".parse().unwrap(), 3001), (Params::named("XMSSMT-SHA2_20/4_192"), 0)]
+        .map(|(params, len)| {
+            let (mut key, message) =
+                (generate(SoftEngine::new(), secret(params, 1), WHOLE), bytes(2, len));
+            let signature = (0..6).map(|_| sign(&mut key, &message)).last().unwrap();
+            Signed { public: key.public_key().clone(), message, signature }
+        })
+});
+
+impl Signed {
+    pub fn verify<E: HashEngine>(&self, engine: &mut E) -> Result<(), VerifyError<E::Error>> {
+        self.public.verifying_key().verify(engine, &self.message, &self.signature[..])
+    }
+}
+
+type Driver<T> = Accelerator<Flaky<T>>;
+
+/// Runs the suite on a device of this configuration. `effort` scales its random parts.
+pub fn run<T: Transport>(transport: T, hardware: &Hardware, effort: u32) {
+    let driver = &mut Accelerator::new(Flaky::new(transport)).unwrap();
+    capabilities_are_reported_and_enforced(driver, hardware);
+    hashing_matches_sha2(driver);
+    conformance::check_where(driver, effort, |tree| tree.w() < 8 || effort > 8);
+    signatures_get_the_right_verdict(driver);
+    commands_start_apart_from_their_wait(driver);
+    refused_commands_leave_the_device_usable(driver);
+    failed_transfers_give_no_verdict(driver, effort);
+    if !hardware.verify_only && hardware.lms {
+        both_signers_match_software(driver, effort);
+        failed_transfers_reuse_no_index(driver, effort);
+    }
+    driver.zeroize().unwrap();
+    hashing_matches_sha2(driver);
+}
+
+fn capabilities_are_reported_and_enforced<T: Transport>(
+    driver: &mut Driver<T>,
+    hardware: &Hardware,
+) {
+    let found = driver.capabilities();
+    let numbers = [found.cores, found.chains, found.max_height].map(u32::from);
+    assert_eq!(numbers, [hardware.cores, hardware.chains, hardware.max_height]);
+    assert_eq!((found.lms, found.xmss), (hardware.lms, hardware.xmss));
+    assert_eq!(found.signer, !hardware.verify_only);
+
+    let mut refusal = |params: TreeParams| {
+        let tree = Tree::new(params, &[0; 32]);
+        match driver.leaves(&tree, &[0; 32][..params.n()], &[0], &mut [0; 32][..params.n()]) {
+            Err(Error::Unsupported(lack)) => Some(lack),
+            _ => None,
+        }
+    };
+    let shake = TreeParams::lms(HashFn::Shake256, 32, 4, 5).unwrap();
+    assert_eq!(refusal(shake), Some(Lack::Hash(HashFn::Shake256)));
+    if hardware.lms && hardware.verify_only {
+        assert_eq!(refusal(QUICK.tree(0)), Some(Lack::Signer));
+    }
+    assert!(matches!(driver.begin(HashFn::Sha512), Err(Error::Unsupported(Lack::Hash(_)))));
+    assert!(!driver.serves(shake));
+    assert_eq!(driver.serves(QUICK.tree(0)), hardware.lms);
+    assert_eq!(driver.serves(Params::named("XMSSMT-SHA2_20/4_256").tree(0)), hardware.xmss);
+    let tall = TreeParams::lms(HashFn::Sha256, 32, 4, 25).unwrap();
+    assert_eq!(driver.serves(tall), hardware.lms && hardware.max_height == 25);
+
+    assert_eq!(driver.takes_secrets(), found.signer && driver.transport().is_on_chip());
+    if found.signer && !driver.transport().is_on_chip() {
+        let before = driver.transport().accesses;
+        let refused =
+            driver.leaves(&Tree::new(QUICK.tree(0), &[0; 16]), &[0; 24], &[0], &mut [0; 24]);
+        assert!(matches!(refused, Err(Error::SecretOffChip)), "{refused:?}");
+        assert_eq!(driver.transport().accesses, before);
+        driver.allow_secrets_off_chip();
+    }
+    assert_eq!(driver.takes_secrets(), found.signer);
+}
+
+fn hashing_matches_sha2<T: Transport>(driver: &mut Driver<T>) {
+    for len in [0, 1, 55, 56, 64, 119, 120, 127, 128, 129, 192, 1000] {
+        let message = bytes(len as u64, len);
+        let (head, tail) = message.split_at(len % 7);
+        let digest = driver.sha256().chain(head).chain(tail).finalize_fixed();
+        assert_eq!(digest, Sha256::digest(&message), "{len} bytes");
+    }
+}
+
+fn signatures_get_the_right_verdict<T: Transport>(driver: &mut Driver<T>) {
+    for signed @ Signed { public, message, signature } in SIGNED.iter() {
+        let key = public.verifying_key();
+        if !driver.serves(key.top()) {
+            assert!(matches!(signed.verify(driver), Err(VerifyError::Unsupported(_))));
+            continue;
+        }
+        signed.verify(driver).unwrap();
+        let mut streamed = key.begin(driver, ReadOnce::new(signature)).unwrap();
+        message.chunks(700).for_each(|piece| streamed.update(piece));
+        streamed.finish().unwrap();
+
+        let mut altered = signature.clone();
+        *altered.last_mut().unwrap() ^= 1;
+        let verdict = key.verify(driver, message, &altered[..]);
+        assert!(matches!(verdict, Err(VerifyError::Rejected(Rejection::Mismatch))), "{verdict:?}");
+    }
+    if driver.capabilities().lms {
+        SIGNED[0].verify(&mut Capped::new(&mut *driver, Rung::Chains)).unwrap();
+    }
+}
+
+fn commands_start_apart_from_their_wait<T: Transport>(driver: &mut Driver<T>) {
+    let mut blocks = [[0x61; 64]; 9];
+    blocks[8] = [0; 64];
+    (blocks[8][0], blocks[8][62]) = (0x80, 0x10);
+    drop(driver.start_compress(None, &blocks).unwrap());
+
+    let mut pending = driver.start_compress(None, &blocks[..4]).unwrap();
+    assert!((0..10_000).any(|_| pending.poll().unwrap()));
+    let midstate = pending.wait().unwrap();
+    let digest = driver.start_compress(Some(&midstate), &blocks[4..]).unwrap().wait().unwrap();
+    assert_eq!(digest[..], Sha256::digest([0x61; 512])[..]);
+    assert!(driver.last_cycles().unwrap() >= 5 * 64);
+}
+
+/// A signature whose storage fails past this offset.
+struct FailsAt(usize);
+
+impl Source for FailsAt {
+    fn len(&self) -> usize {
+        usize::MAX
+    }
+
+    fn read(&mut self, offset: usize, bytes: &mut [u8]) -> Result<(), ReadError> {
+        if offset + bytes.len() > self.0 { Err(ReadError) } else { Ok(()) }
+    }
+}
+
+fn refused_commands_leave_the_device_usable<T: Transport>(driver: &mut Driver<T>) {
+    let signed = SIGNED.iter().find(|s| driver.serves(s.public.verifying_key().top())).unwrap();
+    let params = signed.public.verifying_key().top();
+    let (tree, value) = (Tree::new(params, &[0; 32]), &mut [0; 32][..params.n()]);
+
+    let backwards = Chains { leaf: 0, first: 0, spans: &[Span { from: 2, to: 1 }], seed: None };
+    let refused = driver.chains(&tree, backwards, value);
+    assert!(matches!(refused, Err(Error::Fault(Fault::Operand))), "{refused:?}");
+    let refused = driver.start_compress(None, &[]).and_then(|pending| pending.wait());
+    assert!(matches!(refused, Err(Error::Fault(Fault::Length))), "{refused:?}");
+    let proof = Proof { leaf: 0, chains_at: 0, path_at: 0 };
+    let unread = driver.root(&tree, &mut FailsAt(500), proof, value);
+    assert!(matches!(unread, Err(VerifyError::Read(_))), "{unread:?}");
+    signed.verify(driver).unwrap();
+}
+
+/// Points in an operation of `accesses` transfers: the first, the last ones, and some between.
+fn failure_points(accesses: u64, effort: u32) -> impl Iterator<Item = u64> {
+    let parts = u64::from(effort) + 1;
+    (0..parts).map(move |part| accesses * part / parts).chain([accesses - 2, accesses - 1])
+}
+
+fn failed_transfers_give_no_verdict<T: Transport>(driver: &mut Driver<T>, effort: u32) {
+    let signed = SIGNED.iter().find(|s| driver.serves(s.public.verifying_key().top())).unwrap();
+    let before = driver.transport().accesses;
+    signed.verify(driver).unwrap();
+    let mut failures = 0;
+    for (round, point) in failure_points(driver.transport().accesses - before, effort).enumerate() {
+        driver.transport_mut().fail(point, round);
+        match signed.verify(driver) {
+            Err(VerifyError::Engine(Error::Transport(_))) => failures += 1,
+            // The number of polls varies with the wait states.
+            Ok(()) => assert!(!driver.transport().has_failed()),
+            Err(other) => panic!("a failure at transfer {point} gave {other:?}"),
+        }
+        driver.transport_mut().mend();
+        signed.verify(driver).unwrap();
+    }
+    assert!(failures >= effort);
+
+    driver.transport_mut().fail(1, 0);
+    let mut stream = driver.begin(HashFn::Sha256).unwrap();
+    assert!(matches!(driver.update(&mut stream, &[0; 200]), Err(Error::Transport(_))));
+    assert!(matches!(driver.finish(&mut stream, &mut [0; 32]), Err(Error::BrokenStream)));
+}
+
+fn both_signers_match_software<T: Transport>(driver: &mut Driver<T>, effort: u32) {
+    let count = effort.min(16);
+    let mut soft = generate(SoftEngine::new(), secret(QUICK, 3), WHOLE);
+    let expected: Vec<_> =
+        (0..2 * count).map(|at| sign(&mut soft, &bytes(4, at as usize))).collect();
+
+    let mut key = generate(&mut *driver, secret(QUICK, 3), Traversal::Bds { k: 3 });
+    (0..count as usize).for_each(|at| assert!(sign(&mut key, &bytes(4, at)) == expected[at]));
+
+    let (secret, mut store) = (secret(QUICK, 3), VolatileStore::new());
+    let (source, mut signature) = (KeySource::Registers(&secret), [0; QUICK.signature_len()]);
+    let mut signer = OnChipSigner::generate(driver, source, &mut store).unwrap();
+    assert_eq!(signer.public_key(), soft.public_key());
+    let mut exported = vec![0; signer.export_len()];
+    for (at, expected) in expected.iter().enumerate() {
+        if at == count as usize - 1 {
+            signer.export(&mut exported).unwrap();
+        } else if at == count as usize {
+            drop(signer);
+            let public = soft.public_key().clone();
+            signer = OnChipSigner::open(driver, source, public, &mut store, &exported).unwrap();
+        }
+        signer.sign(&bytes(4, at), &mut signature).unwrap();
+        assert!(signature[..] == expected[..], "signature {at} differs");
+    }
+}
+
+pub fn index_of(signature: &[u8]) -> u32 {
+    u32::from_be_bytes(signature[4..8].try_into().unwrap())
+}
+
+fn failed_transfers_reuse_no_index<T: Transport>(driver: &mut Driver<T>, effort: u32) {
+    let (secret, mut signature) = (secret(QUICK, 5), [0; QUICK.signature_len()]);
+    let source = KeySource::Registers(&secret);
+    let mut signer = OnChipSigner::generate(driver, source, VolatileStore::new()).unwrap();
+    let before = signer.accelerator_mut().transport().accesses;
+    signer.sign(b"first", &mut signature).unwrap();
+    let accesses = signer.accelerator_mut().transport().accesses - before;
+
+    let mut last = index_of(&signature);
+    for (round, point) in
+        failure_points(accesses, effort.min(8)).take(effort.min(9) as _).enumerate()
+    {
+        signer.accelerator_mut().transport_mut().fail(point + 20, round);
+        signature.fill(0);
+        if signer.sign(b"lost", &mut signature).is_err() {
+            assert_eq!(signature, [0; QUICK.signature_len()]);
+        } else {
+            last = index_of(&signature);
+        }
+        signer.accelerator_mut().transport_mut().mend();
+        signer.sign(b"next", &mut signature).unwrap();
+        assert!(index_of(&signature) > last);
+        last = index_of(&signature);
+    }
+}
