@@ -1,0 +1,136 @@
+use hbs_core::engine::{Chains, Span, Subtree, Tree};
+use hbs_core::{HashEngine, SoftEngine};
+use hbs_emu::device::{Event, Stall};
+use hbs_hal::regs::{self, Opcode};
+use sha2::{Digest, Sha256};
+
+use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, design, words};
+
+const SHAPES: [(u8, u8); 4] = [(1, 1), (3, 3), (5, 2), (64, 63)];
+
+/// Each shape, by DMA or through the window, with `key` in a tree that is not the first.
+fn benches(key: &Key) -> impl Iterator<Item = Bench> {
+    SHAPES.into_iter().map(|(cores, chains)| {
+        let mut bench = Bench::new(design(cores, chains));
+        bench.dma = cores != 3;
+        bench.device.memory_mut().slow = cores == 5;
+        bench.set_key(key);
+        bench.set(&[(regs::LAYER, 2), (regs::TREE_HI, 7), (regs::TREE_LO, 9)]);
+        bench
+    })
+}
+
+fn tree(key: &Key) -> Tree<'_> {
+    Tree::new(key.tree, &key.id).at(2, 7 << 32 | 9)
+}
+
+#[test]
+fn hashing_resumes_from_a_midstate() {
+    let message = bytes(1000, 0);
+    let padded = [&message[..], &[0x80], &[0; 15], &8000u64.to_be_bytes()].concat();
+    for mut bench in benches(&Key::new(LMS)) {
+        bench.set(&[(regs::DATA_LEN, 64)]);
+        let state = bench.run(Opcode::Hash as u32, &[(regs::DATA_ADDR, &padded[..64])]).unwrap();
+        bench.set_bytes(regs::VALUE, &state);
+        bench.set(&[(regs::DATA_LEN, 960)]);
+        let digest = bench.run(Opcode::Hash as u32 | VARIANT, &[(regs::DATA_ADDR, &padded[64..])]);
+        assert_eq!(digest.unwrap(), Sha256::digest(&message)[..]);
+    }
+}
+
+#[test]
+fn chains_equal_the_softwares() {
+    for key in all_sets() {
+        let (n, steps) = (key.tree.n(), usize::from(key.tree.steps()));
+        for (mut bench, seeded) in benches(&key).zip([false, true, true, false]) {
+            let span = |i: usize| {
+                let to = i * 11 % (steps + 1);
+                Span { from: if seeded { 0 } else { (i * 5 % (to + 1)) as u8 }, to: to as u8 }
+            };
+            let spans: Vec<_> = (1..key.tree.chains()).map(span).collect();
+            let mut values = bytes(n * spans.len(), 9);
+            let mut input = Vec::new();
+            for ((chain, span), value) in (1u16..).zip(&spans).zip(values.chunks(n)) {
+                input.extend([chain.to_be_bytes(), [span.from, span.to]].as_flattened());
+                input.extend(if seeded { &[] } else { value });
+            }
+            let job =
+                Chains { leaf: 21, first: 1, spans: &spans, seed: seeded.then_some(&key.seed) };
+            SoftEngine::default().chains(&tree(&key), job, &mut values).unwrap();
+
+            bench.set(&[(regs::LEAF, 21), (regs::COUNT, spans.len() as u32)]);
+            let code = Opcode::Chains as u32 | if seeded { VARIANT } else { 0 };
+            assert_eq!(bench.run(code, &[(regs::DATA_ADDR, &input)]).unwrap(), values);
+        }
+    }
+}
+
+#[test]
+fn leaves_and_subtrees_equal_the_softwares() {
+    for key in all_sets() {
+        let (mut leaves, mut nodes) = (vec![0; 3 * key.tree.n()], Vec::new());
+        let mut soft = SoftEngine::default();
+        soft.leaves(&tree(&key), &key.seed, &[31, 0, 12], &mut leaves).unwrap();
+        let job = Subtree { height: 3, position: 2, lowest: 1 };
+        let mut report = |node: hbs_core::engine::Node| {
+            nodes.push(((node.position + 1) << node.height, node.height, node.value.to_vec()));
+        };
+        soft.subtree(&tree(&key), &key.seed, job, &mut report).unwrap();
+        nodes.sort();
+        let nodes: Vec<u8> = nodes.into_iter().flat_map(|(.., value)| value).collect();
+
+        for mut bench in benches(&key) {
+            bench.set(&[(regs::COUNT, 3), (regs::LEAF, 16), (regs::FLOOR, 1)]);
+            let indices = [31u32, 0, 12].map(u32::to_be_bytes);
+            let input = [(regs::DATA_ADDR, indices.as_flattened())];
+            assert_eq!(bench.run(Opcode::Leaves as u32, &input).unwrap(), leaves);
+            assert_eq!(bench.plain(Opcode::Subtree).unwrap(), nodes);
+        }
+    }
+}
+
+#[test]
+fn a_signature_leads_to_the_root_for_any_message_length() {
+    for key in all_sets() {
+        let mut reference = key.reference();
+        let root = reference.root();
+        for (mut bench, shape) in benches(&key).zip(0..) {
+            bench.set(&[(regs::LAYER, 0), (regs::TREE_HI, 0), (regs::TREE_LO, 0)]);
+            // Together the sets and shapes meet every place at which the padding can start.
+            let lengths = if key.tree.height() == 5 { 0..8 } else { 0..32 };
+            for len in lengths.map(|i| i * 4 + shape + 32 * usize::from(key.tree.w() > 2)) {
+                let message = bytes(len % 128, 4);
+                let mut signature = reference.sign(&message);
+                assert_eq!(bench.verify(&key, &root, &message, &signature), root, "{len} bytes");
+                signature[100] ^= 1;
+                assert_ne!(bench.verify(&key, &root, &message, &signature), root);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_fixed_hash_keeps_the_timing() {
+    for name in [LMS, "XMSS-SHA2_10_256"] {
+        let key = Key::new(name);
+        let (digest, values) = (bytes(32, 7), bytes(67 * 32, 8));
+        let path = bytes(32 * usize::from(key.tree.height()), 9);
+        let [full, fixed] = [None, words(&digest).try_into().ok()].map(|hash| {
+            let mut bench = Bench::new(design(5, 4));
+            bench.set_key(&key);
+            bench.set_bytes(regs::VALUE, &digest);
+            bench.device.set_fixed_hash(hash);
+            bench.device.record_trace(true);
+            bench.device.take_stats();
+            let inputs = [(regs::OTS_ADDR, &values[..]), (regs::PATH_ADDR, &path)];
+            bench.run(Opcode::Verify as u32 | VARIANT, &inputs).unwrap();
+            (bench.device.read(regs::CYCLES), bench.device.take_trace(), bench.device.take_stats())
+        });
+        assert_eq!(full, fixed);
+        let (cycles, trace, stats) = full;
+        let jobs = trace.iter().filter(|event| matches!(event, Event::Job { .. })).count();
+        assert_eq!((stats.busy, stats.jobs), (cycles.into(), jobs as u64));
+        assert!(stats.core_busy.iter().all(|&busy| busy > 0 && busy < stats.busy));
+        assert!((1..stats.busy).contains(&stats.stalled(Stall::Result)));
+    }
+}

@@ -1,0 +1,184 @@
+use hbs_emu::device::Design;
+use hbs_hal::regs::{self, Fault, Opcode, control, status};
+
+use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, design, words};
+
+fn built(key: &Key, index: u32) -> (Bench, Vec<u8>) {
+    let mut bench = Bench::new(design(3, 2));
+    bench.load(key, index);
+    let root = bench.plain(Opcode::Build).unwrap();
+    (bench, root)
+}
+
+fn import(bench: &mut Bench, root: &[u8], state: &[u8]) -> Result<Vec<u8>, Fault> {
+    bench.set_bytes(regs::VALUE, root);
+    bench.run(Opcode::Import as u32, &[(regs::DATA_ADDR, state)])
+}
+
+#[test]
+fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
+    for (key, cores) in all_sets().into_iter().zip([1, 2, 18].into_iter().cycle()) {
+        let design = design(cores, cores.min(17));
+        let (mut reference, mut bench) = (key.reference(), Bench::new(design));
+        bench.load(&key, 0);
+        let root = bench.plain(Opcode::Build).unwrap();
+        assert_eq!(root, reference.root());
+        let mut state = Vec::new();
+        for index in 0..32 {
+            if index == 9 {
+                state = bench.plain(Opcode::Export).unwrap();
+                assert_eq!(state.len(), 4 * (24 + 40 * usize::from(key.tree.height()) + 32));
+            } else if index == 13 {
+                bench = Bench::new(design);
+                bench.dma = false;
+                bench.load(&key, index);
+                import(&mut bench, &root, &state).unwrap();
+            }
+            let message = bytes(3 * index as usize, 0);
+            assert_eq!(bench.sign(&message).unwrap(), reference.sign(&message), "index {index}");
+        }
+        if key.tree.height() == 5 {
+            assert_eq!(bench.sign(b""), Err(Fault::Exhausted));
+        }
+    }
+}
+
+#[test]
+fn the_traversal_gives_the_true_path_for_every_height_k_and_starting_index() {
+    let key = Key::new("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2");
+    for (height, bds_k) in (1..=8).flat_map(|height| [2, 3, 4, 8].map(|k| (height, k))) {
+        let mut bench = Bench::new(Design { bds_k, ..design(2, 1) });
+        for first in (0..1 << height).step_by(if height < 6 { 1 } else { 7 << (height - 4) }) {
+            bench.set_key(&key);
+            bench.set(&[(regs::HEIGHT, height), (regs::LEAF, first)]);
+            bench.plain(Opcode::LoadKey).unwrap();
+            let root = bench.plain(Opcode::Build).unwrap();
+            for index in first..1 << height {
+                let signature = bench.sign(b"m").unwrap();
+                let found = bench.verify(&key, &root, b"m", &signature);
+                assert_eq!(found, root, "h {height}, k {bds_k}, from {first}, at {index}");
+            }
+        }
+    }
+}
+
+#[test]
+fn nothing_is_released_before_it_is_durable() {
+    let (mut bench, _) = built(&Key::new(LMS), 5);
+    assert_eq!(bench.plain(Opcode::Sign), Err(Fault::NotDurable));
+    // The guard decides, even if the promise is withdrawn after the microprogram has looked.
+    bench.set(&[(regs::DURABLE, 6)]);
+    bench.start(Opcode::Sign as u32, &[]);
+    bench.device.run(600);
+    assert!(status::BUSY.is_set(bench.device.read(regs::STATUS)));
+    bench.set(&[(regs::DURABLE, 5)]);
+    assert_eq!(bench.finish(Vec::new()), Err(Fault::NotDurable));
+    assert_eq!(words(&bench.sign(b"").unwrap())[0], 5);
+}
+
+#[test]
+fn an_abort_never_lets_an_index_sign_twice() {
+    let key = Key::new(LMS);
+    let (mut bench, root) = built(&key, 0);
+    let state = bench.plain(Opcode::Export).unwrap();
+    let (mut kept, mut burnt) = (0, 0);
+    for cycles in (0..1200).step_by(50) {
+        let index = bench.device.read(regs::INDEX);
+        bench.set(&[(regs::DURABLE, 32)]);
+        bench.start(Opcode::Sign as u32, &[]);
+        let showed = bench.device.run_until_irq(cycles);
+        bench.set(&[(regs::CONTROL, control::STOP.put(1))]);
+        assert_eq!(bench.finish(Vec::new()), Err(Fault::Aborted));
+        if bench.device.read(regs::INDEX) == index {
+            assert!(!showed);
+            kept += 1;
+        } else {
+            assert_eq!(bench.plain(Opcode::Sign), Err(Fault::NotReady));
+            import(&mut bench, &root, &state).unwrap();
+            burnt += 1;
+        }
+    }
+    assert!(kept > 0 && burnt > 0);
+    let signature = bench.sign(b"").unwrap();
+    assert_eq!(words(&signature)[0], burnt);
+    assert_eq!(bench.verify(&key, &root, b"", &signature), root);
+}
+
+#[test]
+fn the_signature_is_ready_before_the_update_ends() {
+    let (mut bench, _) = built(&Key::new(LMS), 0);
+    bench.set(&[(regs::DURABLE, 1)]);
+    bench.start(Opcode::Sign as u32, &[]);
+    while status::OUT_LEVEL.get(bench.device.read(regs::STATUS)) < 1 + 8 * (1 + 67 + 5) {}
+    bench.device.run(30_000);
+    assert!(status::BUSY.is_set(bench.device.read(regs::STATUS)));
+}
+
+#[test]
+fn a_foreign_damaged_or_newer_state_is_refused() {
+    let key = Key::new(LMS);
+    let (mut bench, root) = built(&key, 7);
+    let state = bench.plain(Opcode::Export).unwrap();
+    for at in (0..state.len()).step_by(13) {
+        let mut damaged = state.clone();
+        damaged[at] ^= 1;
+        assert_eq!(import(&mut bench, &root, &damaged), Err(Fault::BadState), "byte {at}");
+        assert_eq!(bench.sign(b""), Err(Fault::NotReady));
+    }
+    assert_eq!(import(&mut bench, &bytes(32, 0), &state), Err(Fault::BadState));
+    import(&mut bench, &root, &state).unwrap();
+    bench.load(&key, 6);
+    assert_eq!(import(&mut bench, &root, &state), Err(Fault::BadState));
+    // The tag does not cover the identifier: the path's check against the root catches this one.
+    bench.load(&Key::new(LMS).with_id(bytes(16, 77)), 7);
+    assert_eq!(import(&mut bench, &root, &state), Err(Fault::BadState));
+}
+
+#[test]
+fn changing_a_latched_word_or_zeroizing_wipes_the_key() {
+    let key = Key::new(LMS);
+    let changes = (regs::SCHEME..regs::SEED).step_by(4).map(|offset| (offset, 1));
+    for change in changes.chain([(regs::CONTROL, control::ZEROIZE.put(1))]) {
+        let mut bench = Bench::new(design(1, 1));
+        bench.load(&key, 0);
+        bench.set(&[change]);
+        let (result, fault) = match change.0 {
+            regs::CONTROL => (bench.finish(Vec::new()), None),
+            _ => (bench.plain(Opcode::Build), Some(Fault::KeyChanged)),
+        };
+        assert_eq!(result.err(), fault);
+        bench.set_key(&key);
+        assert_eq!(bench.plain(Opcode::Build), Err(Fault::NoKey));
+    }
+}
+
+#[test]
+fn the_low_level_commands_cannot_use_the_signers_seed() {
+    let key = Key::new(LMS);
+    let mut blank = Bench::new(design(1, 1));
+    blank.set_key(&key);
+    blank.set_bytes(regs::SEED, &[0; 32]);
+    let (mut bench, _) = built(&key, 0);
+    assert_eq!(bench.plain(Opcode::Subtree), blank.plain(Opcode::Subtree));
+    assert!((regs::SCHEME..0x200).all(|offset| bench.device.read(offset) == 0));
+}
+
+#[test]
+fn a_sideloaded_key_is_the_same_key() {
+    let key = Key::new(LMS);
+    let mut bench = Bench::new(design(1, 1));
+    bench.set_key(&key);
+    bench.set_bytes(regs::SEED, &[9; 32]);
+    bench.device.sideload(&words(&[&key.seed[..], &[0; 32]].concat()));
+    bench.run(Opcode::LoadKey as u32 | VARIANT, &[]).unwrap();
+    assert_eq!(bench.plain(Opcode::Build).unwrap(), key.reference().root());
+}
+
+#[test]
+fn a_glitch_in_the_index_locks_the_signer() {
+    let (mut bench, _) = built(&Key::new(LMS), 5);
+    bench.device.upset_index(1);
+    bench.device.run(1);
+    bench.device.upset_index(1);
+    assert_eq!(bench.sign(b""), Err(Fault::Locked));
+}
