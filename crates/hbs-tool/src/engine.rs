@@ -7,6 +7,7 @@ use hbs_core::engine::{Chains, Node, Preamble, Proof, Subtree, Tree, Tweak};
 use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, Source, TreeParams, VerifyError};
 use hbs_simd::SimdEngine;
 
+use crate::hardware::{Accelerator, LinkArgs};
 use crate::output;
 
 /// Lower trees are built in a moment, and get no progress bar.
@@ -14,12 +15,15 @@ const SLOW_HEIGHT: u8 = 12;
 
 #[derive(clap::Args)]
 pub struct EngineArgs {
-    /// What does the hashing: auto (the fastest that this CPU has), soft, or emu[:CORESxCHAINS]
+    /// What does the hashing: auto (the fastest that this CPU has), soft,
+    /// emu[:CORESxCHAINS], uio:DEVICE or probe:CHIP@ADDRESS
     #[arg(long, default_value = "auto")]
     engine: String,
     /// The most threads for building trees [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    link: LinkArgs,
 }
 
 impl EngineArgs {
@@ -31,7 +35,10 @@ impl EngineArgs {
                 Engine::Simd(Box::new(engine.with_threads(threads)))
             }
             "soft" => Engine::Soft(Box::default()),
-            other => bail!("there is no engine `{other}`; choose auto, soft or emu"),
+            other => match self.link.open(&self.engine)? {
+                Some(accelerator) => Engine::Accelerator(Box::new(accelerator)),
+                None => bail!("there is no engine `{other}`; choose auto, soft, emu, uio or probe"),
+            },
         })
     }
 }
@@ -70,7 +77,7 @@ macro_rules! engines {
     };
 }
 
-engines!(Soft(SoftEngine), Simd(SimdEngine));
+engines!(Soft(SoftEngine), Simd(SimdEngine), Accelerator(Accelerator));
 
 impl Engine {
     /// Tells the user the cycles that an accelerator has taken.
@@ -82,7 +89,10 @@ impl Engine {
 
     /// The cycles that an accelerator has taken, if this is one and counts them.
     pub fn cycles(&self) -> Option<u64> {
-        None
+        match self {
+            Self::Accelerator(accelerator) => accelerator.transport().cycles(),
+            _ => None,
+        }
     }
 }
 
