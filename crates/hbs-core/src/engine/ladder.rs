@@ -77,16 +77,31 @@ pub fn chains<E: HashEngine + ?Sized, P: Policy>(
     job: Chains,
     values: &mut [u8],
 ) -> Result<(), E::Error> {
+    each_chain(engine, tree, job, values, |engine, chain, span, value| {
+        for step in span.from..span.to {
+            engine.tweak(tree, Tweak::Step { leaf: job.leaf, chain, step }, value)?;
+        }
+        Ok(())
+    })
+}
+
+/// Hands `advance` the chains of `job` one by one, each at its start.
+#[inline(always)]
+pub(crate) fn each_chain<E: HashEngine + ?Sized, P: Policy>(
+    engine: &mut E,
+    tree: &Tree<P>,
+    job: Chains,
+    values: &mut [u8],
+    mut advance: impl FnMut(&mut E, u16, Span, &mut [u8]) -> Result<(), E::Error>,
+) -> Result<(), E::Error> {
     let (n, leaf) = (tree.params().n(), job.leaf);
-    for (at, span) in job.spans.iter().enumerate() {
+    for (at, &span) in job.spans.iter().enumerate() {
         let (chain, value) = (job.first + at as u16, part_mut(values, at * n, n));
         if let Some(seed) = job.seed {
             copy(value, seed);
             engine.tweak(tree, Tweak::Secret { leaf, chain }, value)?;
         }
-        for step in span.from..span.to {
-            engine.tweak(tree, Tweak::Step { leaf, chain, step }, value)?;
-        }
+        advance(engine, chain, span, value)?;
     }
     Ok(())
 }

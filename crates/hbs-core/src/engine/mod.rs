@@ -198,7 +198,8 @@ macro_rules! forward_upper_rungs {
     )*};
 }
 
-use {forward_hash_rung, forward_upper_rungs};
+pub(crate) use forward_hash_rung;
+use forward_upper_rungs;
 
 impl<E: HashEngine + ?Sized> HashEngine for &mut E {
     type Error = E::Error;

@@ -1,5 +1,9 @@
 //! A small engine for the SHA-256 sets, on an exchangeable compression function.
 
+mod compact;
+#[cfg(thumb2)]
+mod fast;
+mod rounds;
 mod stream;
 
 use core::convert::Infallible;
@@ -15,6 +19,10 @@ mod sealed {
     pub trait Sealed: Sized {
         /// Whether to spend instructions to save flash.
         const SMALL: bool = false;
+
+        /// Whether chains run in [`fast`](super::fast).
+        #[cfg(thumb2)]
+        const OWN_CHAINS: bool = false;
 
         /// May overwrite `block`.
         fn compress(state: &mut [u32; 8], block: &mut super::stream::Block) {
@@ -34,17 +42,41 @@ pub trait Compression: sealed::Sealed {}
 #[derive(Clone, Copy, Debug)]
 pub enum Portable {}
 
-/// The fewest instructions on a Cortex-M3 or later.
+/// The fewest instructions on a Cortex-M3 or later, in assembly; elsewhere it is [`Portable`].
 #[derive(Clone, Copy, Debug)]
 pub enum Fast {}
 
-/// The least flash and stack.
+/// The least flash and stack: assembly on a Cortex-M3 or later, and a plain loop elsewhere.
 #[derive(Clone, Copy, Debug)]
 pub enum Compact {}
 
 impl sealed::Sealed for Portable {}
+
+#[cfg(not(thumb2))]
 impl sealed::Sealed for Fast {}
-impl sealed::Sealed for Compact {}
+
+#[cfg(thumb2)]
+impl sealed::Sealed for Fast {
+    const OWN_CHAINS: bool = true;
+
+    fn compress(state: &mut [u32; 8], block: &mut stream::Block) {
+        fast::compress_all(state, core::slice::from_ref(&block.0));
+    }
+
+    fn compress_all(state: &mut [u32; 8], blocks: &[[u8; 64]]) {
+        fast::compress_all(state, blocks);
+    }
+}
+
+impl sealed::Sealed for Compact {
+    const SMALL: bool = true;
+
+    #[inline(always)]
+    fn compress(state: &mut [u32; 8], block: &mut stream::Block) {
+        compact::compress(state, block);
+    }
+}
+
 impl Compression for Portable {}
 impl Compression for Fast {}
 impl Compression for Compact {}
@@ -113,5 +145,29 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
         let stream = ladder::begin_prf(self, tree)?;
         copy(&mut self.prf.insert(([0; 32], stream.state)).0, tree.id());
         Ok(stream)
+    }
+
+    #[cfg(thumb2)]
+    #[inline(always)]
+    fn chains<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        job: super::Chains,
+        values: &mut [u8],
+    ) -> Result<(), Infallible> {
+        let (is_lms, n) = (tree.params().family() == crate::Family::Lms, tree.params().n());
+        if !C::OWN_CHAINS || !(is_lms || n == 32) {
+            return ladder::chains(self, tree, job, values);
+        }
+        ladder::each_chain(self, tree, job, values, |engine, chain, span, value| {
+            let at = (job.leaf, chain);
+            match n {
+                _ if span.from >= span.to => {}
+                24 => fast::lms_chain::<6>(tree.id(), at, span, value),
+                _ if is_lms => fast::lms_chain::<8>(tree.id(), at, span, value),
+                _ => fast::xmss_chain(tree, &engine.begin_prf(tree)?.state, at, span, value),
+            }
+            Ok(())
+        })
     }
 }

@@ -3,11 +3,8 @@
 use core::marker::PhantomData;
 
 use super::Compression;
+use super::rounds::INITIAL;
 use crate::bytes::copy;
-
-pub(super) const INITIAL: [u32; 8] = [
-    0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
-];
 
 #[repr(C, align(4))]
 pub struct Block(pub(super) [u8; 64]);
@@ -33,6 +30,9 @@ impl<C: Compression> Sha256Stream<C> {
     }
 
     pub(crate) fn update(&mut self, mut bytes: &[u8]) {
+        if C::SMALL {
+            return bytes.iter().for_each(|&byte| self.push(byte));
+        }
         let used = self.len as usize % 64;
         self.len = self.len.wrapping_add(bytes.len() as u64);
         if used != 0 {
@@ -49,7 +49,28 @@ impl<C: Compression> Sha256Stream<C> {
         copy(&mut self.block.0, rest);
     }
 
+    fn push(&mut self, byte: u8) {
+        let used = self.len as usize % 64;
+        self.block.0[used] = byte;
+        self.len = self.len.wrapping_add(1);
+        if used == 63 {
+            C::compress(&mut self.state, &mut self.block);
+        }
+    }
+
     pub(crate) fn finish(&mut self, out: &mut [u8]) {
+        if C::SMALL {
+            let bits = (self.len << 3).to_be_bytes();
+            self.push(0x80);
+            while self.len % 64 != 56 {
+                self.push(0);
+            }
+            self.update(&bits);
+            for (at, byte) in out.iter_mut().enumerate() {
+                *byte = (self.state[at / 4 % 8] >> (24 - at % 4 * 8)) as u8;
+            }
+            return;
+        }
         let used = self.len as usize % 64;
         self.block.0[used..].fill(0);
         self.block.0[used] = 0x80;
@@ -59,8 +80,12 @@ impl<C: Compression> Sha256Stream<C> {
         }
         self.block.0[56..].copy_from_slice(&(self.len << 3).to_be_bytes());
         C::compress(&mut self.state, &mut self.block);
-        for (out, word) in out.chunks_mut(4).zip(&self.state) {
-            copy(out, &word.to_be_bytes());
+        let (words, rest) = out.as_chunks_mut();
+        for (bytes, word) in words.iter_mut().zip(&self.state) {
+            *bytes = word.to_be_bytes();
+        }
+        if let Some(word) = self.state.get(words.len()) {
+            copy(rest, &word.to_be_bytes());
         }
     }
 }

@@ -192,3 +192,6 @@ impl Update {
         Some(update)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,10 @@
+//! The crate's tests through its public interface, in one program so that they link once.
+
+mod engines;
+mod faults;
+mod params;
+mod peers;
+mod signing;
+mod support;
+mod vectors;
+mod verifying;
