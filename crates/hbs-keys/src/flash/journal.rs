@@ -98,12 +98,15 @@ impl<F: NorFlash> Journal<F> {
         if HEADER + payload.len() + CHECK > self.body {
             return Err(FlashError::TooLarge);
         }
-        let position = match self.next.take() {
-            Some(position) => position,
-            None => self.first_free()?,
+        let (position, unused) = match self.next.take() {
+            Some(position) => (position, false),
+            None => match self.head()? {
+                Some(head) => (self.free_after(head)?, false),
+                None => self.first_unused()?.map_or((0, false), |position| (position, true)),
+            },
         };
         let sector_start = position - position % self.slots_per_sector;
-        if position == sector_start {
+        if position == sector_start && !unused {
             let sector = self.sector(position);
             self.flash.erase(sector, sector + F::ERASE_SIZE as u32).map_err(FlashError::Flash)?;
             if !self.erased(sector, F::ERASE_SIZE)? {
@@ -142,9 +145,22 @@ impl<F: NorFlash> Journal<F> {
         Ok(head)
     }
 
+    /// Where the very first record can go without an erase. With no record elsewhere, a torn erase
+    /// could not be told from a journal that has lost its records.
+    fn first_unused(&mut self) -> Result<Option<u64>, F> {
+        let slots = 0..self.sectors * self.slots_per_sector;
+        if !self.any_mark(slots.clone())? {
+            for position in slots {
+                if self.erased(self.slot(position), self.body)? && !self.sealed(position)? {
+                    return Ok(Some(position));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// The first position past the newest record and any torn ones after it.
-    fn first_free(&mut self) -> Result<u64, F> {
-        let Some(head) = self.head()? else { return Ok(0) };
+    fn free_after(&mut self, head: u64) -> Result<u64, F> {
         let mut free = self.sector_end(head);
         if !self.sealed(head)? {
             while free > head + 1 && self.erased(self.slot(free - 1), self.body + Self::WORD)? {
