@@ -49,6 +49,7 @@ use fifo::Fifo;
 use guard::Guard;
 
 const INPUT_WORDS: usize = 32;
+const LAST_OPERAND: u16 = regs::RANDOMIZER_ADDR;
 
 /// The parameters of `hbs_core`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -330,7 +331,7 @@ impl<M: Memory> Device<M> {
             Access::Read(regs::DATA_OUT) => {
                 (None, self.output.level() > 0, self.output.level() == 0)
             }
-            Access::Write(regs::COMMAND | regs::SCHEME.., _) => (None, false, self.busy),
+            Access::Write(regs::COMMAND | regs::SCHEME..=LAST_OPERAND, _) => (None, false, self.busy),
             _ => (None, false, false),
         };
         changed |= self.input.tick(fetched.or(written), out.pop_input);
@@ -372,7 +373,7 @@ impl<M: Memory> Device<M> {
             Access::Write(regs::DURABLE, value) if !matches!(out.put, Some((Put::KeyLoad, _))) => {
                 self.guard.durable = value & self.index_mask();
             }
-            Access::Write(offset @ regs::SCHEME.., value) if !self.busy => {
+            Access::Write(offset @ regs::SCHEME..=LAST_OPERAND, value) if !self.busy => {
                 self.engine.write_operand(usize::from(offset - regs::SCHEME) / 4, value);
             }
             _ => {}
