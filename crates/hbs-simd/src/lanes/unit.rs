@@ -125,17 +125,38 @@ impl<Q: Quad, const K: usize> Compress for Interleaved<Q, K> {
     #[inline(always)]
     fn compress(chain: &mut Self::State, vars: &Self::State, skip: usize, block: &[Self; 4]) {
         let (mut vars, mut w) = (*vars, *block);
-        unroll!(group in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] {
-            let constants: Q = bytemuck::cast(ROUND_CONSTANTS.as_chunks::<4>().0[group]);
-            if group >= 4 {
-                let (w0, w1) = (w[group % 4].0, w[(group + 1) % 4].0);
-                let (w2, w3) = (w[(group + 2) % 4].0, w[(group + 3) % 4].0);
-                w[group % 4].0 = each_lane!(k => Q::schedule(w0[k], w1[k], w2[k], w3[k]));
-            }
-            if group >= 3 || group >= skip {
-                vars = each_lane!(k => Q::rounds(vars[k], w[group % 4].0[k].add(constants)));
-            }
+        // Two messages at a time, which is all that fits x86's sixteen registers. The second pair
+        // fills the time in which the first turns its digests into its next blocks.
+        unroll!(first in [0, 2] {
+            unroll!(group in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] {
+                if first < K {
+                    four_rounds(&mut vars, &mut w, first, group, skip);
+                }
+                if first + 1 < K {
+                    four_rounds(&mut vars, &mut w, first + 1, group, skip);
+                }
+            });
         });
         *chain = each_lane!(k => [chain[k][0].add(vars[k][0]), chain[k][1].add(vars[k][1])]);
+    }
+}
+
+#[inline(always)]
+fn four_rounds<Q: Quad, const K: usize>(
+    vars: &mut [[Q; 2]; K],
+    w: &mut [Interleaved<Q, K>; 4],
+    lane: usize,
+    group: usize,
+    skip: usize,
+) {
+    if group >= 4 {
+        let (w0, w1) = (w[group % 4].0[lane], w[(group + 1) % 4].0[lane]);
+        let (w2, w3) = (w[(group + 2) % 4].0[lane], w[(group + 3) % 4].0[lane]);
+        w[group % 4].0[lane] = Q::schedule(w0, w1, w2, w3);
+    }
+    // A prefix ends within a block, so at most three groups are skipped.
+    if group >= 3 || group >= skip {
+        let constants = bytemuck::cast(ROUND_CONSTANTS.as_chunks::<4>().0[group]);
+        vars[lane] = Q::rounds(vars[lane], w[group % 4].0[lane].add(constants));
     }
 }
