@@ -19,7 +19,7 @@ const HEAP: usize = STACK + MIB;
 const MAPS: usize = HEAP + MIB;
 const STACK_ROOM: usize = 4 * MIB;
 
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(900);
 
 const CONFIG: &str = "\
 cpu: model=tigerlake, reset_on_triple_fault=0
@@ -34,21 +34,26 @@ log: bochs.log
 panic: action=fatal
 ";
 
-/// Runs one test of `program`, with these `NAME=value` variables.
-pub fn run(mut bochs: Command, program: &Path, test: &str, environment: &[&str]) -> Result<()> {
-    let dir = shell::target_dir("bochs")?;
+/// Runs one test of `program` with these `NAME=value` variables. Its files go in `dir`.
+pub fn run(
+    mut bochs: Command,
+    dir: &Path,
+    program: &Path,
+    test: &str,
+    environment: &[&str],
+) -> Result<()> {
     let elf = fs::read(program)?;
     let (ram, entry) =
         load(&elf, test, environment).context("the test program does not fit or load")?;
     fs::write(dir.join("ram.img"), ram)?;
-    assemble_rom(&dir, entry)?;
+    assemble_rom(dir, entry)?;
     fs::write(dir.join("bochsrc"), CONFIG)?;
     // Debian builds Bochs with its debugger, which waits for a command before the first instruction.
     fs::write(dir.join("debugger"), "continue\nquit\n")?;
 
     eprintln!("$ {} bochs {}", environment.join(" "), program.display());
     let console = File::create(dir.join("console"))?;
-    bochs.current_dir(&dir).args(["-q", "-f", "bochsrc", "-rc", "debugger"]).env("TERM", "dumb");
+    bochs.current_dir(dir).args(["-q", "-f", "bochsrc", "-rc", "debugger"]).env("TERM", "dumb");
     let mut child =
         bochs.stdin(Stdio::null()).stderr(console.try_clone()?).stdout(console).spawn()?;
     let start = Instant::now();

@@ -4,6 +4,7 @@ mod bochs;
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -58,9 +59,12 @@ impl Task {
 pub fn check() -> Result<()> {
     let kernels = Kernel::value_variants().iter().filter(|kernel| !kernel.is_native());
     // An absent tool for one kernel must not keep the others from running, or hide their failure.
-    let results = kernels.map(|&kernel| Task::Kernel { kernel }.run());
-    let errors = results.filter_map(Result::err);
-    errors.min_by_key(anyhow::Error::is::<Missing>).map_or(Ok(()), Err)
+    let errors: Vec<_> = thread::scope(|scope| {
+        let runs: Vec<_> =
+            kernels.map(|&kernel| scope.spawn(move || Task::Kernel { kernel }.run())).collect();
+        runs.into_iter().filter_map(|run| run.join().expect("a run panicked").err()).collect()
+    });
+    errors.into_iter().min_by_key(anyhow::Error::is::<Missing>).map_or(Ok(()), Err)
 }
 
 /// Tells the tests to take this kernel alone, and to fail if the CPU lacks it.
@@ -75,7 +79,8 @@ fn on_bochs(kernel: &str) -> Result<()> {
     }
     let bochs = shell::system_tool("bochs", "bochs and bochs-term")?;
     let program = build_static_test(cargo(), &[])?;
-    bochs::run(bochs, &program, TEST, &[&format!("{ONLY_KERNEL}={kernel}")])
+    let dir = shell::target_dir(&format!("bochs/{kernel}"))?;
+    bochs::run(bochs, &dir, &program, TEST, &[&format!("{ONLY_KERNEL}={kernel}")])
 }
 
 fn on_qemu_arm() -> Result<()> {
