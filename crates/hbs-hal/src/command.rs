@@ -251,8 +251,12 @@ impl<T: Transport> Running<'_, T> {
 
 impl<T: Transport> Drop for Running<'_, T> {
     fn drop(&mut self) {
-        // The caller hears of the first failure. If this fails too, the next command tries again.
-        let _ = self.driver.settle();
+        if !self.driver.settled {
+            // The caller hears of the first failure. What the device says after one is not trusted,
+            // so the next command stops it once more.
+            let _ = self.driver.settle();
+            self.driver.settled = false;
+        }
     }
 }
 

@@ -126,7 +126,7 @@ fn results<E: HashEngine<Error: Debug>>(
         },
     ];
     if secrets {
-        let chain = if params.family() == Family::Lms { chain | 0xFFFC } else { chain };
+        let chain = if params.family() == Family::Lms { 0xFFFD + chain % 3 } else { chain };
         tweaks.push((Tweak::Secret { leaf, chain }, n));
     }
     for (tweak, len) in tweaks {

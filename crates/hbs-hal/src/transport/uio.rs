@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::ptr::NonNull;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{format, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -24,6 +24,8 @@ use super::{REGISTER_SPACE, Transport};
 const SLOWEST_MHZ: u64 = 10;
 /// The status is read at least this often, so an interrupt that is not wired costs only time.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+/// The status is read this often where the kernel knows of no interrupt.
+const POLL_PERIOD: Duration = Duration::from_micros(50);
 
 /// The calls that a UIO device file answers. [`File`] is the real one; a test can stand in for it.
 pub trait DeviceFile: Read + Write {
@@ -102,7 +104,8 @@ impl<F: DeviceFile> Uio<F> {
         Ok(Self { file, registers, dma, dma_used: 0, has_interrupt: true })
     }
 
-    fn sleep(&mut self, timeout: Duration) -> io::Result<()> {
+    /// Returns a time that has certainly passed.
+    fn sleep(&mut self, timeout: Duration) -> io::Result<Duration> {
         // The kernel masks the interrupt each time it fires. Since ours is a level, unmasking it
         // late loses nothing.
         if self.has_interrupt {
@@ -117,13 +120,14 @@ impl<F: DeviceFile> Uio<F> {
             }
         }
         if !self.has_interrupt {
-            thread::sleep(timeout.min(Duration::from_micros(50)));
-            return Ok(());
+            thread::sleep(POLL_PERIOD);
+            return Ok(POLL_PERIOD);
         }
         match self.file.poll(timeout) {
-            Ok(true) => self.file.read_exact(&mut [0; 4]),
+            Ok(false) => Ok(timeout),
+            Ok(true) => self.file.read_exact(&mut [0; 4]).map(|()| Duration::ZERO),
             Err(error) if error.kind() != ErrorKind::Interrupted => Err(error),
-            _ => Ok(()),
+            Err(_) => Ok(Duration::ZERO),
         }
     }
 }
@@ -168,9 +172,8 @@ impl<F: DeviceFile> Transport for Uio<F> {
         if cycles == 0 {
             return Ok(1);
         }
-        let start = Instant::now();
-        self.sleep(Duration::from_micros(cycles.div_ceil(SLOWEST_MHZ)).min(LONGEST_SLEEP))?;
-        Ok(start.elapsed().as_micros() as u64 * SLOWEST_MHZ)
+        let timeout = Duration::from_micros(cycles.div_ceil(SLOWEST_MHZ)).min(LONGEST_SLEEP);
+        Ok(self.sleep(timeout)?.as_micros() as u64 * SLOWEST_MHZ)
     }
 
     fn map(&mut self, bytes: &[u8]) -> Option<u32> {

@@ -1,9 +1,67 @@
-//! A transport that fails when it is told to.
+//! A transport that fails when it is told to. It also hides the type of the real one, so that the
+//! suite is compiled once.
 
 use hbs_hal::Transport;
 
-pub struct Flaky<T> {
+type Outcome<T = ()> = Result<T, String>;
+
+/// Passes every method on: transfers through `$transfer`, and the rest to `self.inner`.
+macro_rules! forward {
+    ($transfer:ident) => {
+        type Error = String;
+
+        fn read(&mut self, offset: u16, words: &mut [u32]) -> Outcome {
+            self.$transfer(|inner| inner.read(offset, words))
+        }
+
+        fn write(&mut self, offset: u16, words: &[u32]) -> Outcome {
+            self.$transfer(|inner| inner.write(offset, words))
+        }
+
+        fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Outcome {
+            self.$transfer(|inner| inner.read_stream(offset, words))
+        }
+
+        fn write_stream(&mut self, offset: u16, words: &[u32]) -> Outcome {
+            self.$transfer(|inner| inner.write_stream(offset, words))
+        }
+
+        fn wait(&mut self, cycles: u64) -> Outcome<u64> {
+            self.inner.wait(cycles).map_err(|error| format!("{error:?}"))
+        }
+
+        fn map(&mut self, bytes: &[u8]) -> Option<u32> {
+            self.inner.map(bytes)
+        }
+
+        fn unmap(&mut self) {
+            self.inner.unmap();
+        }
+
+        fn is_on_chip(&self) -> bool {
+            self.inner.is_on_chip()
+        }
+    };
+}
+
+struct Erased<T> {
     inner: T,
+}
+
+impl<T: Transport> Erased<T> {
+    fn plainly(&mut self, go: impl FnOnce(&mut T) -> Result<(), T::Error>) -> Outcome {
+        go(&mut self.inner).map_err(|error| format!("{error:?}"))
+    }
+}
+
+impl<T: Transport> Transport for Erased<T> {
+    forward!(plainly);
+}
+
+type Inner<'a> = Box<dyn Transport<Error = String> + 'a>;
+
+pub struct Flaky<'a> {
+    inner: Inner<'a>,
     /// The transfers so far.
     pub accesses: u64,
     first_failure: u64,
@@ -12,8 +70,9 @@ pub struct Flaky<T> {
     lands: bool,
 }
 
-impl<T: Transport> Flaky<T> {
-    pub fn new(inner: T) -> Self {
+impl<'a> Flaky<'a> {
+    pub fn new(inner: impl Transport + 'a) -> Self {
+        let inner = Box::new(Erased { inner });
         Self { inner, accesses: 0, first_failure: u64::MAX, last_failure: 0, lands: false }
     }
 
@@ -34,50 +93,16 @@ impl<T: Transport> Flaky<T> {
         self.last_failure = 0;
     }
 
-    fn transfer(&mut self, go: impl FnOnce(&mut T) -> Result<(), T::Error>) -> Outcome<T> {
+    fn unreliably(&mut self, go: impl FnOnce(&mut Inner<'a>) -> Outcome) -> Outcome {
         let fails = (self.first_failure..=self.last_failure).contains(&self.accesses);
         if !fails || self.lands && self.accesses == self.first_failure {
-            go(&mut self.inner).map_err(Some)?;
+            go(&mut self.inner)?;
         }
         self.accesses += 1;
-        if fails { Err(None) } else { Ok(()) }
+        if fails { Err("injected".into()) } else { Ok(()) }
     }
 }
 
-type Outcome<T> = Result<(), Option<<T as Transport>::Error>>;
-
-impl<T: Transport> Transport for Flaky<T> {
-    type Error = Option<T::Error>;
-
-    fn read(&mut self, offset: u16, words: &mut [u32]) -> Outcome<T> {
-        self.transfer(|inner| inner.read(offset, words))
-    }
-
-    fn write(&mut self, offset: u16, words: &[u32]) -> Outcome<T> {
-        self.transfer(|inner| inner.write(offset, words))
-    }
-
-    fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Outcome<T> {
-        self.transfer(|inner| inner.read_stream(offset, words))
-    }
-
-    fn write_stream(&mut self, offset: u16, words: &[u32]) -> Outcome<T> {
-        self.transfer(|inner| inner.write_stream(offset, words))
-    }
-
-    fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error> {
-        self.inner.wait(cycles).map_err(Some)
-    }
-
-    fn map(&mut self, bytes: &[u8]) -> Option<u32> {
-        self.inner.map(bytes)
-    }
-
-    fn unmap(&mut self) {
-        self.inner.unmap();
-    }
-
-    fn is_on_chip(&self) -> bool {
-        self.inner.is_on_chip()
-    }
+impl Transport for Flaky<'_> {
+    forward!(unreliably);
 }

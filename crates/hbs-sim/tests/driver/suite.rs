@@ -44,11 +44,14 @@ impl Signed {
     }
 }
 
-type Driver<T> = Accelerator<Flaky<T>>;
+type Driver<'a> = Accelerator<Flaky<'a>>;
 
 /// Runs the suite on a device of this configuration. `effort` scales its random parts.
-pub fn run<T: Transport>(transport: T, hardware: &Hardware, effort: u32) {
-    let driver = &mut Accelerator::new(Flaky::new(transport)).unwrap();
+pub fn run(transport: impl Transport, hardware: &Hardware, effort: u32) {
+    run_on(&mut Accelerator::new(Flaky::new(transport)).unwrap(), hardware, effort);
+}
+
+fn run_on(driver: &mut Driver, hardware: &Hardware, effort: u32) {
     capabilities_are_reported_and_enforced(driver, hardware);
     hashing_matches_sha2(driver);
     conformance::check_where(driver, effort, |tree| tree.w() < 8 || effort > 8);
@@ -64,10 +67,7 @@ pub fn run<T: Transport>(transport: T, hardware: &Hardware, effort: u32) {
     hashing_matches_sha2(driver);
 }
 
-fn capabilities_are_reported_and_enforced<T: Transport>(
-    driver: &mut Driver<T>,
-    hardware: &Hardware,
-) {
+fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardware) {
     let found = driver.capabilities();
     let numbers = [found.cores, found.chains, found.max_height].map(u32::from);
     assert_eq!(numbers, [hardware.cores, hardware.chains, hardware.max_height]);
@@ -105,7 +105,7 @@ fn capabilities_are_reported_and_enforced<T: Transport>(
     assert_eq!(driver.takes_secrets(), found.signer);
 }
 
-fn hashing_matches_sha2<T: Transport>(driver: &mut Driver<T>) {
+fn hashing_matches_sha2(driver: &mut Driver) {
     for len in [0, 1, 55, 56, 64, 119, 120, 127, 128, 129, 192, 1000] {
         let message = bytes(len as u64, len);
         let (head, tail) = message.split_at(len % 7);
@@ -114,7 +114,7 @@ fn hashing_matches_sha2<T: Transport>(driver: &mut Driver<T>) {
     }
 }
 
-fn signatures_get_the_right_verdict<T: Transport>(driver: &mut Driver<T>) {
+fn signatures_get_the_right_verdict(driver: &mut Driver) {
     for signed @ Signed { public, message, signature } in SIGNED.iter() {
         let key = public.verifying_key();
         if !driver.serves(key.top()) {
@@ -136,7 +136,7 @@ fn signatures_get_the_right_verdict<T: Transport>(driver: &mut Driver<T>) {
     }
 }
 
-fn commands_start_apart_from_their_wait<T: Transport>(driver: &mut Driver<T>) {
+fn commands_start_apart_from_their_wait(driver: &mut Driver) {
     let mut blocks = [[0x61; 64]; 9];
     blocks[8] = [0; 64];
     (blocks[8][0], blocks[8][62]) = (0x80, 0x10);
@@ -163,7 +163,7 @@ impl Source for FailsAt {
     }
 }
 
-fn refused_commands_leave_the_device_usable<T: Transport>(driver: &mut Driver<T>) {
+fn refused_commands_leave_the_device_usable(driver: &mut Driver) {
     let signed = SIGNED.iter().find(|s| driver.serves(s.public.verifying_key().top())).unwrap();
     let params = signed.public.verifying_key().top();
     let (tree, value) = (Tree::new(params, &[0; 32]), &mut [0; 32][..params.n()]);
@@ -185,7 +185,7 @@ fn failure_points(accesses: u64, effort: u32) -> impl Iterator<Item = u64> {
     (0..parts).map(move |part| accesses * part / parts).chain([accesses - 2, accesses - 1])
 }
 
-fn failed_transfers_give_no_verdict<T: Transport>(driver: &mut Driver<T>, effort: u32) {
+fn failed_transfers_give_no_verdict(driver: &mut Driver, effort: u32) {
     let signed = SIGNED.iter().find(|s| driver.serves(s.public.verifying_key().top())).unwrap();
     let before = driver.transport().accesses;
     signed.verify(driver).unwrap();
@@ -209,7 +209,7 @@ fn failed_transfers_give_no_verdict<T: Transport>(driver: &mut Driver<T>, effort
     assert!(matches!(driver.finish(&mut stream, &mut [0; 32]), Err(Error::BrokenStream)));
 }
 
-fn both_signers_match_software<T: Transport>(driver: &mut Driver<T>, effort: u32) {
+fn both_signers_match_software(driver: &mut Driver, effort: u32) {
     let count = effort.min(16);
     let mut soft = generate(SoftEngine::new(), secret(QUICK, 3), WHOLE);
     let expected: Vec<_> =
@@ -240,7 +240,7 @@ pub fn index_of(signature: &[u8]) -> u32 {
     u32::from_be_bytes(signature[4..8].try_into().unwrap())
 }
 
-fn failed_transfers_reuse_no_index<T: Transport>(driver: &mut Driver<T>, effort: u32) {
+fn failed_transfers_reuse_no_index(driver: &mut Driver, effort: u32) {
     let (secret, mut signature) = (secret(QUICK, 5), [0; QUICK.signature_len()]);
     let source = KeySource::Registers(&secret);
     let mut signer = OnChipSigner::generate(driver, source, VolatileStore::new()).unwrap();

@@ -71,8 +71,6 @@ impl Write for StandIn {
         let kernel = &mut *self.0.borrow_mut();
         let on = u32::from_ne_bytes(bytes.try_into().map_err(|_| Errno::INVAL)?);
         if !kernel.has_interrupt {
-            // Time passes while the driver sleeps.
-            kernel.device.run(50_000);
             return Err(Errno::NOSYS.into());
         }
         kernel.masked = on == 0;
@@ -114,10 +112,10 @@ struct Map(StandIn, u8);
 impl Words for Map {
     fn load(&mut self, offset: usize) -> u32 {
         assert_eq!((self.1, offset % 4), (0, 0));
-        let device = &mut self.0.0.borrow_mut().device;
-        // A read through the interconnect takes its time.
-        device.run(30);
-        device.read((offset - START) as _)
+        let kernel = &mut *self.0.0.borrow_mut();
+        // A read through the interconnect takes its time, and so does a sleep between polls.
+        kernel.device.run(if kernel.has_interrupt { 30 } else { 1000 });
+        kernel.device.read((offset - START) as _)
     }
 
     fn store(&mut self, offset: usize, word: u32) {
