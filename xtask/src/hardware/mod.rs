@@ -1,5 +1,6 @@
 //! The accelerator: simulation, synthesis and generated files.
 
+mod formal;
 mod regs;
 mod synth;
 mod tools;
@@ -21,6 +22,8 @@ pub enum Task {
     Sim(Passed),
     /// Report the accelerator's area, and its clock.
     Synth(synth::Args),
+    /// Prove that the signer releases no index twice, or before it is durable.
+    Formal(formal::Args),
     /// Lint the RTL with Verilator, in several configurations.
     Lint,
     /// Regenerate the register definitions from rtl/hbs.rdl.
@@ -58,6 +61,7 @@ impl Task {
         match self {
             Self::Sim(args) => hand_over(args.to("sim")?),
             Self::Synth(args) => synth::run(&args),
+            Self::Formal(args) => formal::run(&args),
             Self::Lint => lint(),
             Self::Regs => regs::write(),
         }
@@ -68,6 +72,7 @@ impl Task {
 pub fn check() -> Result<()> {
     regs::check()?;
     lint()?;
+    formal::check()?;
     cargo()
         .args(["test", "--package", "hbs-sim", "--tests", "--", "--ignored", "rtl_"])
         .env("HBS_VERILATOR", tools::verilator()?)
