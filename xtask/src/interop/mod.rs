@@ -1,17 +1,48 @@
-//! Other implementations verify our signatures, and we theirs.
+//! The signing tools among other implementations, in other builds, and with large keys.
 
-use anyhow::Result;
+mod large_key;
+mod peers;
+mod scratch;
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{Run, cargo};
 
 #[derive(clap::Subcommand)]
-pub enum Task {}
+pub enum Task {
+    /// Exchange keys and signatures with Bouncy Castle and pyhsslms
+    Interop,
+    /// Measure the time and memory that `hbs` takes to make a large key and sign with it
+    LargeKey {
+        /// A parameter set of height 15 or more
+        #[arg(long, value_name = "SPEC", default_value = "20/4")]
+        params: String,
+    },
+}
 
 impl Task {
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Interop => peers::check(),
+            Self::LargeKey { params } => large_key::measure(&params),
+        }
     }
 }
 
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
-    anyhow::bail!("this area has no checks yet")
+    unoptimised_stack()?;
+    peers::check()
+}
+
+/// This workspace optimises its debug builds. A user's does not, and has far larger stack frames.
+fn unoptimised_stack() -> Result<()> {
+    let mut test = cargo();
+    for package in ["hbs-core", "hbs-simd", "hbs-keys"] {
+        test.arg("--config").arg(format!("profile.dev.package.{package}.opt-level=0"));
+    }
+    let said =
+        test.args(["test", "-p", "hbs-keys", "--test", "key_file", "thread_stack"]).read()?;
+    ensure!(said.contains(" 1 passed"), "the stack test did not run:\n{said}");
+    Ok(())
 }
