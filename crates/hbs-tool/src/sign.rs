@@ -34,7 +34,9 @@ impl Args {
         }
         let (mut lines, mut signed) = (Vec::new(), Vec::new());
         for (file, target) in self.files.iter().zip(&targets) {
-            let signature = signer.sign(input::open(file)?)?;
+            let signature = signer
+                .sign(input::open(file)?)
+                .with_context(|| format!("signing {}", file.display()))?;
             let (index, name) = (signer.info().next - 1, self.target_of(file));
             let written = match target {
                 Some(target) => target.commit(&signature).map_err(Into::into),

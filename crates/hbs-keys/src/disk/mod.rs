@@ -103,9 +103,13 @@ pub(crate) fn create_folder(folder: &Path) -> Result<()> {
     sync_folder(parent)
 }
 
-/// Waits until the folder's entries are on the disk. Windows has no such call.
+/// Waits until the folder's entries are on the disk. Windows and some network file systems have no
+/// such call.
 fn sync_folder(folder: &Path) -> Result<()> {
-    step("sync", folder, || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) })
+    step("sync", folder, || match cfg!(unix).then(|| File::open(folder)?.sync_all()) {
+        Some(Err(error)) if error.kind() != ErrorKind::InvalidInput => Err(error),
+        _ => Ok(()),
+    })
 }
 
 /// Fails unless a new file could be made at `path`.

@@ -23,7 +23,7 @@ fn the_count_reaches_zero_exactly_when_signing_stops() {
 
 #[test]
 fn a_reloaded_key_signs_across_subtrees_and_trees() {
-    for engine in ["auto", "soft"] {
+    for engine in ["auto", "emu:2x2"] {
         for params in ["5/2,5/2", "XMSSMT-SHA2_20/4_256"] {
             let site = Site::new();
             site.ok(&format!(
