@@ -110,6 +110,14 @@ impl Image {
         self.plain.iter().map(|entry| self.resolve(entry))
     }
 
+    /// The value of the entry after the one that names `key`: its signature, unchecked. That of a
+    /// single tree is bare.
+    pub fn signature_by(&self, key: &PublicKey) -> Option<&[u8]> {
+        let (hash, whole) = (key_hash(key), TrustedKey::from(key).as_bytes());
+        let names = [(tlv::KEY_HASH, &hash[..]), (tlv::PUBLIC_KEY, whole)];
+        self.plain().skip_while(|entry| !names.contains(entry)).nth(1).map(|(_, value)| value)
+    }
+
     /// The image's size once a key of this set has signed it. Ask before an index is spent.
     pub fn signed_len(&self, params: &Params) -> Result<usize, BuildError> {
         let signature_len = params.bare().unwrap_or(*params).signature_len();
@@ -153,7 +161,7 @@ impl Image {
 }
 
 /// The hash by which an image names `key`.
-pub fn key_hash(key: &PublicKey) -> [u8; DIGEST_LEN] {
+fn key_hash(key: &PublicKey) -> [u8; DIGEST_LEN] {
     sha256(TrustedKey::from(key).as_bytes())
 }
 

@@ -93,7 +93,8 @@ impl Evidence {
             return Err(Error::TooManyKeys.into());
         }
         let (digest, claims) = hash_image(engine, header, image)?;
-        let (index, key, place) = find_signature(engine, trust, floor, header, &digest, image)?;
+        let Signature { index, key, place } =
+            find_signature(engine, trust, floor, header, &digest, image)?;
         if claims.counter < floor.counter {
             return Err(Error::Rollback.into());
         }
@@ -154,7 +155,14 @@ fn hash_image<E: HashEngine + ?Sized>(
     Ok((hash.finish()?, Floor { counter: counter.unwrap_or(0), revoked: revoked.unwrap_or(0) }))
 }
 
-/// Checks the plain area, and returns the key that decides, with its index and its signature's place.
+/// Where a trusted key's signature lies.
+struct Signature<'k> {
+    index: u8,
+    key: &'k TrustedKey<'k>,
+    place: Range<usize>,
+}
+
+/// Checks the plain area, and returns the signature that decides.
 fn find_signature<'k, E: HashEngine + ?Sized, P>(
     engine: &mut E,
     trust: &Trust<'k, P>,
@@ -162,7 +170,7 @@ fn find_signature<'k, E: HashEngine + ?Sized, P>(
     header: &Header,
     digest: &Digest,
     image: &mut impl Source,
-) -> Result<(u8, &'k TrustedKey<'k>, Range<usize>), Failure<E::Error>> {
+) -> Result<Signature<'k>, Failure<E::Error>> {
     let mut area = Area::plain(image, header)?;
     let (mut found, mut has_digest, mut key_hash) = (Err(Error::UnknownKey), false, None);
     while let Some(Entry { prefix, value }) = area.next(image)? {
@@ -191,8 +199,11 @@ fn find_signature<'k, E: HashEngine + ?Sized, P>(
                     hash.update(key.as_bytes())?;
                     if hash.finish()? == named {
                         let is_revoked = floor.revokes(index);
-                        found =
-                            if is_revoked { Err(Error::Revoked) } else { Ok((index, key, value)) };
+                        found = if is_revoked {
+                            Err(Error::Revoked)
+                        } else {
+                            Ok(Signature { index, key, place: value })
+                        };
                         break;
                     }
                 }

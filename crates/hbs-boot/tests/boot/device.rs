@@ -1,0 +1,224 @@
+use hbs_boot::format::{Header, flag};
+use hbs_boot::{Device, Error, FlashLedger, Layout, Ledger, Slot, State, Trust};
+use hbs_core::{AnySet, SoftEngine};
+
+use crate::flash::{Flash, PAGE, TEARS};
+use crate::{Vendor, header, image, refusal};
+
+const LAYOUT: Layout = Layout {
+    base: 0x0800_0000,
+    slots: [2 * PAGE, 10 * PAGE],
+    slot_size: 8 * PAGE,
+    page_size: PAGE,
+    align: 8,
+};
+
+/// A device and the vendor that it trusts.
+struct Product {
+    flash: Flash,
+    vendor: Vendor,
+    /// What the last boot reported.
+    reports: Vec<(Slot, Error)>,
+}
+
+impl Product {
+    fn new() -> Self {
+        Self { flash: Flash::new(18), vendor: Vendor::new(1), reports: Vec::new() }
+    }
+
+    fn device(&mut self) -> Device<&mut Flash> {
+        Device::new(&mut self.flash, LAYOUT).unwrap()
+    }
+
+    fn write(&mut self, slot: Slot, image: &[u8]) -> Result<(), Error> {
+        let mut device = self.device();
+        device.erase(slot)?;
+        (0..)
+            .step_by(512)
+            .zip(image.chunks(512))
+            .try_for_each(|(at, piece)| device.write(slot, at, piece))
+    }
+
+    fn install(&mut self, slot: Slot, major: u8, counter: u32) {
+        let image = self.vendor.release(major, counter);
+        self.write(slot, &image).unwrap();
+    }
+
+    /// Returns the slot and the major version that start.
+    fn boot(&mut self) -> Result<(Slot, u8), Error> {
+        self.reports.clear();
+        let keys = [self.vendor.public().into()];
+        let mut device = Device::new(&mut self.flash, LAYOUT).unwrap();
+        let (slot, bootable) = device.choose(
+            &mut SoftEngine::new(),
+            &Trust::<AnySet>::new(&keys),
+            &mut FlashLedger::new(0, PAGE),
+            |slot, why| self.reports.push((slot, refusal(why))),
+        )?;
+        assert_eq!(bootable.entry(), Some(LAYOUT.base + LAYOUT.slots[slot as usize] + 48));
+        Ok((slot, bootable.image().version().major))
+    }
+
+    fn counter(&mut self) -> u32 {
+        FlashLedger::new(0, PAGE).floor(&mut self.flash).unwrap().counter
+    }
+}
+
+fn with_confirmed_first_release() -> Product {
+    let mut product = Product::new();
+    product.install(Slot::A, 1, 1);
+    product.device().confirm(Slot::A).unwrap();
+    assert_eq!((product.boot(), product.counter()), (Ok((Slot::A, 1)), 1));
+    product
+}
+
+#[test]
+fn an_empty_device_says_why_it_does_not_boot() {
+    let mut product = Product::new();
+    assert_eq!(product.boot(), Err(Error::NothingToBoot));
+    assert_eq!(product.reports, [(Slot::A, Error::NoImage), (Slot::B, Error::NoImage)]);
+}
+
+#[test]
+fn the_counter_rises_only_once_an_update_is_confirmed() {
+    let mut product = with_confirmed_first_release();
+    product.install(Slot::B, 2, 2);
+    assert_eq!(product.device().state(Slot::B), Ok(State::New));
+    assert_eq!((product.boot(), product.counter()), (Ok((Slot::B, 2)), 1));
+    for _ in 0..2 {
+        product.device().confirm(Slot::B).unwrap();
+        assert_eq!((product.boot(), product.counter()), (Ok((Slot::B, 2)), 2));
+    }
+    product.device().erase(Slot::B).unwrap();
+    assert_eq!(product.boot(), Err(Error::NothingToBoot));
+    assert!(product.reports.contains(&(Slot::A, Error::Rollback)));
+}
+
+#[test]
+fn an_update_that_does_not_confirm_runs_again_only_as_a_last_resort() {
+    let mut product = with_confirmed_first_release();
+    product.install(Slot::B, 2, 2);
+    assert_eq!([(); 3].map(|()| product.boot().unwrap().1), [2, 1, 1]);
+    product.device().erase(Slot::A).unwrap();
+    assert_eq!((product.boot(), product.counter()), (Ok((Slot::B, 2)), 1));
+}
+
+#[test]
+fn only_a_higher_version_displaces_a_confirmed_image() {
+    for major in [0, 1] {
+        let mut product = with_confirmed_first_release();
+        product.install(Slot::B, major, 5);
+        assert_eq!(product.boot(), Ok((Slot::A, 1)));
+    }
+}
+
+#[test]
+fn a_forged_version_wins_nothing() {
+    let mut product = with_confirmed_first_release();
+    product.install(Slot::B, 0, 9);
+    product.flash.cells[LAYOUT.slots[1] as usize + 20] = 200;
+    product.device().confirm(Slot::B).unwrap();
+    assert_eq!((product.boot(), product.counter()), (Ok((Slot::A, 1)), 1));
+    assert_eq!(product.reports, [(Slot::B, Error::Digest)]);
+}
+
+#[test]
+fn an_image_must_be_able_to_run_where_it_lies() {
+    let [a, b] = LAYOUT.slots;
+    for (flags, load_address, expected) in [
+        (flag::ROM_FIXED, LAYOUT.base + b, None),
+        (flag::ROM_FIXED, b, None),
+        (flag::ROM_FIXED, LAYOUT.base + a, Some(Error::WrongSlot)),
+        (flag::RAM_LOAD, 0x2000_0000, Some(Error::NotExecutable)),
+        (flag::NOT_BOOTABLE, 0, Some(Error::NotExecutable)),
+        (0x04, 0, Some(Error::NotExecutable)),
+        (0x200, 0, Some(Error::NotExecutable)),
+    ] {
+        let mut product = with_confirmed_first_release();
+        let update = product.vendor.sign(image(Header { flags, load_address, ..header(2) }, 1));
+        product.write(Slot::B, update.as_bytes()).unwrap();
+        assert_eq!(product.boot().unwrap().0 == Slot::B, expected.is_none());
+        assert_eq!(product.reports.first().map(|report| report.1), expected);
+    }
+}
+
+#[test]
+fn flash_that_cannot_be_written_still_boots_but_starts_no_needless_trial() {
+    let mut product = with_confirmed_first_release();
+    product.install(Slot::B, 2, 2);
+    product.flash.is_locked = true;
+    assert_eq!(product.boot(), Ok((Slot::A, 1)));
+    assert_eq!(product.reports, [(Slot::B, Error::Flash)]);
+    product.flash.cells[LAYOUT.slots[0] as usize] = 0;
+    assert_eq!(product.boot(), Ok((Slot::B, 2)));
+}
+
+#[test]
+fn a_trailer_of_zeros_is_not_a_confirmation() {
+    let mut product = Product::new();
+    product.flash.cells.fill(0);
+    assert_eq!(product.device().state(Slot::A), Ok(State::Tried));
+}
+
+/// Three releases from a new device on, so that the last one overwrites a confirmed image.
+#[test]
+fn a_power_cut_at_any_write_leaves_a_device_that_boots() {
+    let mut product = Product::new();
+    let releases = [1, 2, 3].map(|major| product.vendor.release(major, major.into()));
+    product.write(Slot::A, &releases[0]).unwrap();
+    let factory = product.flash.clone();
+    let life = |product: &mut Product| -> Result<(), Error> {
+        for next in [Some(&releases[1]), Some(&releases[2]), None] {
+            let (slot, _) = product.boot()?;
+            product.device().confirm(slot)?;
+            product.boot()?;
+            next.map_or(Ok(()), |image| product.write(slot.other(), image))?;
+        }
+        Ok(())
+    };
+
+    for tear in TEARS {
+        for operations in 0.. {
+            product.flash = Flash { cut: Some((operations, tear)), ..factory.clone() };
+            let result = life(&mut product);
+            if !product.flash.power_on() {
+                assert_eq!((result, product.counter(), operations), (Ok(()), 3, 35));
+                break;
+            }
+            for _ in 0..2 {
+                let floor = product.counter();
+                let (_, major) =
+                    product.boot().unwrap_or_else(|why| panic!("{operations} {tear:?}: {why}"));
+                assert!(u32::from(major) >= floor && product.counter() >= floor);
+            }
+        }
+    }
+}
+
+#[test]
+fn writes_stay_in_their_slot_and_clear_of_its_trailer() {
+    let mut product = Product::new();
+    let mut device = product.device();
+    assert_eq!(device.write(Slot::A, LAYOUT.capacity() - 8, &[0; 9]), Err(Error::Truncated));
+    assert_eq!(device.write(Slot::A, u32::MAX - 7, &[0; 8]), Err(Error::Truncated));
+    assert_eq!(device.write(Slot::A, 4, &[0; 8]), Err(Error::Layout));
+    assert_eq!(device.write(Slot::A, LAYOUT.capacity() - 8, &[0; 8]), Ok(()));
+    assert_eq!(device.state(Slot::A), Ok(State::New));
+}
+
+#[test]
+fn a_layout_that_does_not_fit_is_refused() {
+    for layout in [
+        Layout { slots: [2 * PAGE, 9 * PAGE], ..LAYOUT },
+        Layout { slots: [2 * PAGE, 11 * PAGE], ..LAYOUT },
+        Layout { slots: [8, 10 * PAGE], ..LAYOUT },
+        Layout { slots: [0, !0 << 8], ..LAYOUT },
+        Layout { slot_size: 0, ..LAYOUT },
+        Layout { page_size: 0, ..LAYOUT },
+        Layout { page_size: PAGE / 2, ..LAYOUT },
+        Layout { align: 4, ..LAYOUT },
+        Layout { align: u32::MAX, ..LAYOUT },
+    ] {
+        assert_eq!(Device::new(Flash::new(18), layout).err(), Some(Error::Layout), "{layout:?}");
+    }
+}
