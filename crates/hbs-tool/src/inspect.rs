@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::output::{self, Output};
 use crate::public_key::{scheme_word, set_name};
-use crate::{input, signer};
+use crate::{image, input, signer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +30,7 @@ impl Args {
         let claims: Vec<_> = SignatureInfo::readings(&bytes).collect();
         let facts = match public::readings(&bytes, None) {
             Ok(keys) => Facts::of_public_key(&keys),
+            Err(_) if image::recognizes(&bytes) => return image::inspect(&self.file, out),
             Err(_) if !claims.is_empty() => Facts::of_signature(&claims, bytes.len()),
             Err(DecodeError::Unknown | DecodeError::TooLong | DecodeError::Key(_)) => {
                 bail!("{} is no whole key, certificate, signature or image", self.file.display())

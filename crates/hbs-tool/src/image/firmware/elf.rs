@@ -1,0 +1,47 @@
+//! ELF executables, flattened as `objcopy -O binary` does.
+
+use anyhow::{Context, Result, ensure};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
+use object::{Endianness, elf};
+
+use super::segments::{Origin, Segments};
+
+const DAMAGED: &str = "the ELF file is damaged or cut short";
+
+pub fn read(file: &[u8]) -> Result<Segments> {
+    match object::FileKind::parse(file).context(DAMAGED)? {
+        object::FileKind::Elf64 => read_class::<elf::FileHeader64<Endianness>>(file),
+        _ => read_class::<elf::FileHeader32<Endianness>>(file),
+    }
+}
+
+/// Takes the bytes from sections, because a segment may also cover the file's own header, and the
+/// addresses from segments, because initialised data is stored away from where it is used.
+fn read_class<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Segments> {
+    let header = Elf::parse(file).context(DAMAGED)?;
+    let endian = header.endian().context(DAMAGED)?;
+    let all = header.program_headers(endian, file).context(DAMAGED)?;
+    let loads: Vec<_> = all.iter().filter(|load| load.p_type(endian) == elf::PT_LOAD).collect();
+    ensure!(!loads.is_empty(), "the ELF file has nothing to load; give the linked executable");
+    let sections = header.sections(endian, file).context(DAMAGED)?;
+    ensure!(
+        !sections.is_empty(),
+        "the ELF file has no section table, so its headers cannot be told from its code; give \
+         the file as the linker wrote it"
+    );
+
+    let mut segments = Segments::default();
+    for section in sections.iter().filter(|s| s.sh_flags(endian).contains(elf::SHF_ALLOC)) {
+        let Some((offset, 1..)) = section.file_range(endian) else { continue };
+        let name = sections.section_name(endian, section).context(DAMAGED)?;
+        let origin = Origin::Section(String::from_utf8_lossy(name).into_owned());
+        let address = loads.iter().find_map(|load| {
+            let (start, size) = load.file_range(endian);
+            let within = offset.checked_sub(start).filter(|&within| within < size)?;
+            within.checked_add(load.p_paddr(endian).into())
+        });
+        let address = address.with_context(|| format!("{origin} lies in no load segment"))?;
+        segments.add(address, section.data(endian, file).context(DAMAGED)?, origin)?;
+    }
+    Ok(segments)
+}
