@@ -1,17 +1,70 @@
 //! The example firmware, built and run in QEMU.
 
+mod boots;
+mod gdb;
+mod glitch;
+mod imgtool;
+mod kit;
+#[allow(dead_code)]
+#[path = "../../../examples/firmware/src/map.rs"]
+mod map;
+mod power;
+mod qemu;
+mod small;
+
 use anyhow::Result;
 
+use self::kit::Kit;
+use self::qemu::Mps2;
+use crate::shell::{Run, cargo};
+
 #[derive(clap::Subcommand)]
-pub enum Task {}
+pub enum Task {
+    /// Build the example bootloader and application, sign, and boot them in QEMU.
+    Boot,
+    /// Skip each instruction between the bootloader's last hash and its jump, one at a time.
+    Glitch,
+    /// Generate the C header of hbs-ffi.
+    Header,
+}
 
 impl Task {
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Boot => demonstrate(&Kit::new()?),
+            Self::Glitch => glitch::check(&Kit::new()?),
+            Self::Header => cargo()
+                .args(["test", "-p", "hbs-ffi", "--test", "header"])
+                .env("HBS_WRITE_HEADER", "1")
+                .run(),
+        }
     }
+}
+
+/// Boots a device that finds an update in its inbox, until that update is permanent.
+fn demonstrate(kit: &Kit) -> Result<()> {
+    let programs = kit.examples(kit::Build::Mps2)?;
+    let device = Mps2::new("demonstration")?;
+    device.install(0, &kit.sign(&programs.join("app-a"), "first", "1.0.0", &[])?)?;
+    let update = kit.sign(&programs.join("app-b"), "first", "1.1.0", &["--security-counter=1"])?;
+    device.write(map::INBOX, &update)?;
+    for number in 1..=2 {
+        let run = device.boot(kit, &programs)?;
+        println!("boot {number}\n{}", run.log.trim_end());
+        run.expect(map::status::DONE, &[])?;
+    }
+    Ok(())
 }
 
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
-    anyhow::bail!("this area has no checks yet")
+    let kit = Kit::new()?;
+    kit.lint()?;
+    let programs = kit.examples(kit::Build::Mps2)?;
+    boots::check(&kit, &programs)?;
+    power::check_update(&kit, &programs)?;
+    power::check_signer(&kit, &programs)?;
+    glitch::check(&kit)?;
+    small::check(&kit)?;
+    imgtool::check(&kit, &programs)
 }

@@ -1,0 +1,8 @@
+//! The application, linked for slot A.
+#![no_std]
+#![no_main]
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    hbs_examples::application::main(true)
+}

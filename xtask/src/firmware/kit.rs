@@ -1,0 +1,189 @@
+//! Builds the firmware, and signs it with the `hbs` command.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::map;
+use crate::shell::{Run, cargo, root, rust_target, system_tool, target_dir};
+
+pub const CORTEX_M4: &str = "thumbv7em-none-eabihf";
+pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
+pub const RV32: &str = "riscv32imc-unknown-none-elf";
+
+/// The keys of `examples/firmware/src/trust.rs`, and one that nobody trusts.
+const KEYS: [(&str, &str); 4] =
+    [("first", "10/4"), ("second", "10/4"), ("third", "XMSS-SHA2_10_256"), ("stranger", "10/4")];
+
+/// More signatures than one run takes from a key.
+const RESERVE: u64 = 100;
+
+/// A build of `examples/firmware`.
+#[derive(Clone, Copy)]
+pub enum Build {
+    Mps2,
+    /// As a product ships it, with no log.
+    Mps2Silent,
+    Microbit,
+    Nrf52840,
+}
+
+impl Build {
+    /// The folder's name, the Cargo feature and the Rust target.
+    fn describe(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Mps2 => ("mps2", "mps2", CORTEX_M4),
+            Self::Mps2Silent => ("mps2-silent", "mps2", CORTEX_M4),
+            Self::Microbit => ("microbit", "microbit", CORTEX_M0),
+            Self::Nrf52840 => ("nrf52840", "nrf52840", CORTEX_M4),
+        }
+    }
+}
+
+/// The `hbs` command, trial keys, and the decoder of logs, all under `target/firmware`.
+pub struct Kit {
+    dir: PathBuf,
+    hbs: PathBuf,
+    decoder: PathBuf,
+}
+
+impl Kit {
+    pub fn new() -> Result<Self> {
+        system_tool("qemu-system-arm", "qemu-system-arm")?;
+        let hbs = executable(cargo().args(["build", "-p", "hbs-tool"]))?;
+        let mut kit = Self { dir: target_dir("firmware")?, hbs, decoder: PathBuf::new() };
+        kit.decoder =
+            executable(kit.cargo("build").args(["-p", "hbs-logs", "--target=host-tuple"]))?;
+        kit.make_keys()?;
+        Ok(kit)
+    }
+
+    /// Keeps the keys of an earlier run while they last, because new ones mean a new bootloader.
+    fn make_keys(&self) -> Result<()> {
+        let lasts = |name: &str| -> Option<bool> {
+            let report =
+                self.hbs().arg("inspect").arg(self.key(name, "key")).arg("--json").output();
+            let report: serde_json::Value = serde_json::from_slice(&report.ok()?.stdout).ok()?;
+            Some(report["remaining"].as_u64()? >= RESERVE && self.key(name, "raw").exists())
+        };
+        if KEYS.iter().all(|(name, _)| lasts(name) == Some(true)) {
+            return Ok(());
+        }
+        fs::remove_dir_all(target_dir("firmware/keys")?)?;
+        let dir = target_dir("firmware/keys")?;
+        for (name, set) in KEYS {
+            self.hbs().args(["keygen", "--params", set, "--out"]).arg(dir.join(name)).read()?;
+            let mut export = self.hbs();
+            let raw =
+                export.arg("pubkey").arg(self.key(name, "pub")).arg("--format=raw").output()?;
+            ensure!(raw.status.success(), "{}", String::from_utf8_lossy(&raw.stderr));
+            fs::write(self.key(name, "raw"), raw.stdout)?;
+        }
+        Ok(())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    pub fn key(&self, name: &str, extension: &str) -> PathBuf {
+        self.dir.join("keys").join(name).with_extension(extension)
+    }
+
+    pub fn hbs(&self) -> Command {
+        let mut command = Command::new(&self.hbs);
+        command.env("HBS_STATE_DIR", self.dir.join("keys/state"));
+        command
+    }
+
+    pub fn decoder(&self) -> Command {
+        Command::new(&self.decoder)
+    }
+
+    /// Cargo in the firmware's workspace.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut command = cargo();
+        command.current_dir(root().join("examples/firmware")).arg(subcommand);
+        command.env("CARGO_TARGET_DIR", self.path("build")).env("HBS_KEYS", self.path("keys"));
+        command.env("DEFMT_LOG", "info").env_remove("RUSTFLAGS");
+        command
+    }
+
+    /// Where Cargo puts the release builds for `target`.
+    pub fn release_dir(&self, target: &str) -> PathBuf {
+        self.path("build").join(target).join("release")
+    }
+
+    /// Builds the examples, and returns a folder of their ELF files.
+    pub fn examples(&self, build: Build) -> Result<PathBuf> {
+        let (name, feature, target) = build.describe();
+        rust_target(target)?;
+        let mut command = self.cargo("build");
+        command.args(["--release", "--no-default-features", "--features", feature]);
+        let programs: &[&str] = match build {
+            Build::Mps2 => &["bootloader", "app-a", "app-b", "broken-app-b", "signer"],
+            Build::Mps2Silent => &["bootloader", "careless-bootloader"],
+            Build::Microbit | Build::Nrf52840 => &["bootloader", "app-a", "app-b"],
+        };
+        if matches!(build, Build::Mps2Silent) {
+            command.env("DEFMT_LOG", "off");
+        }
+        command.args(programs.iter().map(|program| format!("--bin={program}")));
+        command.args(["--target", target]).run()?;
+        let dir = target_dir(&format!("firmware/{name}"))?;
+        for program in programs {
+            fs::copy(self.release_dir(target).join(program), dir.join(program))?;
+        }
+        Ok(dir)
+    }
+
+    /// The workspace is apart from the main one, so the main lint misses it.
+    pub fn lint(&self) -> Result<()> {
+        rust_target(CORTEX_M4)?;
+        self.cargo("fmt")
+            .args(["-phbs-examples", "-phbs-verifier", "-phbs-logs", "--check"])
+            .run()?;
+        for selection in [
+            &["--release", "-phbs-examples", "-phbs-verifier"][..],
+            &["--release", "--no-default-features", "--features=nrf52840"],
+            &["-phbs-logs", "--target=host-tuple"],
+        ] {
+            self.cargo("clippy").args(selection).args(["--", "-D", "warnings"]).run()?;
+        }
+        Ok(())
+    }
+
+    /// Signs firmware for the examples' slots, and returns the image.
+    pub fn sign(
+        &self,
+        firmware: &Path,
+        key: &str,
+        version: &str,
+        more: &[&str],
+    ) -> Result<Vec<u8>> {
+        let out = self.path("signed.bin");
+        self.hbs()
+            .args(["image", "sign", "--version", version])
+            .arg(format!("--header-size={}", map::HEADER_SIZE))
+            .arg(format!("--slot-size={}", map::SLOT_SIZE))
+            .args(more)
+            .arg("--key")
+            .arg(self.key(key, "key"))
+            .arg("--out")
+            .args([&out, firmware])
+            .read()?;
+        Ok(fs::read(out)?)
+    }
+}
+
+/// Runs a Cargo build, and returns the path of its program.
+fn executable(build: &mut Command) -> Result<PathBuf> {
+    let messages = build.arg("--message-format=json-render-diagnostics").read()?;
+    let path = messages.lines().rev().find_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    });
+    path.context("Cargo built no program")
+}
