@@ -23,6 +23,8 @@ use crate::shell::{Run, system_tool};
 const GOOD: usize = 0;
 const BAD: usize = 1;
 
+/// The function in which every compression of the `Fast` engine ends.
+const COMPRESSION: &str = "thumb2::finish";
 /// Entries in a stand-in application's vector table.
 const VECTORS: u32 = 16;
 /// A run that has not ended after this many instructions, several boots' worth, counts as hung.
@@ -123,15 +125,13 @@ impl<'a> Bench<'a> {
         let functions = |name: &str| -> Result<Vec<u32>> {
             let found: Vec<u32> = (symbols.lines())
                 .filter_map(|line| line.split_once(" t ").or(line.split_once(" T ")))
-                .filter(|(_, symbol)| {
-                    symbol.rsplit("::").next().is_some_and(|last| last.contains(name))
-                })
+                .filter(|(_, symbol)| symbol.ends_with(name))
                 .filter_map(|(address, _)| u32::from_str_radix(address, 16).ok())
                 .collect();
             ensure!(!found.is_empty(), "{} has no function `{name}`", program.display());
             Ok(found)
         };
-        let (compressions, halts) = (functions("compress")?, functions("halt")?);
+        let (compressions, halts) = (functions(COMPRESSION)?, functions("board::halt")?);
         Ok(Self {
             program: program.into(),
             board: Mps2::new("glitch")?,
