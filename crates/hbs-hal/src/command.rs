@@ -299,7 +299,7 @@ impl<'a, T: Transport> Pending<'a, T> {
     /// Waits for the result. A root of 24 bytes has zeros after it.
     pub fn wait(self) -> Result<[u8; 32], Error<T::Error>> {
         let mut bytes = [0; 32];
-        crate::hash::store(&self.wait_words()?, &mut bytes);
+        crate::stream::store(&self.wait_words()?, &mut bytes);
         Ok(bytes)
     }
 

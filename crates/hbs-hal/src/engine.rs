@@ -6,8 +6,8 @@ use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
 use crate::command::{Command, Input, MAX_INPUT, Pending, Piece, leaf_blocks, step_blocks};
-use crate::hash::{Stream, store};
 use crate::regs::{self, Opcode};
+use crate::stream::{Stream, store};
 use crate::{Accelerator, Error, Lack, Transport};
 
 /// The longest record in the input of `CHAINS`.
@@ -153,7 +153,11 @@ impl<T: Transport> HashEngine for Accelerator<T> {
     }
 
     fn begin(&mut self, hash: HashFn) -> Outcome<T, Stream> {
-        if hash == HashFn::Sha256 { Ok(Stream::new()) } else { Err(Lack::Hash(hash).into()) }
+        match hash {
+            _ if hash != self.capabilities().hash => Err(Lack::Hash(hash).into()),
+            HashFn::Sha256 => Ok(Stream::sha256()),
+            _ => Ok(Stream::shake256()),
+        }
     }
 
     fn update(&mut self, stream: &mut Stream, bytes: &[u8]) -> Outcome<T> {
@@ -166,14 +170,14 @@ impl<T: Transport> HashEngine for Accelerator<T> {
 
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Outcome<T, Stream> {
         self.capabilities().admit(tree.params())?;
-        let Ok(id) = <[u8; 32]>::try_from(tree.id()) else { return ladder::begin_prf(self, tree) };
-        if let Some((_, state)) = self.midstate.filter(|(known, _)| *known == id) {
-            return Ok(Stream::resume(state, 64));
-        }
-        let mut stream = ladder::begin_prf(self, tree)?;
-        stream.flush(self, 64)?;
-        self.midstate = Some((id, stream.state));
-        Ok(stream)
+        let one_block = tree.id().first_chunk().filter(|_| tree.params().hash() == HashFn::Sha256);
+        let Some(&id) = one_block else { return ladder::begin_prf(self, tree) };
+        let state = match self.midstate {
+            Some((known, state)) if known == id => state,
+            _ => ladder::begin_prf(self, tree)?.midstate(self)?,
+        };
+        self.midstate = Some((id, state));
+        Ok(Stream::after_block(state))
     }
 
     fn tweak<P: Policy>(&mut self, tree: &Tree<P>, tweak: Tweak, data: &mut [u8]) -> Outcome<T> {

@@ -49,7 +49,7 @@ pub enum Error<E> {
 #[non_exhaustive]
 pub enum Lack {
     /// Its cores compute another hash function.
-    #[error("has no core for {0:?}")]
+    #[error("has no core for {}", hash_name(*.0))]
     Hash(HashFn),
     /// It was built without LMS.
     #[error("was built without LMS")]
@@ -74,6 +74,16 @@ pub enum Lack {
     /// One command cannot take so long a message.
     #[error("takes less than 256 MiB in one command")]
     Length,
+}
+
+fn hash_name(hash: HashFn) -> &'static str {
+    match hash {
+        HashFn::Sha256 => "SHA-256",
+        HashFn::Sha512 => "SHA-512",
+        HashFn::Shake128 => "SHAKE128",
+        HashFn::Shake256 => "SHAKE256",
+        _ => "this hash function",
+    }
 }
 
 impl<E> From<Lack> for Error<E> {

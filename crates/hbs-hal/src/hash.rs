@@ -1,120 +1,13 @@
-//! Plain SHA-256: the device compresses blocks, and the driver buffers and pads.
+//! The commands that hash whole blocks, and SHA-256 through the `digest` traits.
 
 use digest::consts::U32;
 use hbs_core::HashFn;
 
 use crate::accelerator::Outcome;
-use crate::command::{Command, Input, MAX_INPUT, Pending};
+use crate::command::{Command, Input, MAX_INPUT, Pending, Piece};
 use crate::regs::{self, Opcode};
-use crate::{Accelerator, Error, Lack, Transport};
-
-/// Two blocks, so that most of the schemes' hashes take one command.
-const BUFFER: usize = 128;
-/// Long input goes in pieces that a modest DMA buffer holds, at a cost of under 1%.
-const PIECE_BLOCKS: usize = 1024;
-
-pub(crate) fn store(words: &[u32; 8], out: &mut [u8]) {
-    for (out, word) in out.chunks_mut(4).zip(words) {
-        out.iter_mut().zip(word.to_be_bytes()).for_each(|(out, byte)| *out = byte);
-    }
-}
-
-/// A hash in progress on an [`Accelerator`], which holds none of it between calls. It is wiped when
-/// dropped.
-#[repr(C)]
-pub struct Stream {
-    /// The bytes that have been compressed into `state`.
-    compressed: u64,
-    pub(crate) state: [u32; 8],
-    buffer: [u8; BUFFER],
-    used: usize,
-    broken: bool,
-}
-
-impl Stream {
-    pub(crate) fn new() -> Self {
-        Self::resume([0; 8], 0)
-    }
-
-    pub(crate) fn resume(state: [u32; 8], compressed: u64) -> Self {
-        Self { compressed, state, buffer: [0; BUFFER], used: 0, broken: false }
-    }
-
-    pub(crate) fn update<T: Transport>(
-        &mut self,
-        driver: &mut Accelerator<T>,
-        mut bytes: &[u8],
-    ) -> Outcome<T> {
-        if core::mem::replace(&mut self.broken, true) {
-            return Err(Error::BrokenStream);
-        }
-        if bytes.len() >= BUFFER - self.used {
-            if self.used > 0 {
-                let (head, rest) = bytes.split_at(BUFFER - self.used);
-                self.buffer[self.used..].copy_from_slice(head);
-                self.flush(driver, BUFFER)?;
-                bytes = rest;
-            }
-            let (blocks, rest) = bytes.as_chunks();
-            for blocks in blocks.chunks(PIECE_BLOCKS) {
-                self.state = driver.compress(self.resumed(), blocks)?.wait_words()?;
-                self.compressed += 64 * blocks.len() as u64;
-            }
-            bytes = rest;
-        }
-        self.buffer[self.used..][..bytes.len()].copy_from_slice(bytes);
-        self.used += bytes.len();
-        self.broken = false;
-        Ok(())
-    }
-
-    pub(crate) fn finish<T: Transport>(
-        &mut self,
-        driver: &mut Accelerator<T>,
-        out: &mut [u8],
-    ) -> Outcome<T> {
-        if core::mem::replace(&mut self.broken, true) {
-            return Err(Error::BrokenStream);
-        }
-        let bits = (self.compressed + self.used as u64) << 3;
-        let mut end = (self.used + 9).next_multiple_of(64);
-        self.buffer[self.used..end.min(BUFFER)].fill(0);
-        self.buffer[self.used] = 0x80;
-        if end > BUFFER {
-            self.flush(driver, BUFFER)?;
-            end = 64;
-            self.buffer[..end].fill(0);
-        }
-        self.buffer[end - 8..end].copy_from_slice(&bits.to_be_bytes());
-        self.flush(driver, end)?;
-        store(&self.state, out);
-        Ok(())
-    }
-
-    /// Compresses the first `len` bytes of the buffer, and empties it.
-    pub(crate) fn flush<T: Transport>(
-        &mut self,
-        driver: &mut Accelerator<T>,
-        len: usize,
-    ) -> Outcome<T> {
-        let blocks = self.buffer[..len].as_chunks().0;
-        self.state = driver.compress(self.resumed(), blocks)?.wait_words()?;
-        self.compressed += len as u64;
-        self.used = 0;
-        Ok(())
-    }
-
-    fn resumed(&self) -> Option<&[u32; 8]> {
-        (self.compressed > 0).then_some(&self.state)
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        (self.state, self.buffer) = ([0; 8], [0; BUFFER]);
-        zeroize::optimization_barrier(self);
-    }
-}
+use crate::stream::{RATE, SPONGE};
+use crate::{Accelerator, Error, Lack, Stream, Transport};
 
 impl<T: Transport> Accelerator<T> {
     /// Starts to compress whole SHA-256 blocks, from `state` or else from the initial one. The
@@ -129,7 +22,7 @@ impl<T: Transport> Accelerator<T> {
         self.compress(state.as_ref(), blocks)
     }
 
-    fn compress<'a>(
+    pub(crate) fn compress<'a>(
         &'a mut self,
         state: Option<&[u32; 8]>,
         blocks: &'a [[u8; 64]],
@@ -155,9 +48,31 @@ impl<T: Transport> Accelerator<T> {
         self.start(command).map(Pending::new)
     }
 
+    /// Absorbs whole blocks into a SHAKE256 sponge, which is empty unless it is `resumed`.
+    pub(crate) fn absorb(
+        &mut self,
+        sponge: &mut [u8; SPONGE],
+        resumed: bool,
+        blocks: &[u8],
+    ) -> Outcome<T> {
+        let before = zeroize::Zeroizing::new(*sponge);
+        let mut input = Input::bytes(blocks);
+        if resumed {
+            input.pieces[1] = input.pieces[0];
+            input.pieces[0] = (regs::RANDOMIZER_ADDR, Piece::Bytes(&*before));
+        }
+        self.prepare()?;
+        self.write(regs::DATA_LEN, blocks.len() as u32)?;
+        let (output_words, blocks) = (SPONGE / 4, (blocks.len() / RATE) as u64);
+        self.run(
+            Command { opcode: Opcode::Hash, variant: resumed, input, output_words, blocks },
+            sponge,
+        )
+    }
+
     /// Starts a SHA-256 hash that is driven through the [`digest`] traits.
     pub fn sha256(&mut self) -> Sha256<'_, T> {
-        Sha256 { driver: self, stream: Ok(Stream::new()) }
+        Sha256 { driver: self, stream: Ok(Stream::sha256()) }
     }
 }
 
@@ -203,6 +118,6 @@ impl<T: Transport> digest::FixedOutput for Sha256<'_, T> {
 
 impl<T: Transport> digest::Reset for Sha256<'_, T> {
     fn reset(&mut self) {
-        self.stream = Ok(Stream::new());
+        self.stream = Ok(Stream::sha256());
     }
 }

@@ -28,11 +28,13 @@ mod error;
 mod hash;
 pub mod regs;
 mod signer;
+mod stream;
 pub mod transport;
 
 pub use accelerator::{Accelerator, Capabilities};
 pub use command::Pending;
 pub use error::{Error, Lack};
-pub use hash::{Sha256, Stream};
+pub use hash::Sha256;
 pub use signer::{KeySource, OnChipSigner};
+pub use stream::Stream;
 pub use transport::Transport;

@@ -23,7 +23,7 @@ pub struct Design {
     /// The top module.
     pub top: String,
     /// Its parameters.
-    pub hardware: Hardware,
+    pub parameters: Vec<(&'static str, u32)>,
     /// The source files, in the order of compilation.
     pub sources: Vec<PathBuf>,
     /// Where to write a VCD waveform.
@@ -38,13 +38,13 @@ impl Design {
             let list = fs::read_to_string(rtl.join(name)).with_context(|| format!("rtl/{name}"))?;
             sources.extend(list.lines().filter(|l| l.ends_with(".sv")).map(|l| rtl.join(l)));
         }
-        Ok(Self { top: top.into(), hardware: *hardware, sources, waveform: None })
+        Ok(Self { top: top.into(), parameters: hardware.parameters(), sources, waveform: None })
     }
 
     /// Returns the path of the library, building it if need be.
     pub(crate) fn build(&self) -> Result<PathBuf> {
         let toolchain = Toolchain::find(self.waveform.is_some())?;
-        let parameters = self.hardware.parameters();
+        let parameters = &self.parameters;
         let mut digest =
             Sha256::new_with_prefix(format!("{SHIM}{parameters:?}{}", toolchain.stamp));
         for source in &self.sources {
@@ -58,7 +58,7 @@ impl Design {
             return Ok(library);
         }
 
-        eprintln!("building the Verilator model of {} {}", self.top, self.hardware);
+        eprintln!("building the Verilator model {}", dir.display());
         let work = dir.join("obj");
         if work.exists() {
             fs::remove_dir_all(&work)?;

@@ -1,5 +1,7 @@
 //! What `cargo xtask sim` and `cargo xtask soc` run, once they have found the tools.
 
+mod soc;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -15,6 +17,8 @@ use hbs_sim::{Design, Rtl};
 enum Command {
     /// Count the RTL's cycles for key generation, signing and verification, as `hbs emu` does.
     Sim(SimArgs),
+    /// Boot a signed application on a VexRiscv with the accelerator, and count the cycles.
+    Soc(soc::Args),
 }
 
 #[derive(clap::Args)]
@@ -50,6 +54,7 @@ fn sim(args: SimArgs) -> Result<()> {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Sim(args) => sim(args),
+        Command::Soc(args) => soc::run(&args),
     };
     result.map_or_else(
         |error| {

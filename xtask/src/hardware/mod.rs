@@ -1,7 +1,9 @@
 //! The accelerator: simulation, synthesis and generated files.
 
+mod board;
 mod formal;
 mod regs;
+mod soc;
 mod synth;
 mod tools;
 
@@ -20,10 +22,15 @@ pub enum Task {
     /// Count the RTL's cycles under Verilator, as `hbs emu` does.
     #[command(disable_help_flag = true)]
     Sim(Passed),
+    /// Boot a signed application on a simulated VexRiscv with the accelerator.
+    #[command(disable_help_flag = true)]
+    Soc(Passed),
     /// Report the accelerator's area, and its clock.
     Synth(synth::Args),
     /// Prove that the signer releases no index twice, or before it is durable.
     Formal(formal::Args),
+    /// Place, route and pack the accelerator for a ULX3S board.
+    Bitstream(board::Args),
     /// Lint the RTL with Verilator, in several configurations.
     Lint,
     /// Regenerate the register definitions from rtl/hbs.rdl.
@@ -42,6 +49,9 @@ impl Passed {
         let mut command = cargo();
         if !self.args.iter().any(|arg| arg == "--help" || arg == "-h") {
             command.env("HBS_VERILATOR", tools::verilator()?);
+            if task == "soc" {
+                command.envs(soc::prepare()?);
+            }
         }
         command.args(["run", "--quiet", "--package", "hbs-sim", "--manifest-path"]);
         command.arg(root().join("Cargo.toml")).args(["--", task]).args(&self.args);
@@ -60,8 +70,10 @@ impl Task {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Sim(args) => hand_over(args.to("sim")?),
+            Self::Soc(args) => hand_over(args.to("soc")?),
             Self::Synth(args) => synth::run(&args),
             Self::Formal(args) => formal::run(&args),
+            Self::Bitstream(args) => board::run(&args),
             Self::Lint => lint(),
             Self::Regs => regs::write(),
         }
@@ -76,7 +88,9 @@ pub fn check() -> Result<()> {
     cargo()
         .args(["test", "--package", "hbs-sim", "--tests", "--", "--ignored", "rtl_"])
         .env("HBS_VERILATOR", tools::verilator()?)
-        .run()
+        .run()?;
+    soc::check_style()?;
+    Passed { args: vec!["--check".into()] }.to("soc")?.run()
 }
 
 /// The accelerator's sources, in the order of compilation.
@@ -90,6 +104,11 @@ fn sources() -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+fn sources_of(top: &str) -> Result<Vec<PathBuf>> {
+    let board = (top == board::TOP).then(|| root().join("rtl/board/hbs_ulx3s.sv"));
+    Ok(sources()?.into_iter().chain(board).collect())
+}
+
 fn lint() -> Result<()> {
     let verilator = tools::verilator()?;
     let (mut lms, mut xmss) = (Hardware::new(3, 1), Hardware::new(5, 4));
@@ -101,13 +120,14 @@ fn lint() -> Result<()> {
         ("hbs_apb", Hardware::preset(Preset::Small)),
         ("hbs_apb", Hardware::new(64, 64)),
         ("hbs_spi", lms),
+        (board::TOP, Hardware::new(1, 1)),
     ] {
         eprintln!("lint: {top} {hardware}");
         Command::new(&verilator)
             .args(["--lint-only", "-Wall", "--quiet", "--top-module", top])
             .arg(root().join("rtl/waivers.vlt"))
             .args(hardware.parameters().into_iter().map(sized_parameter))
-            .args(sources()?)
+            .args(sources_of(top)?)
             .read()?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use hbs_emu::{Hardware, HardwareArgs};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{sources, tools};
+use super::{sources_of, tools};
 use crate::shell::{Run, target_dir};
 
 /// The front end that a design is built with.
@@ -103,7 +103,7 @@ impl Design {
         // Paths are relative to `dir`, as a Yosys script cannot quote a space in the checkout's.
         let mut read = format!("read_slang --top {top} -D SYNTHESIS");
         read.extend(parameters.iter().map(|(name, value)| format!(" -G {name}={value}")));
-        for file in sources()? {
+        for file in sources_of(top)? {
             let copy = file.file_name().context("a source has no name")?;
             fs::copy(&file, dir.join(copy)).with_context(|| format!("reading {file:?}"))?;
             read += &format!(" {}", copy.display());

@@ -331,7 +331,9 @@ impl<M: Memory> Device<M> {
             Access::Read(regs::DATA_OUT) => {
                 (None, self.output.level() > 0, self.output.level() == 0)
             }
-            Access::Write(regs::COMMAND | regs::SCHEME..=LAST_OPERAND, _) => (None, false, self.busy),
+            Access::Write(regs::COMMAND | regs::SCHEME..=LAST_OPERAND, _) => {
+                (None, false, self.busy)
+            }
             _ => (None, false, false),
         };
         changed |= self.input.tick(fetched.or(written), out.pop_input);

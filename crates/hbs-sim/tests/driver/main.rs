@@ -4,6 +4,8 @@
 mod emulator;
 mod flaky;
 mod misbehaving;
+#[cfg(feature = "probe")]
+mod probe;
 mod rtl;
 mod signer;
 mod spi;

@@ -1,0 +1,44 @@
+//! Parameter files and the names of configurations.
+
+use hbs_emu::{ConfigError, Hardware, Preset};
+
+const FIXTURE: &str = include_str!("fixtures/config-v1.sv");
+
+#[test]
+fn a_version_1_file_is_read_and_written_again() {
+    let hardware = Hardware::from_parameter_file(FIXTURE).unwrap();
+    assert_eq!(format!("// {hardware}"), FIXTURE.lines().next().unwrap());
+    assert_eq!(Hardware::from_parameter_file(&hardware.to_parameter_file()), Ok(hardware));
+    let from_windows = format!("\u{feff}{}", FIXTURE.replace('\n', "\r\n"));
+    assert_eq!(Hardware::from_parameter_file(&from_windows), Ok(hardware));
+}
+
+#[test]
+fn a_bad_file_gets_its_cause_named() {
+    for (from, to, cause) in [
+        ("CORES = 5", "CORES = five", "line 3: write it like"),
+        ("CORES = 5", "CORES = 3", "the number of chains is 4; choose from 1 to 3"),
+        ("CORES = 5", "CORES = 99999999999", "line 3"),
+        ("CHAINS", "CORES", "CORES is set twice"),
+        ("CHAINS", "LANES", "no parameter \"LANES\""),
+        ("XMSS = 1", "XMSS = 0", "neither LMS nor XMSS"),
+        ("XMSS = 1", "XMSS = 2", "XMSS takes 0 or 1"),
+        ("VERSION = 1", "VERSION = 2", "needs a newer hbs"),
+        (FIXTURE, "", "no `localparam` line"),
+    ] {
+        let error = Hardware::from_parameter_file(&FIXTURE.replace(from, to)).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn names_are_sizes_or_presets() {
+    assert_eq!("8X7".parse(), Ok(Hardware::new(8, 7)));
+    assert_eq!("Fast".parse(), Ok(Hardware::preset(Preset::Fast)));
+    for name in ["", "8", "8x", "x7", "8x7x1", "-1x1"] {
+        assert_eq!(name.parse::<Hardware>(), Err(ConfigError::Name(name.into())));
+    }
+    for name in ["0x0", "65x1", "2x3"] {
+        assert!(matches!(name.parse::<Hardware>(), Err(ConfigError::Range { .. })));
+    }
+}

@@ -1,0 +1,171 @@
+//! A hash in progress: the device takes whole blocks, and the driver buffers and pads.
+
+use zeroize::Zeroize;
+
+use crate::accelerator::Outcome;
+use crate::{Accelerator, Error, Transport};
+
+/// The bytes in a block of SHAKE256, and in its state.
+pub(crate) const RATE: usize = 136;
+pub(crate) const SPONGE: usize = 200;
+/// Two blocks of SHA-256, so that most of the schemes' hashes take one command.
+const TWO_BLOCKS: usize = 128;
+/// Long input goes in pieces that a modest DMA buffer holds.
+const PIECE: usize = 64 * 1024;
+
+pub(crate) fn store(words: &[u32; 8], out: &mut [u8]) {
+    for (out, word) in out.chunks_mut(4).zip(words) {
+        out.iter_mut().zip(word.to_be_bytes()).for_each(|(out, byte)| *out = byte);
+    }
+}
+
+enum State {
+    Sha256([u32; 8]),
+    Shake256([u8; SPONGE]),
+}
+
+impl State {
+    /// The bytes in a block, and in the buffer.
+    fn sizes(&self) -> (usize, usize) {
+        match self {
+            Self::Sha256(_) => (64, TWO_BLOCKS),
+            Self::Shake256(_) => (RATE, RATE),
+        }
+    }
+
+    fn take<T: Transport>(
+        &mut self,
+        driver: &mut Accelerator<T>,
+        resumed: bool,
+        blocks: &[u8],
+    ) -> Outcome<T> {
+        match self {
+            Self::Sha256(state) => {
+                let pending = driver.compress(resumed.then_some(state), blocks.as_chunks().0)?;
+                pending.wait_words().map(|next| *state = next)
+            }
+            Self::Shake256(sponge) => driver.absorb(sponge, resumed, blocks),
+        }
+    }
+}
+
+/// A hash in progress on an [`Accelerator`], which holds none of it between calls. It is wiped when
+/// dropped.
+#[repr(C)]
+pub struct Stream {
+    /// The bytes that have gone into `state`.
+    taken: u64,
+    buffer: [u8; RATE],
+    state: State,
+    used: usize,
+    broken: bool,
+}
+
+impl Stream {
+    fn new(state: State, taken: u64) -> Self {
+        Self { taken, state, buffer: [0; RATE], used: 0, broken: false }
+    }
+
+    pub(crate) fn sha256() -> Self {
+        Self::new(State::Sha256([0; 8]), 0)
+    }
+
+    pub(crate) fn shake256() -> Self {
+        Self::new(State::Shake256([0; SPONGE]), 0)
+    }
+
+    /// SHA-256, with this state after its first block.
+    pub(crate) fn after_block(state: [u32; 8]) -> Self {
+        Self::new(State::Sha256(state), 64)
+    }
+
+    /// The state of SHA-256 after the one block that has been buffered.
+    pub(crate) fn midstate<T: Transport>(
+        self,
+        driver: &mut Accelerator<T>,
+    ) -> Outcome<T, [u32; 8]> {
+        driver.compress(None, self.buffer[..64].as_chunks().0)?.wait_words()
+    }
+
+    pub(crate) fn update<T: Transport>(
+        &mut self,
+        driver: &mut Accelerator<T>,
+        mut bytes: &[u8],
+    ) -> Outcome<T> {
+        if core::mem::replace(&mut self.broken, true) {
+            return Err(Error::BrokenStream);
+        }
+        let (block, room) = self.state.sizes();
+        if bytes.len() >= room - self.used {
+            if self.used > 0 {
+                let (head, rest) = bytes.split_at(room - self.used);
+                self.buffer[self.used..room].copy_from_slice(head);
+                self.flush(driver, room)?;
+                bytes = rest;
+            }
+            let (blocks, rest) = bytes.split_at(bytes.len() - bytes.len() % block);
+            for piece in blocks.chunks(PIECE - PIECE % block) {
+                self.state.take(driver, self.taken > 0, piece)?;
+                self.taken += piece.len() as u64;
+            }
+            bytes = rest;
+        }
+        self.buffer[self.used..][..bytes.len()].copy_from_slice(bytes);
+        self.used += bytes.len();
+        self.broken = false;
+        Ok(())
+    }
+
+    pub(crate) fn finish<T: Transport>(
+        &mut self,
+        driver: &mut Accelerator<T>,
+        out: &mut [u8],
+    ) -> Outcome<T> {
+        if core::mem::replace(&mut self.broken, true) {
+            return Err(Error::BrokenStream);
+        }
+        self.buffer[self.used..].fill(0);
+        let mut end = RATE;
+        if let State::Shake256(_) = self.state {
+            self.buffer[self.used] = 0x1F;
+            self.buffer[RATE - 1] |= 0x80;
+        } else {
+            let bits = (self.taken + self.used as u64) << 3;
+            self.buffer[self.used] = 0x80;
+            end = (self.used + 9).next_multiple_of(64);
+            if end > TWO_BLOCKS {
+                self.flush(driver, TWO_BLOCKS)?;
+                end = 64;
+                self.buffer.fill(0);
+            }
+            self.buffer[end - 8..end].copy_from_slice(&bits.to_be_bytes());
+        }
+        self.flush(driver, end)?;
+        match &self.state {
+            State::Sha256(state) => store(state, out),
+            State::Shake256(sponge) => {
+                out.iter_mut().zip(&sponge[..RATE]).for_each(|(a, b)| *a = *b)
+            }
+        }
+        Ok(())
+    }
+
+    /// Hands the first `len` bytes of the buffer to the device, and empties it.
+    fn flush<T: Transport>(&mut self, driver: &mut Accelerator<T>, len: usize) -> Outcome<T> {
+        self.state.take(driver, self.taken > 0, &self.buffer[..len])?;
+        self.taken += len as u64;
+        self.used = 0;
+        Ok(())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        match &mut self.state {
+            State::Sha256(state) => state.zeroize(),
+            State::Shake256(sponge) => sponge.zeroize(),
+        }
+        self.buffer = [0; RATE];
+        zeroize::optimization_barrier(self);
+    }
+}

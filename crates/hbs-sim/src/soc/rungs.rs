@@ -1,0 +1,51 @@
+//! What each rung of the engine buys.
+
+use anyhow::Result;
+use hbs_core::engine::Rung;
+use serde_json::json;
+
+use super::Report;
+use super::layout::{engine, task};
+use super::machine::{Engine, Machine};
+use super::sample::Sample;
+
+const HEIGHT: usize = 10;
+/// BDS with k = 2 computes (h - k) / 2 leaves for each signature, over a key's life.
+const LEAVES_PER_SIGNATURE: u64 = 4;
+
+pub fn report(machine: &Machine, samples: &[Sample; 2]) -> Result<Report> {
+    // Commands of one hash are over before a sleep would pay.
+    let polled = |rung| Engine { mode: engine::POLLED, rung };
+    let sleeping = |rung| Engine { mode: engine::INTERRUPT, rung };
+    // With each engine, the height of the subtree that is simulated.
+    let engines = [
+        ("software", machine.best_software(&samples[0])?, 0),
+        ("plain hash", polled(Rung::Hash), 0),
+        ("tweaked hash", polled(Rung::Tweak), 0),
+        ("chain", sleeping(Rung::Chains), 1),
+        ("leaf", sleeping(Rung::Leaves), 2),
+        ("whole", sleeping(Rung::Whole), 2),
+    ];
+    let mut text =
+        format!("{:19}{:>16}{:>14}{:>12}", "cycles", "keygen, scaled", "sign, scaled", "verify");
+    let mut rows = Vec::new();
+    for sample in samples {
+        for (rung, engine, height) in engines {
+            eprintln!("{} with {rung}", sample.name);
+            let subtree = u64::from(machine.work(engine, sample, task::SUBTREE, height)?);
+            let one_time = u64::from(machine.work(engine, sample, task::ONE_TIME_SIGNATURE, 32)?);
+            let keygen = subtree << (HEIGHT - height);
+            let sign = one_time + ((LEAVES_PER_SIGNATURE * subtree) >> height);
+            let verify = machine.verify(engine, sample, false)?;
+            text += &format!("\n{:5}{rung:14}{keygen:>16}{sign:>14}{verify:>12}", sample.name);
+            rows.push(json!({
+                "scheme": sample.name.to_lowercase(),
+                "rung": rung,
+                "simulated_leaves": 1 << height,
+                "scaled_cycles": { "keygen": keygen, "sign": sign },
+                "verify_cycles": verify,
+            }));
+        }
+    }
+    Ok((text, rows.into()))
+}

@@ -1,0 +1,36 @@
+//! The firmware and the CPU of the simulated system.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::shell::{Run, cargo, pip, root, rust_target, target_dir};
+
+const TARGET: &str = "riscv32imc-unknown-none-elf";
+
+fn firmware_cargo() -> Result<Command> {
+    rust_target(TARGET)?;
+    let mut command = cargo();
+    command
+        .current_dir(root().join("rtl/soc/firmware"))
+        .env("CARGO_TARGET_DIR", target_dir("soc")?);
+    Ok(command)
+}
+
+/// Builds the firmware and fetches the CPU; returns the variables that tell `hbs-sim` of them.
+pub fn prepare() -> Result<[(&'static str, PathBuf); 2]> {
+    firmware_cargo()?.args(["build", "--quiet", "--release"]).run()?;
+    let python = pip("vexriscv", &["pythondata-cpu-vexriscv==1.0.1.post407"])?.join("python");
+    let script = "import pythondata_cpu_vexriscv as cpu; print(cpu.data_location)";
+    let verilog = PathBuf::from(Command::new(python).args(["-c", script]).read()?.trim_end());
+    Ok([
+        ("HBS_VEXRISCV", verilog.join("VexRiscv_IMAC.v")),
+        ("HBS_FIRMWARE", target_dir("soc")?.join(TARGET).join("release")),
+    ])
+}
+
+pub fn check_style() -> Result<()> {
+    firmware_cargo()?.args(["fmt", "--check"]).run()?;
+    firmware_cargo()?.args(["clippy", "--quiet", "--release", "--", "-D", "warnings"]).run()
+}
