@@ -4,17 +4,16 @@
 /// `len` bytes from `at` on.
 #[inline(always)]
 pub(crate) fn part(bytes: &[u8], at: usize, len: usize) -> &[u8] {
-    let rest = &bytes[at.min(bytes.len())..];
-    &rest[..len.min(rest.len())]
+    let rest = bytes.get(at..).unwrap_or(&[]);
+    rest.get(..len).unwrap_or(rest)
 }
 
 /// `len` bytes from `at` on.
 #[inline(always)]
-pub(crate) fn part_mut(bytes: &mut [u8], at: usize, len: usize) -> &mut [u8] {
-    let at = at.min(bytes.len());
-    let rest = &mut bytes[at..];
+pub(crate) fn part_mut<T>(bytes: &mut [T], at: usize, len: usize) -> &mut [T] {
+    let rest = bytes.get_mut(at..).unwrap_or(&mut []);
     let len = len.min(rest.len());
-    &mut rest[..len]
+    rest.get_mut(..len).unwrap_or(&mut [])
 }
 
 /// Copies as many bytes as both hold.

@@ -410,7 +410,8 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize> Buffers<N, CHAINS,
         let params = tree.params();
         let (mut spans, mut values) = ([Span::default(); CHAINS], [0; BYTES]);
         let count = if CHAINS == 1 { 1 } else { params.chains().min(CHAINS) };
-        let (spans, values) = (&mut spans[..count], part_mut(&mut values, 0, count * params.n()));
+        let (spans, values) =
+            (part_mut(&mut spans, 0, count), part_mut(&mut values, 0, count * params.n()));
         let mut first = 0;
         while first < params.chains() {
             starts.load(params, digest, first, spans, values)?;

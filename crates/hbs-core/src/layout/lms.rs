@@ -1,7 +1,7 @@
 //! LMS's hash inputs (RFC 8554). Each opens with `I`, a 32-bit number and a 16-bit one.
 
 use crate::Policy;
-use crate::bytes::part_mut;
+use crate::bytes::{part, part_mut};
 use crate::engine::{HashEngine, Tree, Tweak};
 
 /// Opens the hash of a one-time key's chain ends.
@@ -27,7 +27,7 @@ pub(crate) fn prefix<E: HashEngine + ?Sized, P: Policy>(
 ) -> Result<(), E::Error> {
     let fields = u64::from(number) << 32 | u64::from(tag) << 16 | u64::from(step.unwrap_or(0)) << 8;
     engine.update(stream, tree.id())?;
-    engine.update(stream, &fields.to_be_bytes()[..6 + usize::from(step.is_some())])
+    engine.update(stream, part(&fields.to_be_bytes(), 0, 6 + usize::from(step.is_some())))
 }
 
 #[inline(always)]

@@ -25,7 +25,7 @@ pub(crate) fn number<E: HashEngine + ?Sized>(
     for _ in 1..len / 8 {
         engine.update(stream, &[0; 8])?;
     }
-    engine.update(stream, &value.to_be_bytes()[8 - len.min(8)..])
+    engine.update(stream, part(&value.to_be_bytes(), 8usize.saturating_sub(len), 8))
 }
 
 /// Adds the domain and the key to a new stream.

@@ -12,7 +12,8 @@ use core::marker::PhantomData;
 pub use stream::Sha256Stream;
 
 use super::{HashEngine, Tree, ladder};
-use crate::bytes::{copy, same};
+use crate::bytes::copy;
+use crate::layout::xmss;
 use crate::{HashFn, Policy, TreeParams};
 
 mod sealed {
@@ -87,15 +88,37 @@ impl Compression for Compact {}
 /// [`HashEngine::serves`] first.
 #[derive(Clone, Debug)]
 pub struct Sha256Engine<C = Portable> {
-    /// The last XMSS `PUB_SEED`, and the state after its PRF's first block.
-    prf: Option<([u8; 32], [u32; 8])>,
+    /// The last XMSS `PUB_SEED`, if there was one, and the state after its PRF's first block.
+    known: bool,
+    id: [[u8; 4]; 8],
+    midstate: [u32; 8],
     compression: PhantomData<C>,
 }
 
 impl<C> Sha256Engine<C> {
     /// A new engine.
     pub const fn new() -> Self {
-        Self { prf: None, compression: PhantomData }
+        Self { known: false, id: [[0; 4]; 8], midstate: [0; 8], compression: PhantomData }
+    }
+}
+
+impl<C: Compression> Sha256Engine<C> {
+    /// The state after the first block of `PRF(PUB_SEED, ·)`, for `n` = 32.
+    #[inline(always)]
+    fn midstate<P: Policy>(&mut self, tree: &Tree<P>) -> &[u32; 8] {
+        let mut words = self.id.iter().zip(tree.id().as_chunks().0);
+        if !self.known || words.any(|(ours, theirs)| ours != theirs) {
+            self.learn(tree);
+        }
+        &self.midstate
+    }
+
+    #[inline(never)]
+    fn learn<P: Policy>(&mut self, tree: &Tree<P>) {
+        let mut stream = Sha256Stream::new();
+        let Ok(()) = xmss::prefix(self, &mut stream, tree, xmss::Domain::Prf, tree.id());
+        copy(self.id.as_flattened_mut(), tree.id());
+        (self.known, self.midstate) = (true, stream.state);
     }
 }
 
@@ -137,13 +160,8 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
         if tree.params().n() != 32 {
             return ladder::begin_prf(self, tree);
         }
-        if let Some((id, state)) = &self.prf
-            && same(id, tree.id())
-        {
-            return Ok(Sha256Stream::resume(state, 64));
-        }
-        let stream = ladder::begin_prf(self, tree)?;
-        copy(&mut self.prf.insert(([0; 32], stream.state)).0, tree.id());
+        let mut stream = Sha256Stream::new();
+        stream.resume(self.midstate(tree));
         Ok(stream)
     }
 
@@ -165,7 +183,7 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
                 _ if span.from >= span.to => {}
                 24 => fast::lms_chain::<6>(tree.id(), at, span, value),
                 _ if is_lms => fast::lms_chain::<8>(tree.id(), at, span, value),
-                _ => fast::xmss_chain(tree, &engine.begin_prf(tree)?.state, at, span, value),
+                _ => fast::xmss_chain(tree, engine.midstate(tree), at, span, value),
             }
             Ok(())
         })

@@ -9,32 +9,49 @@ use crate::bytes::copy;
 #[repr(C, align(4))]
 pub struct Block(pub(super) [u8; 64]);
 
+/// Aligned like the rest of a stream, so that a 32-bit target clears all of it with one routine.
+#[repr(C, packed(4))]
+struct Length(u64);
+
 /// A hash in progress on a [`Sha256Engine`](super::Sha256Engine). It is wiped when dropped.
+#[repr(C)]
 pub struct Sha256Stream<C> {
+    /// Unset while the length is 0. A new stream is so all zeros, which the compiler makes in
+    /// place; any other value it builds aside and copies, at twice the stack.
     pub(super) state: [u32; 8],
+    len: Length,
     block: Block,
-    len: u64,
     compression: PhantomData<C>,
 }
 
+impl<C> Sha256Stream<C> {
+    #[inline(always)]
+    pub(crate) const fn new() -> Self {
+        Self { state: [0; 8], len: Length(0), block: Block([0; 64]), compression: PhantomData }
+    }
+}
+
 impl<C: Compression> Sha256Stream<C> {
+    /// Makes a new stream go on from the state after one block.
     #[inline(always)]
-    pub(crate) fn new() -> Self {
-        Self::resume(&INITIAL, 0)
+    pub(super) fn resume(&mut self, state: &[u32; 8]) {
+        (self.state, self.len) = (*state, Length(64));
     }
 
-    /// Goes on from the state after `len` bytes, a whole number of blocks.
-    #[inline(always)]
-    pub(super) fn resume(state: &[u32; 8], len: u64) -> Self {
-        Self { state: *state, block: Block([0; 64]), len, compression: PhantomData }
-    }
-
+    #[inline(never)]
     pub(crate) fn update(&mut self, mut bytes: &[u8]) {
-        if C::SMALL {
-            return bytes.iter().for_each(|&byte| self.push(byte));
+        let len = self.len.0;
+        if len == 0 {
+            self.state = INITIAL;
         }
-        let used = self.len as usize % 64;
-        self.len = self.len.wrapping_add(bytes.len() as u64);
+        self.len = Length(len.wrapping_add(bytes.len() as u64));
+        let mut used = len as usize % 64;
+        if C::SMALL {
+            for &byte in bytes {
+                used = self.push(used, byte);
+            }
+            return;
+        }
         if used != 0 {
             let free = &mut self.block.0[used..];
             copy(free, bytes);
@@ -49,51 +66,52 @@ impl<C: Compression> Sha256Stream<C> {
         copy(&mut self.block.0, rest);
     }
 
-    fn push(&mut self, byte: u8) {
-        let used = self.len as usize % 64;
-        self.block.0[used] = byte;
-        self.len = self.len.wrapping_add(1);
-        if used == 63 {
+    /// Adds a byte after `used` bytes of the block, and returns how many are then used.
+    #[inline(always)]
+    fn push(&mut self, used: usize, byte: u8) -> usize {
+        self.block.0[used % 64] = byte;
+        let used = (used + 1) % 64;
+        if used == 0 {
             C::compress(&mut self.state, &mut self.block);
         }
+        used
     }
 
+    #[inline(never)]
     pub(crate) fn finish(&mut self, out: &mut [u8]) {
-        if C::SMALL {
-            let bits = (self.len << 3).to_be_bytes();
-            self.push(0x80);
-            while self.len % 64 != 56 {
-                self.push(0);
+        self.update(&[]);
+        let (mut used, mut byte) = (self.len.0 as usize % 64, 0x80);
+        loop {
+            (used, byte) = (self.push(used, byte), 0);
+            if !C::SMALL && used < 56 {
+                self.block.0[used..].fill(0);
+                break;
             }
-            self.update(&bits);
-            for (at, byte) in out.iter_mut().enumerate() {
-                *byte = (self.state[at / 4 % 8] >> (24 - at % 4 * 8)) as u8;
+            if used == 56 {
+                break;
             }
-            return;
         }
-        let used = self.len as usize % 64;
-        self.block.0[used..].fill(0);
-        self.block.0[used] = 0x80;
-        if used >= 56 {
-            C::compress(&mut self.state, &mut self.block);
-            self.block.0 = [0; 64];
+        if let Some(bits) = self.block.0.last_chunk_mut() {
+            *bits = (self.len.0 << 3).to_be_bytes();
         }
-        self.block.0[56..].copy_from_slice(&(self.len << 3).to_be_bytes());
         C::compress(&mut self.state, &mut self.block);
-        let (words, rest) = out.as_chunks_mut();
-        for (bytes, word) in words.iter_mut().zip(&self.state) {
-            *bytes = word.to_be_bytes();
+        let mut done = 0;
+        if !C::SMALL {
+            for (bytes, word) in out.as_chunks_mut().0.iter_mut().zip(&self.state) {
+                (*bytes, done) = (word.to_be_bytes(), done + 4);
+            }
         }
-        if let Some(word) = self.state.get(words.len()) {
-            copy(rest, &word.to_be_bytes());
+        while let Some(byte) = out.get_mut(done) {
+            *byte = (self.state[done / 4 % 8] >> (24 - done % 4 * 8)) as u8;
+            done += 1;
         }
     }
 }
 
 impl<C> Drop for Sha256Stream<C> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        (self.state, self.block.0) = ([0; 8], [0; 64]);
+        (self.state, self.len, self.block.0) = ([0; 8], Length(0), [0; 64]);
         zeroize::optimization_barrier(self);
     }
 }
