@@ -6,7 +6,8 @@ module hbs_axi #(
     parameter bit          XMSS       = 1'b1,
     parameter bit          SIGNER     = 1'b1,
     parameter int unsigned BDS_K      = 2,
-    parameter int unsigned MAX_HEIGHT = 25
+    parameter int unsigned MAX_HEIGHT = 25,
+    parameter bit          KECCAK     = 1'b0
 ) (
     input  logic        clk_i,
     input  logic        rst_ni,
@@ -84,7 +85,8 @@ module hbs_axi #(
       .XMSS      (XMSS),
       .SIGNER    (SIGNER),
       .BDS_K     (BDS_K),
-      .MAX_HEIGHT(MAX_HEIGHT)
+      .MAX_HEIGHT(MAX_HEIGHT),
+      .KECCAK    (KECCAK)
   ) u_core (
       .clk_i,
       .rst_ni,

@@ -1,6 +1,9 @@
 generated/hbs_regs_pkg.sv
 generated/hbs_regs.sv
 core/hbs_pkg.sv
+core/hbs_layout.sv
+core/hbs_keccak_round.sv
+core/hbs_keccak_core.sv
 core/hbs_sha256.sv
 core/hbs_sha256_core.sv
 core/hbs_hash_bus.sv

@@ -10,7 +10,8 @@ module hbs_core
     parameter bit XMSS       = 1'b1,
     parameter bit SIGNER     = 1'b1,
     parameter int BDS_K      = 2,
-    parameter int MAX_HEIGHT = 25
+    parameter int MAX_HEIGHT = 25,
+    parameter bit KECCAK     = 1'b0
 ) (
     input  logic             clk_i,
     input  logic             rst_ni,
@@ -31,7 +32,7 @@ module hbs_core
     output logic             irq_o,
     output logic             trace_job_o,
     output logic [5:0]       trace_job_core_o,
-    output logic [2:0]       trace_job_kind_o,
+    output logic [3:0]       trace_job_kind_o,
     output logic [9:0]       trace_job_tag_o,
     output logic             trace_result_o,
     output logic [5:0]       trace_result_core_o,
@@ -238,7 +239,8 @@ module hbs_core
       .XMSS      (XMSS),
       .SIGNER    (SIGNER),
       .BDS_K     (BDS_K),
-      .MAX_HEIGHT(MAX_HEIGHT)
+      .MAX_HEIGHT(MAX_HEIGHT),
+      .KECCAK    (KECCAK)
   ) u_engine (
       .clk_i,
       .flush_i        (flush_q),
@@ -281,7 +283,7 @@ module hbs_core
   assign hw_in.CAPS.lms.next = LMS;
   assign hw_in.CAPS.xmss.next = XMSS;
   assign hw_in.CAPS.signer.next = SIGNER;
-  assign hw_in.CAPS.keccak.next = 1'b0;
+  assign hw_in.CAPS.keccak.next = KECCAK;
   assign hw_in.STATUS.busy.next = busy_q;
   assign hw_in.STATUS.done.next = done_q;
   assign hw_in.STATUS.misuse.next = misuse_q;

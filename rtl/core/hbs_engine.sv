@@ -9,7 +9,8 @@ module hbs_engine
     parameter bit XMSS       = 1'b1,
     parameter bit SIGNER     = 1'b1,
     parameter int BDS_K      = 2,
-    parameter int MAX_HEIGHT = 25
+    parameter int MAX_HEIGHT = 25,
+    parameter bit KECCAK     = 1'b0
 ) (
     input  logic             clk_i,
     input  logic             flush_i,
@@ -48,6 +49,8 @@ module hbs_engine
 
   localparam int RamWords = !SIGNER ? 3072 : BDS_K <= 6 ? 4096 : 6144;
   localparam int RamBits = $clog2(RamWords);
+  localparam int BlockWords = KECCAK ? 34 : 16;
+  localparam int PositionBits = $clog2(BlockWords);
   localparam logic [6:0] OperandPage = 7'd34;
   localparam tag_t MostChains = 10'd265;
 
@@ -59,7 +62,8 @@ module hbs_engine
   put_e port;
 
   hbs_sequencer #(
-      .SIGNER(SIGNER)
+      .SIGNER(SIGNER),
+      .KECCAK(KECCAK)
   ) u_sequencer (
       .clk_i,
       .flush_i,
@@ -89,7 +93,7 @@ module hbs_engine
 
   assign put = execute && ir.op == OpPut;
   assign port = put_e'(ir.d);
-  assign go = put && ir.d[4:2] == 3'b111;
+  assign go = put && ir.d[4:3] == 2'b11;
   assign put_o = put;
   assign put_port_o = port;
   assign put_value_o = b;
@@ -112,7 +116,7 @@ module hbs_engine
       PutAwait:      put_done = !first && !blocked_q;
       PutSync:       put_done = !dispatching && (quiet || b[0]);
       PutDmaAddress: put_done = dma_idle_i;
-      default:       put_done = ir.d[4:2] != 3'b111 || !dispatch_send;
+      default:       put_done = ir.d[4:3] != 2'b11 || !dispatch_send;
     endcase
   end
 
@@ -134,9 +138,10 @@ module hbs_engine
   logic [31:0] ram_data, result_data;
   logic [25:0] count;
   logic [15:0] half_q;
-  logic [3:0] position_q;
+  logic [PositionBits-1:0] position_q;
   logic is_load, move_start, available, take, wants, ram_read, valid, last, accept, moved;
   logic to_stream, to_bus, stream_room, stream_held, result_write, shifted_q, continues_q;
+  logic ends_stream, ends_block;
 
   assign is_load = ir.op == OpLoad;
   assign move_start = execute && first && (is_load || ir.op == OpMove);
@@ -145,13 +150,16 @@ module hbs_engine
   assign to_stream = sink_q inside {SinkStream, SinkStreamEnd};
   assign to_bus = to_stream || sink_q inside {SinkCore, SinkAllCores};
   assign moved = valid && accept;
+  // A SHA-256 stream is padded to a block's end by the microprogram, a Keccak stream by its core.
+  assign ends_stream = last && sink_q == SinkStreamEnd;
+  assign ends_block = position_q == PositionBits'(BlockWords - 1) || KECCAK && ends_stream;
 
   always_comb begin
     unique case (count_kind)
       CountValue: count = mode_q.n24 ? 26'd6 : 26'd8;
       CountSlot:  count = 26'd8;
       CountFour:  count = 26'd4;
-      CountFill:  count = position_q == 4'd15 ? 26'd16 : {22'd0, ~position_q};  // all but a block's last word
+      CountFill:  count = &position_q[3:0] ? 26'd16 : {22'd0, ~position_q[3:0]};  // all but a block's last word
       CountLong:  count = a[25:0];
       default:    count = 26'd1;
     endcase
@@ -165,7 +173,7 @@ module hbs_engine
 
     unique case (sink_q)
       SinkRam:                   accept = !result_write;
-      SinkStream, SinkStreamEnd: accept = !dispatch_send && stream_room && !(&position_q && stream_held);
+      SinkStream, SinkStreamEnd: accept = !dispatch_send && stream_room && !(ends_block && stream_held);
       SinkCore, SinkAllCores:    accept = !dispatch_send;
       SinkOutput:                accept = output_ready_i;
       default:                   accept = 1'b1;
@@ -211,9 +219,10 @@ module hbs_engine
       if (count_kind == CountFill) shifted_q <= 1'b0;
     end
     if (moved && to_stream) begin
-      position_q <= position_q + 1'b1;
+      position_q <= ends_block ? '0 : position_q + 1'b1;
       half_q     <= word[15:0];
-      if (&position_q) continues_q <= !beat.job.kind[1];
+      if (ends_block) continues_q <= !KECCAK && !ends_stream;
+      if (ends_stream) shifted_q <= 1'b0;
     end
     if (put && port == PutHalf) {shifted_q, half_q} <= {LMS, b[15:0]};
     if (put && port == PutResume) continues_q <= 1'b1;
@@ -230,13 +239,13 @@ module hbs_engine
         addr: sink_addr[5:0],
         data: shifted_q ? {half_q, word[31:16]} : word,
         go: go,
-        job: {1'b1, ir.d[1:0], b[24:0]}
+        job: {KECCAK && ir.d[2], !(KECCAK && ir.d[2]), ir.d[1:0], b[24:0]}
     };
     core = claimed_q;
     if (valid && to_stream) begin
-      beat.addr     = {SlotRight[2:1], position_q};
-      beat.go       = accept && &position_q;
-      beat.job.kind = {1'b0, last && sink_q == SinkStreamEnd, continues_q};
+      beat.addr     = KECCAK ? {SlotKey, 3'd0} : {SlotRight[2:1], position_q[3:0]};
+      beat.go       = accept && ends_block;
+      beat.job.kind = {2'b00, ends_stream, continues_q};
       core          = core_t'(CORES - 1);
     end
     if (dispatch_send) {beat, core} = {dispatch_beat, dispatch_core};
@@ -265,7 +274,8 @@ module hbs_engine
 
   hbs_hash_bus #(
       .CORES (CORES),
-      .CHAINS(CHAINS)
+      .CHAINS(CHAINS),
+      .KECCAK(KECCAK)
   ) u_bus (
       .clk_i,
       .flush_i,

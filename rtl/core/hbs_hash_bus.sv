@@ -5,7 +5,8 @@ module hbs_hash_bus
   import hbs_pkg::*;
 #(
     parameter int CORES  = 1,
-    parameter int CHAINS = 1
+    parameter int CHAINS = 1,
+    parameter bit KECCAK = 1'b0
 ) (
     input  logic             clk_i,
     input  logic             flush_i,
@@ -66,7 +67,7 @@ module hbs_hash_bus
   logic [3:0] phase_q;
 
   // Every job but a block in mid-stream ends in a result.
-  assign owes = beat_i.go && beat_i.job.kind[2:1] != '0;
+  assign owes = beat_i.go && beat_i.job.kind[3:1] != '0;
   assign collected = collecting_q && phase_q == 4'd7;
 
   for (genvar i = 0; i < CORES; i++) begin : g_core
@@ -87,23 +88,44 @@ module hbs_hash_bus
       if (flush_i || collected && wins) {held_q[i], owed_q[i]} <= '0;
     end
 
-    hbs_sha256_core #(
-        .CHAIN(i < CHAINS)
-    ) u_core (
-        .clk_i,
-        .flush_i,
-        .xmss_i,
-        .n24_i,
-        .churn_i,
-        .select_i (select_q[i]),
-        .beat_i   (beat_q),
-        .drained_o(drained[i]),
-        .storing_o(storing[i]),
-        .done_o   (done[i]),
-        .grant_i  (grant_q && wins),
-        .word_o   (word[i]),
-        .active_o (trace_active_o[i])
-    );
+    if (KECCAK) begin : g_keccak
+      assign storing[i] = 1'b0;
+      hbs_keccak_core #(
+          .CHAIN (i < CHAINS),
+          .STREAM(i == CORES - 1)
+      ) u_core (
+          .clk_i,
+          .flush_i,
+          .xmss_i,
+          .n24_i,
+          .churn_i,
+          .select_i (select_q[i]),
+          .beat_i   (beat_q),
+          .drained_o(drained[i]),
+          .done_o   (done[i]),
+          .grant_i  (grant_q && wins),
+          .word_o   (word[i]),
+          .active_o (trace_active_o[i])
+      );
+    end else begin : g_sha256
+      hbs_sha256_core #(
+          .CHAIN(i < CHAINS)
+      ) u_core (
+          .clk_i,
+          .flush_i,
+          .xmss_i,
+          .n24_i,
+          .churn_i,
+          .select_i (select_q[i]),
+          .beat_i   (beat_q),
+          .drained_o(drained[i]),
+          .storing_o(storing[i]),
+          .done_o   (done[i]),
+          .grant_i  (grant_q && wins),
+          .word_o   (word[i]),
+          .active_o (trace_active_o[i])
+      );
+    end
   end
 
   always_ff @(posedge clk_i) begin
@@ -117,7 +139,7 @@ module hbs_hash_bus
     chain_free_o     <= |chain_idle && !claim_chain_i && !claim_any_i;
     any_free_o       <= !(&held_q) && !claim_chain_i && !claim_any_i;
 
-    if (beat_i.go && !beat_i.job.kind[2]) room_q <= 1'b0;
+    if (beat_i.go && beat_i.job.kind[3:2] == '0) room_q <= 1'b0;
     else if (drained[CORES-1]) room_q <= 1'b1;
 
     // A result takes four cycles to arrive, counted from -4, and eight to be written.

@@ -11,11 +11,15 @@ package hbs_pkg;
 
   // ---- The hash bus ----
 
-  // A block job has kind[2] clear, kind[1] set if it ends its stream and kind[0] if it continues one.
-  typedef logic [2:0] kind_t;
-  localparam kind_t KindChain = 3'd4;
-  localparam kind_t KindSeededChain = 3'd5;
-  localparam kind_t KindTreeJoin = 3'd7;  // 6 is a join in an L-tree
+  // Kinds 0 to 3 are blocks: bit 1 is set in the last of a stream, and for SHA-256 bit 0 in all but
+  // the first.
+  typedef logic [3:0] kind_t;
+  localparam kind_t KindBlock = 4'd0;
+  localparam kind_t KindChain = 4'd4;
+  localparam kind_t KindSeededChain = 4'd5;
+  localparam kind_t KindTreeJoin = 4'd7;  // 6 is a join in an L-tree
+  localparam kind_t KindLeaf = 4'd8;      // Keccak: an LMS public key, of chains 0 to `chain`
+  localparam kind_t KindSqueeze = 4'd9;   // Keccak: the sponge's next eight words
 
   typedef struct packed {
     kind_t      kind;
@@ -43,6 +47,17 @@ package hbs_pkg;
   localparam slot_t SlotKey = 3'd5;
   localparam slot_t SlotId = 3'd6;
   localparam slot_t SlotAddress = 3'd7;
+
+  // A hash's input is a list of segments: slots of that memory, and these three constant ones.
+  localparam slot_t SegmentDomain = 3'd0;
+  localparam slot_t SegmentMark = 3'd1;
+  localparam slot_t SegmentZeros = 3'd2;
+
+  typedef enum logic [2:0] {Block, Lms, Keygen, MaskValue, MaskRight, MakeKey, HashF, HashH} hash_e;
+
+  function automatic logic is_prf(hash_e hash);
+    return hash inside {MaskValue, MaskRight, MakeKey};
+  endfunction
 
   // A job's tag is the eight-word slot of the node memory that takes its result.
   typedef logic [9:0] tag_t;
@@ -72,7 +87,7 @@ package hbs_pkg;
 
   typedef enum logic [2:0] {CountOne, CountValue, CountSlot, CountFour, CountFill, CountLong} count_e;
 
-  // Ports 28 to 31 start a job of kind 4 to 7 on the claimed core.
+  // Ports 24 to 29 start a job of kind 4 to 9 on the claimed core.
   typedef enum logic [4:0] {
     PutMode, PutTag, PutHalf, PutResume, PutClaimChain, PutClaimAny, PutDispatch, PutAwait,
     PutSync, PutDmaAddress, PutDmaLast, PutKeyDrop, PutKeyLoad, PutKeyTake, PutKeyReady, PutFail,

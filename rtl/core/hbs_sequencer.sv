@@ -3,7 +3,8 @@
 module hbs_sequencer
   import hbs_pkg::*;
 #(
-    parameter bit SIGNER = 1'b1
+    parameter bit SIGNER = 1'b1,
+    parameter bit KECCAK = 1'b0
 ) (
     input  logic         clk_i,
     input  logic         flush_i,
@@ -29,7 +30,8 @@ module hbs_sequencer
   logic is_branch, is_shift, taken, done, writes;
 
   hbs_microcode #(
-      .SIGNER(SIGNER)
+      .SIGNER(SIGNER),
+      .KECCAK(KECCAK)
   ) u_microcode (
       .clk_i,
       .addr_i(pc_q),

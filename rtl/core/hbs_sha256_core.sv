@@ -26,12 +26,6 @@ module hbs_sha256_core
 );
 
   typedef enum logic [1:0] {Idle, Run, Done, Read} state_e;
-  typedef enum logic [2:0] {Block, Lms, Keygen, MaskValue, MaskRight, MakeKey, HashF, HashH} hash_e;
-
-  // A hash's input is a list of segments: slots of the memory, and these three constant ones.
-  localparam slot_t SegmentDomain = 3'd0;
-  localparam slot_t SegmentMark = 3'd1;
-  localparam slot_t SegmentZeros = 3'd2;
 
   // ---- The job, and the hashes that it consists of ----
 
@@ -40,34 +34,38 @@ module hbs_sha256_core
   hash_e hash_q, first_hash, next_hash, new_hash;
   logic [6:0] cycle_q;
   logic [1:0] blocks_left_q, new_blocks;
-  slot_t initial_q, target;
-  logic pending_q, seeded_q, ends_stream_q, last_step_q, turn_q, end_q;
-  logic is_chain, is_join, lms, prf, new_prf, from_midstate;
-  logic empty, start, last_block, hash_ends, job_ends, begin_hash, begin_block;
+  logic [2:0] word_q;
+  logic [6:0] field;
   logic [7:0] next_step;
+  slot_t initial_q, hash_target, target, segment_q, next_segment;
+  logic pending_q, seeded_q, ends_stream_q, last_step_q, turn_q, end_q;
+  logic is_chain, lms, new_prf, from_midstate, masks, segment_ends, from_memory;
+  logic empty, start, last_block, hash_ends, job_ends, begin_hash, begin_block;
 
-  assign is_chain = CHAIN && job_q.kind[2:1] == KindChain[2:1];
-  assign is_join = xmss_i && job_q.kind[2:1] == KindTreeJoin[2:1];
+  hbs_layout #(
+      .CHAIN(CHAIN)
+  ) u_layout (
+      .xmss_i,
+      .n24_i,
+      .job_i         (job_q),
+      .seeded_i      (seeded_q),
+      .hash_i        (hash_q),
+      .segment_i     (segment_q),
+      .word_i        (word_q),
+      .is_chain_o    (is_chain),
+      .first_hash_o  (first_hash),
+      .next_hash_o   (next_hash),
+      .target_o      (hash_target),
+      .masks_o       (masks),
+      .next_segment_o(next_segment),
+      .segment_ends_o(segment_ends),
+      .from_memory_o (from_memory),
+      .literal_o     (field)
+  );
+
   assign lms = CHAIN && !xmss_i && hash_q == Lms;
-  assign prf = hash_q inside {MaskValue, MaskRight, MakeKey};
   assign next_step = job_q.from + 1'b1;
   assign last_block = blocks_left_q == '0;
-
-  always_comb begin
-    if (is_join) first_hash = MaskValue;
-    else if (!is_chain) first_hash = Block;
-    else if (!xmss_i) first_hash = Lms;
-    else first_hash = job_q.kind[0] ? Keygen : MaskValue;
-
-    unique case (hash_q)
-      MaskValue: next_hash = is_chain ? MakeKey : MaskRight;
-      MaskRight: next_hash = MakeKey;
-      MakeKey:   next_hash = is_chain ? HashF : HashH;
-      default:   next_hash = MaskValue;
-    endcase
-    if (!xmss_i) next_hash = Lms;
-  end
-
   assign empty = is_chain && !job_q.kind[0] && job_q.from == job_q.to;
   assign start = pending_q && (state_q == Idle || end_q && hash_q == Block && !ends_stream_q);
   assign hash_ends = lms ? turn_q && !last_step_q || end_q : end_q && last_block;
@@ -76,7 +74,7 @@ module hbs_sha256_core
   assign begin_hash = start && !empty || hash_ends && !job_ends;
   assign begin_block = begin_hash || end_q && !last_block;
   assign new_hash = state_q == Idle || hash_q == Block ? first_hash : next_hash;
-  assign new_prf = new_hash inside {MaskValue, MaskRight, MakeKey};
+  assign new_prf = is_prf(new_hash);
   assign from_midstate = new_prf && !n24_i;
 
   always_comb begin
@@ -85,14 +83,9 @@ module hbs_sha256_core
       HashF:         new_blocks = n24_i ? 2'd0 : 2'd1;
       default:       new_blocks = {1'b0, new_prf && n24_i};
     endcase
-
-    if (!last_block || hash_q == Block && !ends_stream_q) target = SlotState;
-    else if (hash_q == MaskRight) target = SlotRight;
-    else if (hash_q == MakeKey) target = SlotKey;
-    else target = SlotValue;
   end
 
-  logic [2:0] word_q;
+  assign target = !last_block || hash_q == Block && !ends_stream_q ? SlotState : hash_target;
 
   always_ff @(posedge clk_i) begin
     cycle_q     <= begin_block || state_q != Run ? '0 : cycle_q + 1'b1;
@@ -142,53 +135,24 @@ module hbs_sha256_core
 
   assign done_o = state_q == Done;
 
-  // ---- The layout of each hash's input ----
+  // ---- Looking up the words of a block ----
 
-  slot_t segment_q, first_segment, next_segment;
-  logic feeding, segment_ends, in_address, from_memory;
+  slot_t first_segment;
+  logic feeding;
   logic [10:0] literal;
 
   assign feeding = state_q == Run && cycle_q < 7'd16;
-  assign in_address = xmss_i && segment_q == SlotAddress;
 
   always_comb begin
     if (new_hash == Block) first_segment = SlotRight;
     else if (!xmss_i) first_segment = SlotId;
     else first_segment = from_midstate ? SlotAddress : SegmentDomain;
 
-    unique case (segment_q)
-      SegmentDomain: next_segment = prf ? SlotId : hash_q == Keygen ? SlotRight : SlotKey;
-      SlotId:        next_segment = xmss_i ? SlotAddress : seeded_q ? SlotRight : SlotValue;
-      SlotKey:       next_segment = SlotValue;
-      SlotValue:     next_segment = hash_q == HashH ? SlotRight : SegmentMark;
-      SlotRight:     next_segment = hash_q == Block ? SlotKey : hash_q == Keygen ? SlotId : SegmentMark;
-      SlotAddress:   next_segment = SegmentMark;
-      default:       next_segment = SegmentZeros;
-    endcase
-
-    if (segment_q == SegmentMark) segment_ends = 1'b1;
-    else if (lms && segment_q == SlotId) segment_ends = word_q == 3'd4;
-    else if (!n24_i || hash_q == Block || in_address || segment_q == SegmentDomain)
-      segment_ends = word_q == 3'd7;
-    else segment_ends = word_q == 3'd5;
-
-    from_memory = segment_q > SegmentZeros;
-    literal = '0;
-    if (in_address) begin
-      unique case (word_q)
-        3'd3: {from_memory, literal} = {1'b0, is_chain ? 11'd0 : job_q.kind[0] ? 11'd2 : 11'd1};
-        3'd4: from_memory = job_q.kind != KindTreeJoin;
-        3'd5: {from_memory, literal} = {1'b0, is_chain ? 11'(job_q.chain[6:0]) : 11'(job_q.to[4:0])};
-        3'd6: {from_memory, literal} = {!is_chain, is_chain && prf ? 11'(job_q.from[3:0]) : 11'd0};
-        3'd7: {from_memory, literal} = {1'b0, 9'd0, hash_q == MaskRight, hash_q == MaskValue};
-        default: ;
-      endcase
-    end else if (xmss_i && segment_q == SegmentDomain && word_q == 3'd7) begin
-      literal = prf ? 11'd3 : hash_q == Keygen ? 11'd4 : hash_q == HashH ? 11'd1 : 11'd0;
-    end else if (segment_q == SegmentZeros && last_block && cycle_q[3:0] == 4'd15) begin
+    literal = 11'(field);
+    if (segment_q == SegmentZeros && last_block && cycle_q[3:0] == 4'd15) begin
       // The input's length in bits.
       if (!xmss_i) literal = n24_i ? 11'd376 : 11'd440;
-      else if (prf) literal = n24_i ? 11'd480 : 11'd768;
+      else if (is_prf(hash_q)) literal = n24_i ? 11'd480 : 11'd768;
       else if (hash_q == HashF) literal = n24_i ? 11'd416 : 11'd768;
       else if (hash_q == HashH) literal = n24_i ? 11'd608 : 11'd1024;
       else literal = n24_i ? 11'd672 : 11'd1024;
@@ -226,7 +190,7 @@ module hbs_sha256_core
     column_q    <= next_column;
     load_q      <= begin_block ? !(begin_hash && new_hash == Lms) : load_q && column_q != '0;
     store_q     <= turn_q || store_q && column_q != '0;
-    mask_q      <= xmss_i && last_block && hash_q inside {MaskValue, MaskRight};
+    mask_q      <= masks && last_block;
     if (flush_i) {load_q, store_q} <= '0;
   end
 

@@ -14,6 +14,7 @@ wipe_cores:
         add v, v, 8
         bne v, 64, wipe_cores
         move 8, reg zero, digest 0
+.sha256
         wide t, 0x6a09e667
         move 1, reg t, cores CORE_IV
         wide t, 0xbb67ae85
@@ -31,6 +32,9 @@ wipe_cores:
         wide t, 0x5be0cd19
         move 1, reg t, cores CORE_IV+7
         wide mark, 0x80000000
+.keccak
+        wide mark, 0x1f000000
+.both
 stopped:
         put dma_address, 0              ; waits for the last answer
         put end, 0
@@ -68,11 +72,9 @@ setup:  load xmss, context|SCHEME
         shl leaves, leaves, height
         load n, context|N
         set u, xmss
-        set node_bits, 688
         beq n, 32, setup_width
         bne n, 24, bad_parameters
         or u, u, 2
-        set node_bits, 560
 setup_width:                            ; u: the mode; v: the number of chains
         load t, context|W
         bne t, 4, setup_other_width
@@ -84,15 +86,21 @@ setup_sizes:
         shl ends, v, 3
         call link, times_n
         set ots_bytes, v
+.sha256
+        shl node_bits, n, 4
+        add node_bits, node_bits, 176
+.both
         move 8, ram context|IDENTIFIER, cores CORE_ID
         beq xmss, 0, setup_done
         move 4, ram context|LAYER, cores CORE_ADDRESS
+.sha256
         bne n, 32, setup_done
         set v, 3                        ; the first block of every PRF under PUB_SEED
         call link, integer
         put tag, SCRATCH
         move 8, ram context|IDENTIFIER, stream_end
         move 8, ram SCRATCH, cores CORE_MIDSTATE
+.both
 setup_done:
         jump link2
 setup_other_width:
@@ -133,6 +141,10 @@ fetch:  put dma_address, u
 ; v = DATA_LEN, if it is below 2^28.
 data_length:
         load v, ARGS+DATA_LEN
+.sha256
         shr t, mark, 3
+.keccak
+        wide t, 0x10000000
+.both
         bge v, t, bad_length
         jump link

@@ -36,19 +36,23 @@ digest_tail:
         move 1, input, ram TAG
         shl u, t, 3
         shr v, mark, u
+        sub sibling, zero, 1
+        shr sibling, sibling, u         ; the bytes beyond the message
         load u, TAG
-        sub sibling, zero, v
-        and u, u, sibling
+        or u, u, sibling
+        xor u, u, sibling
         or v, v, u
         bne xmss, 0, digest_pad
         blt t, 2, digest_pad
         move 1, reg v, stream           ; the shifted stream still holds the mark
         set v, 0
 digest_pad:
+.sha256
         move 1, reg v, stream
         add v, left, right
         shl v, v, 3
         move fill, reg zero, stream
+.both
         move 1, reg v, stream_end
         jump link2
 digest_xmss:
@@ -98,26 +102,40 @@ gather_lms:
         move 4, ram context|IDENTIFIER, stream
         move 1, reg leaf, stream
         put half, 0x8080
+        set t, 0
+.sha256
         add v, ots_bytes, 22
         shl v, v, 3
-        set t, 0
+.both
 gather_end:
         move n, ram t, stream
         add t, t, 8
         bne t, ends, gather_end
+.sha256
         move 1, reg mark, stream
         move fill, reg zero, stream
         move 1, reg v, stream_end
+        add v, n, 22
+        shl v, v, 3
+.keccak
+        move 1, reg mark, stream_end
+.both
+        set left, CURRENT
+; Hashes the one-time public key at `left` into its leaf.
+lms_leaf:
         move 4, ram context|IDENTIFIER, stream
         move 1, reg node, stream
         put half, 0x8282
-        add v, n, 22
-        shl v, v, 3
-        move n, ram CURRENT, stream
-; Pads a stream of v bits that ends on a word.
-finish: move 1, reg mark, stream
+        move n, ram left, stream
+; Pads a stream that ends on a word. For SHA-256, v is its length in bits.
+finish:
+.sha256
+        move 1, reg mark, stream
         move fill, reg zero, stream
         move 1, reg v, stream_end
+.keccak
+        move 1, reg mark, stream_end
+.both
         jump link
 
 ; Each join replaces its left input, so an odd node is already in place for the next level.
@@ -163,7 +181,9 @@ climb_up:
         put half, 0x8383
         move n, ram left, stream
         move n, ram right, stream
+.sha256
         set v, node_bits
+.both
         jump finish
 climb_xmss:
         xor t, node, width

@@ -1,5 +1,6 @@
 ; The commands that every build has.
 
+.sha256
 hash:   call link, data_length
         beq v, 0, bad_length
         and t, v, 63
@@ -15,6 +16,46 @@ hash_blocks:
         move left, input, stream_end
         move 8, ram CURRENT, output
         put end, 0
+
+.keccak
+hash:   call link, data_length
+        beq v, 0, bad_length
+        set right, v
+        set t, 136                      ; long division by the rate
+        shl t, t, 20
+hash_divide:
+        blt v, t, hash_halve
+        sub v, v, t
+hash_halve:
+        shr t, t, 1
+        bge t, 136, hash_divide
+        bne v, 0, bad_length
+        beq variant, 0, hash_blocks
+        load u, ARGS+RANDOMIZER_ADDR
+        set v, 200
+        call link, fetch
+        set t, 50
+        move t, input, cores CORE_IV
+hash_blocks:
+        load u, ARGS+DATA_ADDR
+        set v, right
+        call link, fetch
+        shr t, right, 2
+        move t, input, stream
+        put tag, CURRENT
+        set t, 6
+hash_state:
+        put claim_any, 0                ; every core is free, so this is the stream's
+        put go_squeeze, 0
+        beq t, 0, hash_last
+        move 8, ram CURRENT, output
+        sub t, t, 1
+        jump hash_state
+hash_last:
+        move 1, ram CURRENT, output
+        move 1, ram CURRENT+1, output
+        put end, 0
+.both
 
 verify: call link2, setup
         load leaf, ARGS+LEAF

@@ -264,7 +264,7 @@ state_end:
         add u, u, retain
         jump link
 
-; SCRATCH = SHA-256(state, scheme, n, w, height, seed)
+; SCRATCH = hash(state, scheme, n, w, height, seed)
 seal:   put tag, SCRATCH
         call link, state_end
 seal_slot:

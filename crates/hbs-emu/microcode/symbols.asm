@@ -5,16 +5,22 @@
 
 ; ---- Registers ----
 .reg zero at link link2 link3 t u v     ; `at` is the assembler's; t, u and v do not survive a call
-.reg mark                               ; the first word of SHA-256's padding
+.reg mark                               ; the first word of a hash's padding
 .reg variant context                    ; the command's variant bit; ARGS or KEY
 .reg xmss n height leaves ends          ; leaves = 2^height; ends = the address after the last chain
-.reg ots_bytes node_bits
+.reg ots_bytes
+.sha256
+.reg node_bits
+.keccak
+.reg ahead                              ; the next leaf to hand to a core
+.both
 .reg leaf node width level              ; a node is numbered as in LMS; its level has `width` nodes
 .reg left right sibling
 .reg index record top hook at_node retain retained
 
 ; ---- The node memory ----
 .equ CURRENT 0                          ; chain i ends in slot i; then slot 0 holds the node in hand
+.equ KEY_RING 512                       ; 64 one-time public keys, from cores that make whole ones
 .equ SCRATCH 2120
 .equ RANDOMIZER 2128
 .equ TAG 2136

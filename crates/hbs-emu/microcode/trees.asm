@@ -46,7 +46,24 @@ report: blt level, index, return
         jump link
 
 ; Builds the subtree of height `top` that starts at `leaf`, and calls `hook` with each node.
-tree:   call link, make_leaf
+tree:
+.keccak
+        set variant, 0                  ; if cores make whole LMS keys, the leaf after the last
+        get t, features
+        blt t, HAS_SPARE_CORE, tree_leaf
+        bne xmss, 0, tree_leaf
+        move n, ram context|SEED, cores CORE_RIGHT
+        set ahead, leaf
+        set variant, 1
+        shl variant, variant, top
+        add variant, variant, leaf
+tree_leaf:
+        bne variant, 0, tree_ahead
+.sha256
+tree_leaf:
+.both
+        call link, make_leaf
+tree_up:
         set sibling, PENDING
 tree_node:
         call link, hook
@@ -59,6 +76,38 @@ tree_node:
 tree_left:
         add leaf, leaf, 1
         move n, ram CURRENT, ram sibling
-        jump tree
+        jump tree_leaf
 tree_done:
         jump link2
+
+.keccak
+tree_ahead:
+        beq ahead, variant, tree_key
+        sub t, ahead, leaf
+        beq t, 64, tree_key
+        and t, ahead, 63
+        shl t, t, 3
+        put tag, t|KEY_RING
+        load t, context|W
+        set v, 1
+        shl v, v, t
+        sub v, v, 1
+        sub u, ends, 8
+        shl u, u, 13
+        or v, v, u                      ; the last chain and its last step
+        put claim_chain, 0
+        move 1, reg ahead, core CORE_ID+4
+        put go_leaf, v|0xff00
+        add ahead, ahead, 1
+        jump tree_ahead
+tree_key:
+        and left, leaf, 63
+        shl left, left, 3
+        or left, left, KEY_RING
+        add node, leaves, leaf
+        set width, leaves
+        set level, 0
+        put tag, CURRENT
+        call link, lms_leaf
+        jump tree_up
+.both

@@ -78,9 +78,6 @@ pub enum ConfigError {
     /// Neither scheme is built in.
     #[error("the accelerator has neither LMS nor XMSS; choose at least one")]
     NoScheme,
-    /// The RTL has no such hash core.
-    #[error("this version has no Keccak core; choose sha256")]
-    NoKeccak,
     /// A name is neither a preset nor of the form `8x7`.
     #[error("{0:?} names no hardware; give CORESxCHAINS, such as 8x7, or verifier, small or fast")]
     Name(String),
@@ -118,9 +115,6 @@ impl Hardware {
                 return Err(ConfigError::Range { name, value, min, max });
             }
         }
-        if self.hash == HashCore::Keccak {
-            return Err(ConfigError::NoKeccak);
-        }
         if self.lms || self.xmss { Ok(()) } else { Err(ConfigError::NoScheme) }
     }
 
@@ -134,6 +128,7 @@ impl Hardware {
             ("SIGNER", (!self.verify_only).into()),
             ("BDS_K", self.bds_k),
             ("MAX_HEIGHT", self.max_height),
+            ("KECCAK", (self.hash == HashCore::Keccak).into()),
         ]
     }
 
@@ -181,6 +176,7 @@ impl Hardware {
             "XMSS" => self.xmss = flag()?,
             "SIGNER" => self.verify_only = !flag()?,
             "MAX_HEIGHT" => self.max_height = value,
+            "KECCAK" => self.hash = if flag()? { HashCore::Keccak } else { HashCore::Sha256 },
             "BDS_K" => self.bds_k = value,
             "CONFIG_VERSION" if value == FILE_VERSION => {}
             "CONFIG_VERSION" => return Err(format!("version {value} needs a newer hbs")),

@@ -106,6 +106,11 @@ impl Rtl {
         self.trace.replace(Vec::new()).unwrap_or_default()
     }
 
+    /// The simulation, to look at its other ports and its state.
+    pub fn sim_mut(&mut self) -> &mut Verilated {
+        &mut self.sim
+    }
+
     /// One cycle. `sample` sees the outputs just before the clock rises.
     fn tick<R>(&mut self, sample: impl FnOnce(&Verilated) -> R) -> R {
         let now = self.sim.now();

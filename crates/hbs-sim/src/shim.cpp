@@ -60,6 +60,12 @@ EXPORT void* hbs_pin(Simulation* simulation, const char* name, size_t* size) {
     return nullptr;
 }
 
+// Returns the size of all modules' variables, and copies them to `out` unless it is null.
+EXPORT size_t hbs_state(Simulation* simulation, void* out) {
+    if (out) std::memcpy(out, simulation->top->rootp->vlSymsp, sizeof(Vtop__Syms));
+    return sizeof(Vtop__Syms);
+}
+
 EXPORT void hbs_settle(Simulation* simulation) { simulation->step(false); }
 
 EXPORT void hbs_rise(Simulation* simulation) { simulation->step(true); }

@@ -14,6 +14,7 @@ type Handle = *mut c_void;
 type Action = unsafe extern "C" fn(Handle);
 type Create = unsafe extern "C" fn(c_int, *const c_char) -> Handle;
 type Find = unsafe extern "C" fn(Handle, *const c_char, *mut usize) -> *mut u8;
+type State = unsafe extern "C" fn(Handle, *mut u8) -> usize;
 
 /// A port of the top module, for the model that named it.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +24,7 @@ pub struct Pin(usize);
 pub struct Verilated {
     handle: Handle,
     find: Find,
+    state: State,
     settle: Action,
     rise: Action,
     delete: Action,
@@ -46,6 +48,7 @@ impl Verilated {
             let library = ManuallyDrop::new(Library::new(&path)?);
             Ok(Self {
                 find: *library.get("hbs_pin")?,
+                state: *library.get("hbs_state")?,
                 settle: *library.get("hbs_settle")?,
                 rise: *library.get("hbs_rise")?,
                 delete: *library.get("hbs_delete")?,
@@ -109,6 +112,16 @@ impl Verilated {
                 4 => address.cast::<u32>().write(value as u32),
                 _ => address.cast::<u64>().write(value),
             }
+        }
+    }
+
+    /// A copy of the model's memory: every flip-flop and RAM, among its own pointers and padding.
+    pub fn state(&self) -> Vec<u8> {
+        // SAFETY: the handle is live, and the buffer has the size that the shim asks for.
+        unsafe {
+            let mut bytes = vec![0; (self.state)(self.handle, std::ptr::null_mut())];
+            (self.state)(self.handle, bytes.as_mut_ptr());
+            bytes
         }
     }
 

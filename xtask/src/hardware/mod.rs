@@ -13,7 +13,7 @@ use std::process::{self, Command};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use hbs_emu::{Hardware, Preset};
+use hbs_emu::{Hardware, HashCore, Preset};
 
 use crate::shell::{Run, cargo, root};
 
@@ -86,7 +86,17 @@ pub fn check() -> Result<()> {
     lint()?;
     formal::check()?;
     cargo()
-        .args(["test", "--package", "hbs-sim", "--tests", "--", "--ignored", "rtl_"])
+        .args([
+            "test",
+            "--package",
+            "hbs-sim",
+            "--features",
+            "rtl",
+            "--test",
+            "lockstep",
+            "--",
+            "rtl_",
+        ])
         .env("HBS_VERILATOR", tools::verilator()?)
         .run()?;
     soc::check_style()?;
@@ -113,12 +123,15 @@ fn lint() -> Result<()> {
     let verilator = tools::verilator()?;
     let (mut lms, mut xmss) = (Hardware::new(3, 1), Hardware::new(5, 4));
     (lms.xmss, xmss.lms, xmss.max_height) = (false, false, 10);
+    let mut keccak = Hardware::new(3, 2);
+    keccak.hash = HashCore::Keccak;
     for (top, hardware) in [
         ("hbs_axi", Hardware::preset(Preset::Verifier)),
         ("hbs_axi", Hardware::preset(Preset::Fast)),
         ("hbs_axi", xmss),
         ("hbs_apb", Hardware::preset(Preset::Small)),
         ("hbs_apb", Hardware::new(64, 64)),
+        ("hbs_apb", keccak),
         ("hbs_spi", lms),
         (board::TOP, Hardware::new(1, 1)),
     ] {
@@ -135,6 +148,6 @@ fn lint() -> Result<()> {
 
 /// Writes a flag as one bit, since lint objects to a plain `1` for a parameter of type `bit`.
 fn sized_parameter((name, value): (&str, u32)) -> String {
-    let size = if matches!(name, "LMS" | "XMSS" | "SIGNER") { "1'b" } else { "" };
+    let size = if matches!(name, "LMS" | "XMSS" | "SIGNER" | "KECCAK") { "1'b" } else { "" };
     format!("-G{name}={size}{value}")
 }

@@ -126,7 +126,7 @@ def rust(top: AddrmapNode) -> Iterator[str]:
             yield "}"
     for enum in enums(registers):
         yield f"\n/// The values of a field of type `{enum.name}`."
-        yield "#[derive(Clone, Copy, Debug, PartialEq, Eq)]\n#[repr(u32)]"
+        yield "#[derive(Clone, Copy, Debug, PartialEq, Eq)]\n#[repr(u32)]\n#[non_exhaustive]"
         yield f"pub enum {camel(enum.name)} {{"
         for member in enum.members:
             yield from comment("    /// ", member.desc)

@@ -74,6 +74,7 @@ impl Hardware {
             lms: self.lms,
             xmss: self.xmss,
             signer: !self.verify_only,
+            keccak: self.hash == crate::HashCore::Keccak,
         })
     }
 }

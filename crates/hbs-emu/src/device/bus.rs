@@ -3,14 +3,24 @@
 //! A job is computed in the cycle that sends it. From then on its core is only a time at which it
 //! will be done.
 
-use super::sha256::{self, Core};
-use super::{Design, Event, Job, JobKind, Mode, Stats};
+use std::ops::Range;
+
+use super::cores::{self, Core, VALUE};
+use super::{Design, Event, Job, Mode, Stats};
 
 /// Cycles from the decision to send a job to its first: the bus register, the core's, and its start.
 const START: u64 = 3;
 
+/// The cycles that the stream's latest block decides.
+#[derive(Default)]
+struct Stream {
+    room_from: u64,
+    storing: Range<u64>,
+    next_start: u64,
+}
+
 pub(super) struct Bus {
-    cores: Vec<Core>,
+    cores: Vec<Box<dyn Core>>,
     tags: Vec<u16>,
     done_at: Vec<u64>,
     chain_cores: u64,
@@ -27,8 +37,7 @@ pub(super) struct Bus {
     winner: usize,
     /// The word of the winner's result that is written in this cycle; negative while on its way.
     phase: Option<i32>,
-    /// The first cycle of the stream's latest block.
-    block_start: Option<u64>,
+    stream: Stream,
     pub fixed_hash: Option<[u32; 8]>,
     pub trace: Option<Vec<Event>>,
     pub stats: Stats,
@@ -38,7 +47,7 @@ impl Bus {
     pub fn new(design: &Design) -> Self {
         let cores = usize::from(design.cores);
         Self {
-            cores: vec![Core::default(); cores],
+            cores: (0..cores).map(|_| cores::new(design.keccak)).collect(),
             tags: vec![0; cores],
             done_at: vec![0; cores],
             chain_cores: u64::MAX >> (64 - design.chains),
@@ -52,7 +61,7 @@ impl Bus {
             free_any: None,
             winner: 0,
             phase: None,
-            block_start: None,
+            stream: Stream::default(),
             fixed_hash: None,
             trace: None,
             stats: Stats { core_busy: vec![0; cores], ..Stats::default() },
@@ -61,7 +70,9 @@ impl Bus {
 
     pub fn flush(&mut self) {
         (self.held, self.running, self.done, self.next_done) = (0, 0, 0, u64::MAX);
-        (self.free_chain, self.free_any, self.phase, self.block_start) = (None, None, None, None);
+        (self.free_chain, self.free_any, self.phase) = (None, None, None);
+        self.stream = Stream::default();
+        self.cores.iter_mut().for_each(|core| core.flush());
         self.owed.fill(false);
         self.winner = 0;
     }
@@ -88,37 +99,36 @@ impl Bus {
     }
 
     pub fn stream_room(&self, now: u64) -> bool {
-        self.block_start.is_none_or(|start| {
-            now >= start + sha256::DRAINED && !sha256::STORING.contains(&(now - start))
-        })
+        now >= self.stream.room_from && !self.stream.storing.contains(&now)
     }
 
     /// The first cycle from `now` on in which a core changes what the bus sees.
     pub fn next_event(&self, now: u64) -> u64 {
-        let stream = self.block_start.into_iter().flat_map(|start| {
-            [sha256::DRAINED, sha256::STORING.start, sha256::STORING.end].map(|cycle| start + cycle)
-        });
-        stream.filter(|&cycle| cycle >= now).fold(self.next_done, u64::min)
+        let stream = [self.stream.room_from, self.stream.storing.start, self.stream.storing.end];
+        stream.into_iter().filter(|&cycle| cycle >= now).fold(self.next_done, u64::min)
     }
 
     /// Writes a word to one core, or to all.
     pub fn write(&mut self, core: Option<usize>, address: usize, word: u32) {
         let range = core.map_or(0..self.cores.len(), |core| core..core + 1);
         for core in &mut self.cores[range] {
-            core.memory[address >> 3 & 7][address & 7] = word;
+            core.write(address >> 3 & 7, address & 7, word);
         }
     }
 
     pub fn go(&mut self, now: u64, core: usize, job: Job, tag: u16, mode: Mode) {
-        match self.fixed_hash {
-            Some(hash) => self.cores[core].memory[sha256::VALUE] = hash,
-            None => self.cores[core].run(job, mode),
+        let timing = self.cores[core].timing(job, mode);
+        self.cores[core].run(job, mode, self.fixed_hash);
+        let (mut start, duration) = (now + START, timing.duration);
+        if core == self.stream_core() {
+            start = start.max(self.stream.next_start);
         }
-        let duration = Core::duration(job, mode);
-        let mut start = now + START;
-        if (job.kind as u8) < JobKind::Chain as u8 {
-            start = self.block_start.map_or(start, |earlier| start.max(earlier + duration));
-            self.block_start = Some(start);
+        if job.kind.is_block() {
+            self.stream = Stream {
+                room_from: start + timing.drained,
+                storing: start + timing.storing.start..start + timing.storing.end,
+                next_start: start + timing.next_start,
+            };
         }
         if job.kind.has_result() {
             self.held |= 1 << core;
@@ -153,7 +163,7 @@ impl Bus {
         match self.phase {
             Some(7) => {
                 let slot = usize::from(self.tags[self.winner]);
-                let result = &self.cores[self.winner].memory[sha256::VALUE];
+                let result = &self.cores[self.winner].memory()[VALUE];
                 ram[8 * slot..][..8].copy_from_slice(result);
                 self.owed[slot] = false;
                 self.held &= !(1 << self.winner);

@@ -1,10 +1,10 @@
 //! `hbs_engine.sv`: the sequencer's ports, and who gets the bus and the node memory in each cycle.
 
 use super::bus::Bus;
+use super::cores::{KEY, RIGHT, VALUE};
 use super::dispatcher::Dispatcher;
-use super::mover::{Mover, Word};
+use super::mover::Mover;
 use super::sequencer::{Sequencer, Step};
-use super::sha256::{RIGHT, VALUE};
 use super::{Design, Job, JobKind, Mode, Stall};
 use crate::microcode::isa::{Count, Get, Op, Put, Sink, Source};
 
@@ -64,7 +64,7 @@ impl Engine {
         };
         Self {
             design,
-            sequencer: Sequencer::new(),
+            sequencer: Sequencer::new(design.keccak),
             mover: Mover::IDLE,
             dispatcher: Dispatcher::default(),
             bus: Bus::new(&design),
@@ -155,7 +155,7 @@ impl Engine {
     }
 
     fn get(&self, port: Get, inputs: &Inputs) -> u32 {
-        let Design { cores, chains, lms, xmss, signer, bds_k, max_height } = self.design;
+        let Design { cores, chains, lms, xmss, signer, bds_k, max_height, .. } = self.design;
         match port {
             Get::Zero => 0,
             Get::Command => inputs.command,
@@ -177,9 +177,10 @@ impl Engine {
             Put::Half => self.stream.half = Some(value),
             Put::Resume => self.stream.continues = true,
             Put::Dispatch => self.dispatcher.start(value, self.mode),
-            Put::GoChain | Put::GoSeededChain | Put::GoLJoin | Put::GoTreeJoin => {
+            _ if port as u8 >= Put::GoChain as u8 => {
                 let job = Job {
-                    kind: JobKind::ALL[port as usize & 7],
+                    kind: JobKind::ALL
+                        [port as usize - Put::GoChain as usize + JobKind::Chain as usize],
                     chain: (value >> 16) as u16 & 0x1ff,
                     from: (value >> 8) as u8,
                     to: value as u8,
@@ -191,10 +192,8 @@ impl Engine {
     }
 
     fn sink_accepts(&self, inputs: &Inputs, bus_free: bool) -> Result<(), Stall> {
-        let stream_waits = || {
-            !self.bus.stream_room(inputs.now)
-                || self.stream.position == 15 && self.bus.stream_held()
-        };
+        let stream_waits =
+            || !self.bus.stream_room(inputs.now) || self.ends_block() && self.bus.stream_held();
         match self.mover.sink {
             Sink::Ram if self.bus.writes() => Err(Stall::Bus),
             Sink::Stream | Sink::StreamEnd if stream_waits() => Err(Stall::Stream),
@@ -227,7 +226,7 @@ impl Engine {
         };
         let delivered = self.mover.offered.filter(|_| accepts);
         if let Some(word) = delivered {
-            self.deliver(word, inputs.now, out);
+            self.deliver(word.data, inputs.now, out);
         }
         let (moved, took) = self.mover.tick(available, accepts);
         out.changed |= moved;
@@ -258,12 +257,11 @@ impl Engine {
         self.mover = Mover::new(source, sink, a as usize, b as usize, words);
     }
 
-    fn deliver(&mut self, Word { data, last }: Word, now: u64, out: &mut Outputs) {
+    fn deliver(&mut self, data: u32, now: u64, out: &mut Outputs) {
         let Mover { sink, to, .. } = self.mover;
         match sink {
             Sink::Ram => self.ram[to] = data,
-            Sink::Stream => self.stream_word(data, false, now),
-            Sink::StreamEnd => self.stream_word(data, last, now),
+            Sink::Stream | Sink::StreamEnd => self.stream_word(data, now),
             Sink::Core => self.bus.write(Some(self.claimed), to, data),
             Sink::AllCores => self.bus.write(None, to, data),
             Sink::Output => out.output = Some(data),
@@ -272,17 +270,36 @@ impl Engine {
         }
     }
 
-    fn stream_word(&mut self, data: u32, ends: bool, now: u64) {
-        let (stream, core) = (&mut self.stream, self.bus.stream_core());
+    fn ends_stream(&self) -> bool {
+        self.mover.sink == Sink::StreamEnd && self.mover.offered.is_some_and(|word| word.last)
+    }
+
+    /// A SHA-256 stream is padded to a block's end by the microprogram, a Keccak stream by its core.
+    fn ends_block(&self) -> bool {
+        if self.design.keccak {
+            self.stream.position == 33 || self.ends_stream()
+        } else {
+            self.stream.position == 15
+        }
+    }
+
+    fn stream_word(&mut self, data: u32, now: u64) {
+        let (ends_stream, ends_block) = (self.ends_stream(), self.ends_block());
+        let (stream, core, keccak) = (&mut self.stream, self.bus.stream_core(), self.design.keccak);
         let word = match &mut stream.half {
             Some(half) => std::mem::replace(half, data) << 16 | data >> 16,
             None => data,
         };
-        self.bus.write(Some(core), 8 * RIGHT + stream.position, word);
-        stream.position = (stream.position + 1) % 16;
-        if stream.position == 0 {
-            let kind = JobKind::ALL[2 * usize::from(ends) + usize::from(stream.continues)];
-            stream.continues = !ends;
+        self.bus.write(
+            Some(core),
+            if keccak { 8 * KEY } else { 8 * RIGHT + stream.position },
+            word,
+        );
+        stream.position += 1;
+        if ends_block {
+            let kind = JobKind::ALL[2 * usize::from(ends_stream) + usize::from(stream.continues)];
+            let half = stream.half.filter(|_| !ends_stream);
+            *stream = Stream { position: 0, half, continues: !keccak && !ends_stream };
             self.bus.go(now, core, Job { kind, chain: 0, from: 0, to: 0 }, self.tag, self.mode);
         }
     }

@@ -24,6 +24,7 @@
 //! ```
 
 mod bus;
+mod cores;
 mod dispatcher;
 mod dma;
 mod engine;
@@ -32,7 +33,6 @@ mod guard;
 mod memory;
 mod mover;
 mod sequencer;
-mod sha256;
 mod trace;
 
 use std::collections::VecDeque;
@@ -68,11 +68,14 @@ pub struct Design {
     pub xmss: bool,
     /// Whether the commands that use a seed are built in.
     pub signer: bool,
+    /// Whether the cores compute SHAKE256 and not SHA-256.
+    pub keccak: bool,
 }
 
 impl Default for Design {
     fn default() -> Self {
-        Self { cores: 1, chains: 1, bds_k: 2, max_height: 25, lms: true, xmss: true, signer: true }
+        let (lms, xmss, signer, keccak) = (true, true, true, false);
+        Self { cores: 1, chains: 1, bds_k: 2, max_height: 25, lms, xmss, signer, keccak }
     }
 }
 
@@ -268,6 +271,7 @@ impl<M: Memory> Device<M> {
                     | caps::LMS.put(design.lms.into())
                     | caps::XMSS.put(design.xmss.into())
                     | caps::SIGNER.put(design.signer.into())
+                    | caps::KECCAK.put(design.keccak.into())
             }
             regs::CONFIG => self.config,
             regs::STATUS => {

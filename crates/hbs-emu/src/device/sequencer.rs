@@ -1,6 +1,6 @@
 //! `hbs_sequencer.sv`: runs the microprogram.
 
-use crate::microcode::PROGRAM;
+use crate::microcode::PROGRAMS;
 use crate::microcode::isa::{Alu, Condition, Instruction, Op, Put};
 
 /// A jump addresses the program memory, fetches, and reads its operands.
@@ -26,8 +26,9 @@ pub(super) struct Step {
 }
 
 impl Sequencer {
-    pub fn new() -> Self {
-        Self { program: &PROGRAM, registers: [0; 32], pc: 0, delay: None, age: 0 }
+    pub fn new(keccak: bool) -> Self {
+        let program = &PROGRAMS[usize::from(keccak)];
+        Self { program, registers: [0; 32], pc: 0, delay: None, age: 0 }
     }
 
     pub fn enter(&mut self, address: usize) {

@@ -36,11 +36,11 @@ impl Event {
 /// What a job asks of a core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobKind {
-    /// The first of a stream's several blocks.
+    /// The first of a stream's several blocks; for Keccak, any but the last.
     FirstBlock,
     /// A block in mid-stream.
     MiddleBlock,
-    /// A stream of one block.
+    /// A stream of one block; for Keccak, any stream's last.
     OnlyBlock,
     /// The last of a stream's several blocks.
     LastBlock,
@@ -52,11 +52,15 @@ pub enum JobKind {
     LTreeJoin,
     /// An XMSS join in the tree.
     TreeJoin,
+    /// Keccak: a whole LMS one-time public key.
+    Leaf,
+    /// Keccak: the next eight words of a stream's state.
+    Squeeze,
 }
 
 impl JobKind {
     /// Every kind, in the order of its code on the bus.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::FirstBlock,
         Self::MiddleBlock,
         Self::OnlyBlock,
@@ -65,11 +69,17 @@ impl JobKind {
         Self::SeededChain,
         Self::LTreeJoin,
         Self::TreeJoin,
+        Self::Leaf,
+        Self::Squeeze,
     ];
 
     /// Whether an [`Event::Result`] follows the job.
     pub fn has_result(self) -> bool {
         !matches!(self, Self::FirstBlock | Self::MiddleBlock)
+    }
+
+    pub(super) fn is_block(self) -> bool {
+        (self as u8) < Self::Chain as u8
     }
 
     pub(super) fn continues(self) -> bool {

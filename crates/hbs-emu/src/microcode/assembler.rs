@@ -6,6 +6,7 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `.reg names`, `.equ NAME number` | Name the next registers, or a number |
+//! | `.sha256`, `.keccak`, `.both` | Which kind of core the following lines are for |
 //! | `add d, a, B` | Also `sub`, `and`, `or`, `xor`, `shl`, `shr` |
 //! | `set d, B`, `wide d, number` | Copy B, or build a 32-bit number |
 //! | `clear` | Zero every register |
@@ -26,13 +27,20 @@ const TEMPORARY: u8 = 1;
 
 type Symbols = HashMap<&'static str, u32>;
 
-pub(super) fn assemble(sources: &[&'static str]) -> (Vec<Instruction>, Symbols) {
+pub(super) fn assemble(sources: &[&'static str], keccak: bool) -> (Vec<Instruction>, Symbols) {
     let mut assembler = Assembler::default();
     // The first pass finds the labels.
     for last_pass in [false, true] {
         assembler = Assembler { symbols: assembler.symbols, last_pass, ..Assembler::default() };
+        let mut wanted = true;
         for line in sources.iter().flat_map(|source| source.lines()) {
-            assembler.line(line).unwrap_or_else(|| panic!("cannot assemble `{line}`"));
+            match line {
+                ".sha256" => wanted = !keccak,
+                ".keccak" => wanted = keccak,
+                ".both" => wanted = true,
+                _ if wanted => assembler.line(line).unwrap_or_else(|| panic!("bad line `{line}`")),
+                _ => {}
+            }
         }
     }
     (assembler.program, assembler.symbols)

@@ -45,8 +45,8 @@ named!(Put {
     ClaimAny: "claim_any", Dispatch: "dispatch", Await: "await", Sync: "sync",
     DmaAddress: "dma_address", DmaLast: "dma_last", KeyDrop: "key_drop", KeyLoad: "key_load",
     KeyTake: "key_take", KeyReady: "key_ready", Fail: "fail", End: "end",
-    GoChain = 28: "go_chain", GoSeededChain: "go_seeded_chain", GoLJoin: "go_l_join",
-    GoTreeJoin: "go_tree_join",
+    GoChain = 24: "go_chain", GoSeededChain: "go_seeded_chain", GoLJoin: "go_l_join",
+    GoTreeJoin: "go_tree_join", GoLeaf: "go_leaf", GoSqueeze: "go_squeeze",
 });
 
 named!(Get {

@@ -1,5 +1,5 @@
 use hbs_core::sign::{Cache, Traversal, VolatileStore};
-use hbs_core::{Family, Params, SecretKey, SigningKey, SoftEngine, TreeParams};
+use hbs_core::{Family, HashFn, Params, SecretKey, SigningKey, SoftEngine, TreeParams};
 use hbs_emu::device::{Design, Device, Memory, Reply};
 use hbs_hal::regs::{self, Fault, Opcode, command, status};
 
@@ -174,6 +174,11 @@ impl Key {
         Self { params, tree, id: bytes(tree.id_len(), 1), seed: bytes(tree.n(), 2), prf }
     }
 
+    /// A device with the cores that serve this key.
+    pub fn design(&self, cores: u8, chains: u8) -> Design {
+        Design { keccak: self.tree.hash() == HashFn::Shake256, ..design(cores, chains) }
+    }
+
     pub fn with_id(self, id: Vec<u8>) -> Self {
         Self { id, ..self }
     }
@@ -207,11 +212,15 @@ impl Reference {
     }
 }
 
-/// Every width and both lengths of LMS at height 5, and both lengths of XMSS.
+/// For both hashes and both lengths: every width of LMS at height 5, and XMSS.
 pub fn all_sets() -> Vec<Key> {
-    let lms = [24, 32]
+    let mut names = Vec::new();
+    for ((lms, xmss), n) in [("SHA256", "SHA2"), ("SHAKE", "SHAKE256")]
         .into_iter()
-        .flat_map(|n| [1, 2, 4, 8].map(|w| format!("LMS_SHA256_M{n}_H5/LMOTS_SHA256_N{n}_W{w}")));
-    let xmss = ["XMSS-SHA2_10_256", "XMSS-SHA2_10_192"].map(String::from);
-    lms.chain(xmss).map(|name| Key::new(&name)).collect()
+        .flat_map(|tags| [(tags, 24), (tags, 32)])
+    {
+        names.extend([1, 2, 4, 8].map(|w| format!("LMS_{lms}_M{n}_H5/LMOTS_{lms}_N{n}_W{w}")));
+        names.push(format!("XMSS-{xmss}_10_{}", 8 * n));
+    }
+    names.iter().map(|name| Key::new(name)).collect()
 }

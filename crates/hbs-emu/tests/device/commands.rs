@@ -1,17 +1,16 @@
 use hbs_core::engine::{Chains, Span, Subtree, Tree};
-use hbs_core::{HashEngine, SoftEngine};
+use hbs_core::{Family, HashEngine, HashFn, SoftEngine};
 use hbs_emu::device::{Event, Stall};
-use hbs_hal::regs::{self, Opcode};
-use sha2::{Digest, Sha256};
+use hbs_hal::regs::{self, Fault, Opcode};
 
-use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, design, words};
+use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, words};
 
 const SHAPES: [(u8, u8); 4] = [(1, 1), (3, 3), (5, 2), (64, 63)];
 
 /// Each shape, by DMA or through the window, with `key` in a tree that is not the first.
 fn benches(key: &Key) -> impl Iterator<Item = Bench> {
     SHAPES.into_iter().map(|(cores, chains)| {
-        let mut bench = Bench::new(design(cores, chains));
+        let mut bench = Bench::new(key.design(cores, chains));
         bench.dma = cores != 3;
         bench.device.memory_mut().slow = cores == 5;
         bench.set_key(key);
@@ -24,6 +23,14 @@ fn tree(key: &Key) -> Tree<'_> {
     Tree::new(key.tree, &key.id).at(2, 7 << 32 | 9)
 }
 
+fn digest(hash: HashFn, message: &[u8]) -> [u8; 32] {
+    let (mut soft, mut digest) = (SoftEngine::default(), [0; 32]);
+    let mut stream = soft.begin(hash).unwrap();
+    soft.update(&mut stream, message).unwrap();
+    soft.finish(&mut stream, &mut digest).unwrap();
+    digest
+}
+
 #[test]
 fn hashing_resumes_from_a_midstate() {
     let message = bytes(1000, 0);
@@ -33,8 +40,24 @@ fn hashing_resumes_from_a_midstate() {
         let state = bench.run(Opcode::Hash as u32, &[(regs::DATA_ADDR, &padded[..64])]).unwrap();
         bench.set_bytes(regs::VALUE, &state);
         bench.set(&[(regs::DATA_LEN, 960)]);
-        let digest = bench.run(Opcode::Hash as u32 | VARIANT, &[(regs::DATA_ADDR, &padded[64..])]);
-        assert_eq!(digest.unwrap(), Sha256::digest(&message)[..]);
+        let found = bench.run(Opcode::Hash as u32 | VARIANT, &[(regs::DATA_ADDR, &padded[64..])]);
+        assert_eq!(found.unwrap(), digest(HashFn::Sha256, &message));
+    }
+}
+
+#[test]
+fn keccak_hashing_resumes_from_a_state() {
+    let message = bytes(1000, 0);
+    let padded = [&message[..], &[0x1f], &[0; 86], &[0x80]].concat();
+    let digest = digest(HashFn::Shake256, &message);
+    for mut bench in benches(&Key::new("LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W4")) {
+        bench.set(&[(regs::DATA_LEN, 136)]);
+        let state = bench.run(Opcode::Hash as u32, &[(regs::DATA_ADDR, &padded[..136])]).unwrap();
+        bench.set(&[(regs::DATA_LEN, 7 * 136)]);
+        let inputs = [(regs::RANDOMIZER_ADDR, &state[..]), (regs::DATA_ADDR, &padded[136..])];
+        assert_eq!(bench.run(Opcode::Hash as u32 | VARIANT, &inputs).unwrap()[..32], digest);
+        bench.set(&[(regs::DATA_LEN, 7 * 136 + 4)]);
+        assert_eq!(bench.plain(Opcode::Hash), Err(Fault::Length));
     }
 }
 
@@ -90,33 +113,56 @@ fn leaves_and_subtrees_equal_the_softwares() {
 }
 
 #[test]
-fn a_signature_leads_to_the_root_for_any_message_length() {
-    for key in all_sets() {
+fn a_signature_leads_to_the_root() {
+    for key in all_sets().iter().filter(|key| key.tree.height() == 5) {
         let mut reference = key.reference();
         let root = reference.root();
-        for (mut bench, shape) in benches(&key).zip(0..) {
-            bench.set(&[(regs::LAYER, 0), (regs::TREE_HI, 0), (regs::TREE_LO, 0)]);
-            // Together the sets and shapes meet every place at which the padding can start.
-            let lengths = if key.tree.height() == 5 { 0..8 } else { 0..32 };
-            for len in lengths.map(|i| i * 4 + shape + 32 * usize::from(key.tree.w() > 2)) {
-                let message = bytes(len % 128, 4);
-                let mut signature = reference.sign(&message);
-                assert_eq!(bench.verify(&key, &root, &message, &signature), root, "{len} bytes");
-                signature[100] ^= 1;
-                assert_ne!(bench.verify(&key, &root, &message, &signature), root);
-            }
+        for mut bench in benches(key) {
+            let mut signature = reference.sign(b"firmware");
+            assert_eq!(bench.verify(key, &root, b"firmware", &signature), root);
+            signature[100] ^= 1;
+            assert_ne!(bench.verify(key, &root, b"firmware", &signature), root);
+        }
+    }
+}
+
+/// From a digest, a signature leads to the same root as from its message.
+#[test]
+fn a_message_of_any_length_is_padded_correctly() {
+    for key in all_sets().iter().filter(|key| key.tree.w() == 4) {
+        let (n, mut bench) = (key.tree.n(), Bench::new(key.design(4, 4)));
+        let signature = [&[0; 4], &bytes(n * (2 + key.tree.chains()), 5)[..]].concat();
+        let (randomizer, rest) = signature[4..].split_at(n);
+        let (root, domain) =
+            (bytes(n, 6), [&[0; 31][..if n == 32 { 31 } else { 3 }], &[2]].concat());
+        let prefix = match key.tree.family() {
+            Family::Lms => [&key.id[..], &[0, 0, 0, 0, 0x81, 0x81], randomizer].concat(),
+            Family::Xmss => [&domain[..], randomizer, &root, &vec![0; n]].concat(),
+        };
+        bench.set_key(key);
+        bench.set(&[(regs::HEIGHT, 1)]);
+        for message in (0..140).map(|len| bytes(len, 4)) {
+            let found = bench.verify(key, &root, &message, &signature);
+            bench.set_bytes(
+                regs::VALUE,
+                &digest(key.tree.hash(), &[&prefix[..], &message].concat()),
+            );
+            let (values, path) = rest.split_at(rest.len() - n);
+            let inputs = [(regs::OTS_ADDR, values), (regs::PATH_ADDR, path)];
+            let expected = bench.run(Opcode::Verify as u32 | VARIANT, &inputs).unwrap();
+            assert_eq!(found, expected, "{:?}, {} bytes", key.tree, message.len());
         }
     }
 }
 
 #[test]
 fn a_fixed_hash_keeps_the_timing() {
-    for name in [LMS, "XMSS-SHA2_10_256"] {
+    for name in [LMS, "XMSS-SHA2_10_256", "XMSS-SHAKE256_10_256"] {
         let key = Key::new(name);
         let (digest, values) = (bytes(32, 7), bytes(67 * 32, 8));
         let path = bytes(32 * usize::from(key.tree.height()), 9);
         let [full, fixed] = [None, words(&digest).try_into().ok()].map(|hash| {
-            let mut bench = Bench::new(design(5, 4));
+            let mut bench = Bench::new(key.design(5, 4));
             bench.set_key(&key);
             bench.set_bytes(regs::VALUE, &digest);
             bench.device.set_fixed_hash(hash);

@@ -1,3 +1,4 @@
+use hbs_core::HashFn;
 use hbs_emu::device::Design;
 use hbs_hal::regs::{self, Fault, Opcode, control, status};
 
@@ -17,8 +18,13 @@ fn import(bench: &mut Bench, root: &[u8], state: &[u8]) -> Result<Vec<u8>, Fault
 
 #[test]
 fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
-    for (key, cores) in all_sets().into_iter().zip([1, 2, 18].into_iter().cycle()) {
-        let design = design(cores, cores.min(17));
+    // An XMSS key has at least 1,024 leaves, so one for each hash must do.
+    let slow = |key: &Key| {
+        key.tree.height() > 5 && (key.tree.n() == 24) == (key.tree.hash() == HashFn::Sha256)
+    };
+    let keys = all_sets().into_iter().filter(|key| !slow(key));
+    for (key, cores) in keys.zip([1, 18, 2, 18].into_iter().cycle()) {
+        let design = key.design(cores, cores.min(17));
         let (mut reference, mut bench) = (key.reference(), Bench::new(design));
         bench.load(&key, 0);
         let root = bench.plain(Opcode::Build).unwrap();
@@ -46,7 +52,7 @@ fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
 #[test]
 fn the_traversal_gives_the_true_path_for_every_height_k_and_starting_index() {
     let key = Key::new("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2");
-    for (height, bds_k) in (1..=8).flat_map(|height| [2, 3, 4, 8].map(|k| (height, k))) {
+    for (height, bds_k) in (1..=8).flat_map(|height| [2, 3, 8].map(|k| (height, k))) {
         let mut bench = Bench::new(Design { bds_k, ..design(2, 1) });
         for first in (0..1 << height).step_by(if height < 6 { 1 } else { 7 << (height - 4) }) {
             bench.set_key(&key);

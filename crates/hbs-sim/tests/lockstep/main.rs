@@ -1,92 +1,28 @@
-//! The emulator against the RTL, with no tolerance: every value read, the cycle of every interrupt
-//! and every event on the hash bus.
-//!
-//! `HBS_LOCKSTEP_SEED` picks other sequences, and `HBS_LOCKSTEP_COMMANDS` makes them longer.
+//! The emulator against the RTL, and what only the RTL can show.
 
+#[cfg(feature = "rtl")]
+mod compare;
 mod host;
 mod script;
+#[cfg(feature = "rtl")]
+mod secrets;
 
-use hbs_core::Params;
-use hbs_emu::bench::Model;
-use hbs_emu::measure::{Options, measure};
-use hbs_emu::{Hardware, Preset};
-use hbs_hal::regs::{self, Fault, Opcode};
-use hbs_sim::{Design, Lockstep, Rtl};
+use hbs_emu::{Hardware, HashCore, Preset};
 use host::Host;
 
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().expect("a number"))
-}
-
-fn random_commands(hardware: Hardware, salt: u64) {
-    let seed = setting("HBS_LOCKSTEP_SEED").unwrap_or(0) << 8 | salt;
-    let mut host = Host::new(Lockstep::new(&hardware).unwrap(), hardware, seed);
-    (0..setting("HBS_LOCKSTEP_COMMANDS").unwrap_or(200)).for_each(|_| host.command());
-
-    let (cycles, events) = (host.models.cycle(), host.models.events);
-    eprintln!("{hardware}: {cycles} cycles and {events} bus events alike; {:?}", host.outcomes);
-    let saw = |fault: Fault| host.outcomes.keys().any(|&(_, ended)| ended == fault as u32);
-    assert!(saw(Fault::Aborted) && saw(Fault::Address) && saw(Fault::Parameters));
-    let last = if hardware.verify_only { Opcode::Verify } else { Opcode::Import };
-    for opcode in Opcode::Hash as u32..=last as u32 {
-        assert!(host.outcomes.contains_key(&(opcode, 0)), "opcode {opcode} never succeeded");
-    }
-}
-
-macro_rules! configurations {
-    ($($name:ident: $salt:literal, $hardware:expr $(, $field:ident = $value:expr)*;)*) => {$(
-        #[test]
-        #[ignore = "needs Verilator"]
-        fn $name() {
-            #[allow(unused_mut)]
-            let mut hardware = $hardware;
-            $(hardware.$field = $value;)*
-            random_commands(hardware, $salt);
-        }
-    )*};
-}
-
-configurations! {
-    rtl_verify_only: 1, Hardware::preset(Preset::Verifier);
-    rtl_one_core: 2, Hardware::new(1, 1);
-    rtl_as_many_chains_as_cores: 3, Hardware::preset(Preset::Small);
-    rtl_fewer_chains: 4, Hardware::new(5, 4), bds_k = 3;
-    rtl_lms_alone: 5, Hardware::new(3, 1), xmss = false, max_height = 10;
-    rtl_xmss_alone: 6, Hardware::new(3, 3), lms = false, bds_k = 4;
-}
-
-#[test]
-#[ignore = "needs Verilator"]
-fn rtl_and_emulator_report_the_same_cycles() {
-    let (hardware, params) = (Hardware::preset(Preset::Small), Params::named("5/2"));
-    let rtl = Rtl::new(&Design::new("hbs_core", &hardware).unwrap()).unwrap();
-    let ours = measure(hardware.device().unwrap(), &params, Options::default(), &mut |_| ());
-    assert_eq!(ours.unwrap(), measure(rtl, &params, Options::default(), &mut |_| ()).unwrap());
-}
-
-/// The comparison can fail: here one model gets its command a cycle after the other.
-#[test]
-#[ignore = "needs Verilator"]
-#[should_panic(expected = "lock-step: ")]
-fn rtl_one_cycle_late_is_noticed() {
-    let mut models = Lockstep::new(&Hardware::preset(Preset::Verifier)).unwrap();
-    models.run(20_000);
-    let address = models.with_ram(|ram| ram.map(&[0; 64])).unwrap();
-    models.write(regs::DATA_ADDR, address);
-    models.write(regs::DATA_LEN, 64);
-    let command = Opcode::Hash as u32 | regs::command::DMA.put(1);
-    models.emulator.write(regs::COMMAND, command);
-    models.emulator.run(1);
-    models.rtl.run(1);
-    models.rtl.write(regs::COMMAND, command);
-    models.run(1000);
+/// The Keccak configuration under test. It has a spare core, so the others make whole LMS keys.
+fn keccak() -> Hardware {
+    let mut hardware = Hardware::new(3, 2);
+    hardware.hash = HashCore::Keccak;
+    hardware
 }
 
 /// Needs no Verilator: the random host gets the emulator through every command, and never hangs it.
 #[test]
 fn the_emulator_survives_random_commands() {
+    let verifier = Hardware::preset(Preset::Verifier);
     for (seed, hardware) in
-        (0..).zip([Hardware::new(1, 1), Hardware::new(7, 5), Hardware::preset(Preset::Verifier)])
+        (0..).zip([Hardware::new(1, 1), Hardware::new(7, 5), verifier, keccak()])
     {
         let mut host = Host::new(hardware.device().unwrap(), hardware, seed);
         (0..1000).for_each(|_| host.command());

@@ -1,7 +1,7 @@
 //! Draws commands: mostly sound ones on small trees, with a wrong operand now and then.
 
-use hbs_emu::Hardware;
 use hbs_emu::bench::Random;
+use hbs_emu::{Hardware, HashCore};
 use hbs_hal::regs::{self, Opcode, status};
 
 /// The operands from `SCHEME` to the end of `IDENTIFIER`.
@@ -127,7 +127,11 @@ impl Script {
     }
 
     fn hash(&mut self, command: &mut Command) -> Opcode {
-        let len = 64 * (1 + self.random.below(5));
+        let keccak = self.hardware.hash == HashCore::Keccak;
+        let len = if keccak { 136 } else { 64 } * (1 + self.random.below(5));
+        if keccak && command.variant {
+            command.input.push((regs::RANDOMIZER_ADDR, self.bytes(200)));
+        }
         command.words(regs::VALUE, &self.noise::<8>());
         command.writes.push((regs::DATA_LEN, len));
         command.input.push((regs::DATA_ADDR, self.bytes(len as usize)));

@@ -1,0 +1,126 @@
+//! `hbs_sha256_core.sv`.
+
+use sha2::block_api::compress256;
+
+use super::{
+    Core, ID, IV, KEY, MIDSTATE, RIGHT, STATE, Slot, Slots, Timing, VALUE, Xmss, put_words,
+};
+use crate::device::{Job, JobKind, Mode};
+
+/// A block loads the state, runs the rounds, and takes a cycle to store the last sums.
+const LOAD: u64 = 4;
+const ROUNDS_AND_STORE: u64 = 65;
+const BLOCK: u64 = LOAD + ROUNDS_AND_STORE;
+
+#[derive(Default)]
+pub(super) struct Sha256 {
+    memory: Slots,
+}
+
+impl Core for Sha256 {
+    fn memory(&self) -> &Slots {
+        &self.memory
+    }
+
+    fn write(&mut self, slot: usize, offset: usize, word: u32) {
+        self.memory[slot][offset] = word;
+    }
+
+    fn timing(&self, job: Job, mode: Mode) -> Timing {
+        let (prf, f, h, keygen) = if mode.n24 { (2, 1, 2, 2) } else { (1, 2, 3, 3) };
+        let steps = job.steps().len() as u64;
+        let duration = match (job.kind, mode.xmss) {
+            (JobKind::Chain, false) if steps == 0 => 0,
+            (JobKind::Chain, false) => LOAD + steps * ROUNDS_AND_STORE,
+            (JobKind::SeededChain, false) => LOAD + (steps + 1) * ROUNDS_AND_STORE,
+            (JobKind::Chain, true) => steps * (2 * prf + f) * BLOCK,
+            (JobKind::SeededChain, true) => (keygen + steps * (2 * prf + f)) * BLOCK,
+            (JobKind::LTreeJoin | JobKind::TreeJoin, _) => (3 * prf + h) * BLOCK,
+            _ => BLOCK,
+        };
+        Timing { duration, drained: 16, storing: 64..68, next_start: BLOCK }
+    }
+
+    fn run(&mut self, job: Job, mode: Mode, fixed: Option<Slot>) {
+        let n = mode.words();
+        let target = if job.kind.has_result() { VALUE } else { STATE };
+        self.memory[target] = fixed.unwrap_or_else(|| match job.kind {
+            JobKind::Chain | JobKind::SeededChain if !mode.xmss => self.lms_chain(job, n),
+            JobKind::Chain | JobKind::SeededChain => self.xmss_chain(job, n),
+            JobKind::LTreeJoin | JobKind::TreeJoin => self.join(job, n),
+            block => {
+                let mut state = self.memory[if block.continues() { STATE } else { IV }];
+                let mut bytes = [0; 64];
+                put_words(&mut bytes, self.memory[RIGHT..=KEY].as_flattened());
+                compress256(&mut state, &[bytes]);
+                state
+            }
+        });
+    }
+}
+
+impl Sha256 {
+    fn lms_chain(&self, job: Job, n: usize) -> Slot {
+        let mut block = [0; 64];
+        put_words(&mut block, &self.memory[ID][..5]);
+        block[20..22].copy_from_slice(&job.lms_chain().to_be_bytes());
+        block[23 + 4 * n] = 0x80;
+        block[62..].copy_from_slice(&(8 * (23 + 4 * n as u16)).to_be_bytes());
+
+        let mut value = self.memory[job.source()];
+        for step in job.lms_steps() {
+            block[22] = step;
+            put_words(&mut block[23..], &value[..n]);
+            value = self.memory[IV];
+            compress256(&mut value, &[block]);
+        }
+        value
+    }
+}
+
+impl Xmss for Sha256 {
+    fn hash(&self, domain: u32, n: usize, parts: &[&[u32]]) -> Slot {
+        let mut input = Input { bytes: if n == 8 { 28 } else { 0 }, ..Input::default() };
+        input.push(&[domain]);
+        for part in parts {
+            input.push(part);
+        }
+        input.finish(self.memory[IV], 0)
+    }
+
+    fn prf(&self, address: &Slot, n: usize) -> Slot {
+        match n {
+            8 => Input::default().push(address).finish(self.memory[MIDSTATE], 64),
+            _ => self.hash(3, n, &[&self.memory[ID][..n], address]),
+        }
+    }
+}
+
+struct Input {
+    blocks: [[u8; 64]; 3],
+    bytes: usize,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self { blocks: [[0; 64]; 3], bytes: 0 }
+    }
+}
+
+impl Input {
+    fn push(&mut self, words: &[u32]) -> &mut Self {
+        put_words(&mut self.blocks.as_flattened_mut()[self.bytes..], words);
+        self.bytes += 4 * words.len();
+        self
+    }
+
+    /// Pads and compresses the input, of which `state` has already taken `earlier` bytes.
+    fn finish(&mut self, mut state: Slot, earlier: usize) -> Slot {
+        let blocks = (self.bytes + 9).div_ceil(64);
+        self.blocks.as_flattened_mut()[self.bytes] = 0x80;
+        let bits = 8 * (earlier + self.bytes) as u16;
+        self.blocks[blocks - 1][62..].copy_from_slice(&bits.to_be_bytes());
+        compress256(&mut state, &self.blocks[..blocks]);
+        state
+    }
+}
