@@ -163,11 +163,11 @@
 // XMSS VERIFY: lower half of the signature's index.
 #define HBS_MESSAGE_INDEX_LO_OFFSET 0x1c0u
 
-// VERIFY: byte address of the randomizer.
+// VERIFY: byte address of the randomizer. HASH on Keccak cores: of the state to resume from.
 #define HBS_RANDOMIZER_ADDR_OFFSET 0x1c4u
 
 enum hbs_opcode {
-    // Compress whole SHA-256 blocks.
+    // Hash whole blocks, and return the state.
     HBS_OPCODE_HASH = 1,
     // Advance a batch of Winternitz chains of one leaf.
     HBS_OPCODE_CHAINS = 2,

@@ -66,7 +66,7 @@ pub mod command {
     pub const OPCODE: Field = Field::new(0, 4);
     /// Fetch the input by DMA, and not from DATA_IN.
     pub const DMA: Field = Field::new(4, 1);
-    /// HASH: resume from VALUE. CHAINS: start from SEED. VERIFY: VALUE is the digest. LOAD_KEY:
+    /// HASH: resume from a state. CHAINS: start from SEED. VERIFY: VALUE is the digest. LOAD_KEY:
     /// take the secrets from the sideload port.
     pub const VARIANT: Field = Field::new(5, 1);
 }
@@ -209,14 +209,15 @@ pub const MESSAGE_INDEX_HI: u16 = 0x1bc;
 /// XMSS VERIFY: lower half of the signature's index.
 pub const MESSAGE_INDEX_LO: u16 = 0x1c0;
 
-/// VERIFY: byte address of the randomizer.
+/// VERIFY: byte address of the randomizer. HASH on Keccak cores: of the state to resume from.
 pub const RANDOMIZER_ADDR: u16 = 0x1c4;
 
 /// The values of a field of type `opcode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum Opcode {
-    /// Compress whole SHA-256 blocks.
+    /// Hash whole blocks, and return the state.
     Hash = 1,
     /// Advance a batch of Winternitz chains of one leaf.
     Chains = 2,
@@ -260,6 +261,7 @@ impl Opcode {
 /// The values of a field of type `fault`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
+#[non_exhaustive]
 pub enum Fault {
     /// The command succeeded.
     None = 0,
