@@ -4,7 +4,7 @@ use hbs_core::engine::Tree;
 use hbs_core::{Family, HashFn, TreeParams};
 use zeroize::Zeroizing;
 
-use crate::regs::{self, caps, config, control, id, status};
+use crate::regs::{self, caps, command, config, control, id, status};
 use crate::{Error, Lack, Transport};
 
 /// Bounds a stop or a wipe, in cycles. A stop waits for DMA reads that are under way.
@@ -14,6 +14,7 @@ pub(crate) type Outcome<T, V = ()> = Result<V, Error<<T as Transport>::Error>>;
 
 /// What a device was synthesised with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub struct Capabilities {
     /// Hash cores.
@@ -66,7 +67,20 @@ impl Capabilities {
 ///
 /// Every wait is bounded by the work in the command. After a failure the driver stops the device,
 /// DMA included, before it returns; where the transport is down, it does so before the next command.
-/// If the device was given a secret, dropping the driver wipes it.
+/// If the device was given a secret, dropping the driver wipes it. To have the transport back
+/// afterwards, lend it as `&mut T`.
+///
+/// ```
+/// use hbs_core::TreeParams;
+/// use hbs_hal::{Accelerator, Error, Transport};
+///
+/// /// The driver, if the device can verify with this tree.
+/// fn find<T: Transport>(transport: T, tree: TreeParams) -> Result<Accelerator<T>, Error<T::Error>> {
+///     let accelerator = Accelerator::new(transport)?;
+///     accelerator.capabilities().admit(tree)?;
+///     Ok(accelerator)
+/// }
+/// ```
 pub struct Accelerator<T: Transport> {
     pub(crate) transport: T,
     capabilities: Capabilities,
@@ -156,7 +170,13 @@ impl<T: Transport> Accelerator<T> {
     pub(crate) fn settle(&mut self) -> Outcome<T> {
         if !self.settled {
             self.write(regs::CONTROL, control::STOP.put(1))?;
-            self.await_status(|word| !status::BUSY.is_set(word))?;
+            let idle = |word| !status::BUSY.is_set(word);
+            if status::OUT_LEVEL.is_set(self.await_status(idle)?) {
+                // The command had ended, so the stop kept its output, which may be secret and holds
+                // the interrupt high. Any command discards it, even one that the device refuses.
+                self.write(regs::COMMAND, command::OPCODE.put(0))?;
+                self.await_status(idle)?;
+            }
             self.write(regs::CONFIG, self.config)?;
             self.conclude()?;
         }
@@ -177,13 +197,16 @@ impl<T: Transport> Accelerator<T> {
         Ok(())
     }
 
-    fn await_status(&mut self, reached: impl Fn(u32) -> bool) -> Outcome<T> {
+    fn await_status(&mut self, reached: impl Fn(u32) -> bool) -> Outcome<T, u32> {
         let mut budget = SETTLE_CYCLES;
-        while !reached(self.read(regs::STATUS)?) {
+        loop {
+            let word = self.read(regs::STATUS)?;
+            if reached(word) {
+                return Ok(word);
+            }
             // The interrupt may not be enabled yet.
             self.pause(0, &mut budget)?;
         }
-        Ok(())
     }
 
     /// Waits for `cycles` at most, and takes the time that passed from `budget`.

@@ -158,11 +158,19 @@ impl<T: Transport> Accelerator<T> {
 
     /// Runs a command whose output fills `out`.
     pub(crate) fn run(&mut self, command: Command, out: &mut [u8]) -> Outcome<T> {
+        self.run_into(command, &mut out.as_chunks_mut().0.iter_mut())
+    }
+
+    /// Runs a command, and takes one of `slots` for each word of output, also if it then fails.
+    pub(crate) fn run_into(
+        &mut self,
+        command: Command,
+        slots: &mut core::slice::IterMut<[u8; 4]>,
+    ) -> Outcome<T> {
         let Command { opcode, variant, input, output_words, blocks } = command;
         // Shortens the input's lifetime to that of this borrow.
         let signature = input.signature.map(|source| source as &mut dyn Source);
         let input = Input { pieces: input.pieces, signature };
-        let mut slots = out.as_chunks_mut().0.iter_mut();
         self.start(Command { opcode, variant, input, output_words, blocks })?.finish(&mut |word| {
             if let Some(slot) = slots.next() {
                 *slot = word.to_be_bytes();
@@ -263,6 +271,25 @@ impl<T: Transport> Drop for Running<'_, T> {
 /// A command whose result is one value, started and not yet waited for.
 ///
 /// Its input stays borrowed while DMA may read it. Dropping it stops the command.
+///
+/// ```
+/// use hbs_hal::{Accelerator, Error, Transport};
+///
+/// fn compress_meanwhile<T: Transport>(
+///     accelerator: &mut Accelerator<T>,
+///     blocks: &[[u8; 64]],
+///     mut other_work: impl FnMut(),
+/// ) -> Result<[u8; 32], Error<T::Error>> {
+///     let mut pending = accelerator.start_compress(None, blocks)?;
+///     for _ in 0..100 {
+///         if pending.poll()? {
+///             break;
+///         }
+///         other_work();
+///     }
+///     pending.wait()
+/// }
+/// ```
 #[must_use = "dropping this stops the command"]
 pub struct Pending<'a, T: Transport> {
     running: Running<'a, T>,
@@ -271,7 +298,13 @@ pub struct Pending<'a, T: Transport> {
     state: State,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+impl<T: Transport> core::fmt::Debug for Pending<'_, T> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Pending").field("state", &self.state).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum State {
     Running,
     Finished,
@@ -284,7 +317,8 @@ impl<'a, T: Transport> Pending<'a, T> {
     }
 
     /// Does what can be done without waiting, and says whether the result is there. While input
-    /// goes through the data window, the device advances only as this is called.
+    /// goes through the data window, the device advances only as this is called. Only
+    /// [`wait`](Self::wait) notices a device that never finishes.
     pub fn poll(&mut self) -> Result<bool, Error<T::Error>> {
         self.advance(|running, sink| {
             loop {

@@ -6,7 +6,7 @@ use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
 use crate::command::{Command, Input, MAX_INPUT, Pending, Piece, leaf_blocks, step_blocks};
-use crate::regs::{self, Opcode};
+use crate::regs::{self, Fault, Opcode};
 use crate::stream::{Stream, store};
 use crate::{Accelerator, Error, Lack, Transport};
 
@@ -28,26 +28,33 @@ impl<T: Transport> Accelerator<T> {
         proof: Proof,
         digest: &[u8],
     ) -> Result<Pending<'a, T>, Error<T::Error>> {
+        if digest.len() != tree.params().n() {
+            return Err(Error::Fault(Fault::Length));
+        }
         self.prepare_tree(tree)?;
         self.write_bytes(regs::VALUE, digest)?;
         self.start_verify(tree.params(), signature, proof, None)
     }
 
     /// Starts to compute the root to which `proof` leads from a message, of less than 256 MiB, and
-    /// the signature's randomizer.
+    /// the signature's `n`-byte randomizer.
     pub fn start_message_root<'a>(
         &'a mut self,
         tree: &Tree,
         signature: &'a mut dyn Source,
         proof: Proof,
-        (preamble, message): (Preamble, &'a [u8]),
+        preamble: Preamble,
         randomizer: &'a [u8],
+        message: &'a [u8],
     ) -> Result<Pending<'a, T>, Error<T::Error>> {
+        let (n, xmss) = (tree.params().n(), tree.params().family() == Family::Xmss);
         if message.len() > MAX_INPUT {
             return Err(Lack::Length.into());
+        } else if randomizer.len() != n || xmss && preamble.root.len() != n {
+            return Err(Error::Fault(Fault::Length));
         }
         self.prepare_tree(tree)?;
-        if tree.params().family() == Family::Xmss {
+        if xmss {
             self.write_bytes(regs::VALUE, preamble.root)?;
             const { assert!(regs::MESSAGE_INDEX_LO == regs::MESSAGE_INDEX_HI + 4) };
             let index = [(preamble.index >> 32) as u32, preamble.index as u32];
@@ -235,7 +242,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         let beyond =
             params.height().checked_sub(job.height).is_none_or(|up| job.position >> up > 0);
         if beyond {
-            return Err(Error::Fault(regs::Fault::Operand));
+            return Err(Error::Fault(Fault::Operand));
         }
         let floor = job.lowest.min(job.height);
         self.prepare_seeded(tree, seed)?;
@@ -283,13 +290,14 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         tree: &Tree<P>,
         signature: &mut impl Source,
         proof: Proof,
-        message: (Preamble, &[u8]),
+        (preamble, message): (Preamble, &[u8]),
         value: &mut [u8],
     ) -> Result<(), VerifyError<Self::Error>> {
-        if self.hashes_apart(message.1, signature) {
-            return ladder::message_root(self, tree, signature, proof, message, value);
+        if self.hashes_apart(message, signature) {
+            return ladder::message_root(self, tree, signature, proof, (preamble, message), value);
         }
-        let pending = self.start_message_root(&tree.any(), signature, proof, message, value);
+        let pending =
+            self.start_message_root(&tree.any(), signature, proof, preamble, value, message);
         let root = pending.and_then(Pending::wait_words);
         store(&root.map_err(Error::in_verification)?, value);
         Ok(())

@@ -7,6 +7,7 @@ use crate::regs::{self, Fault};
 /// Why an operation failed; `E` is the transport's error. None of these is a verdict on a
 /// signature, and the driver can be used again after each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Error<E> {
     /// The transport failed.
@@ -25,11 +26,11 @@ pub enum Error<E> {
     #[error("this accelerator {0}; choose another configuration or engine")]
     Unsupported(Lack),
     /// A secret would have crossed wires outside the chip.
-    #[error("this transport would carry the seed outside the chip; allow that by name to sign")]
+    #[error("this transport would carry the seed outside the chip; see `allow_secrets_off_chip`")]
     SecretOffChip,
     /// The device refused or abandoned the command.
-    #[error("the accelerator ended the command with fault {0:?}; see docs/registers.md")]
-    Fault(Fault),
+    #[error("the accelerator ended the command with fault {0:?}; {remedy}", remedy = remedy(*.0))]
+    Fault(#[cfg_attr(feature = "defmt", defmt(Debug2Format))] Fault),
     /// The command outlasted its bound.
     #[error("the accelerator did not finish in time; check its clock and its DMA port")]
     Timeout,
@@ -46,6 +47,7 @@ pub enum Error<E> {
 
 /// What an accelerator lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Lack {
     /// Its cores compute another hash function.
@@ -74,6 +76,18 @@ pub enum Lack {
     /// One command cannot take so long a message.
     #[error("takes less than 256 MiB in one command")]
     Length,
+}
+
+fn remedy(fault: Fault) -> &'static str {
+    match fault {
+        Fault::Length => "check the lengths of the arguments",
+        Fault::Operand => "check the leaf, chain and step against the tree",
+        Fault::Address => "check that its DMA port reaches the input",
+        Fault::Aborted => "start the operation again",
+        Fault::NoKey | Fault::KeyChanged => "it was reset or wiped, so open the key again",
+        Fault::Locked => "its index was disturbed, so open the key again",
+        _ => "check that nothing else uses it",
+    }
 }
 
 fn hash_name(hash: HashFn) -> &'static str {

@@ -80,6 +80,15 @@ impl<T: Transport> Accelerator<T> {
 ///
 /// Those traits cannot fail, so an error is kept for [`try_finalize`](Self::try_finalize). Their
 /// own `finalize` methods panic on it, as any digest that they returned would be false.
+///
+/// ```
+/// use hbs_hal::digest::Update;
+/// use hbs_hal::{Accelerator, Error, Transport};
+///
+/// fn hash<T: Transport>(accelerator: &mut Accelerator<T>) -> Result<[u8; 32], Error<T::Error>> {
+///     accelerator.sha256().chain(b"in two ").chain(b"pieces").try_finalize()
+/// }
+/// ```
 pub struct Sha256<'a, T: Transport> {
     driver: &'a mut Accelerator<T>,
     stream: Outcome<T, Stream>,
@@ -91,6 +100,12 @@ impl<T: Transport> Sha256<'_, T> {
         let mut digest = [0; 32];
         self.stream?.finish(self.driver, &mut digest)?;
         Ok(digest)
+    }
+}
+
+impl<T: Transport> core::fmt::Debug for Sha256<'_, T> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Sha256").field("stream", &self.stream).finish_non_exhaustive()
     }
 }
 

@@ -15,8 +15,15 @@
 //!     key.verify(&mut accelerator, message, signature)
 //! }
 //! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `uio` | `transport::uio`, for Linux; needs `std` |
+//! | `probe` | `transport::probe`, through probe-rs; needs `std` |
+//! | `defmt` | `defmt::Format` for the errors and the capabilities |
 
 #![no_std]
+#![warn(missing_debug_implementations)]
 
 #[cfg(feature = "uio")]
 extern crate std;
@@ -33,6 +40,7 @@ pub mod transport;
 
 pub use accelerator::{Accelerator, Capabilities};
 pub use command::Pending;
+pub use digest;
 pub use error::{Error, Lack};
 pub use hash::Sha256;
 pub use signer::{KeySource, OnChipSigner};

@@ -1,5 +1,7 @@
 //! The signer inside the accelerator, which holds the seed and runs BDS traversal itself.
 
+use core::ops::RangeInclusive;
+
 use hbs_core::engine::Tree;
 use hbs_core::{
     Family, HashEngine, Params, PublicKey, Scheme, SecretKey, Sign, SignError, State, StateStore,
@@ -34,6 +36,25 @@ pub enum KeySource<'a> {
 ///
 /// The device releases an index only after the store has made the next one durable. Dropping the
 /// signer wipes the device. For HSS and XMSS^MT, use a `SigningKey` on the [`Accelerator`].
+///
+/// After a failure it signs on with the next unspent index, rebuilding the tree if a command was cut
+/// short. Only a device that has lost the key, to a reset or a wipe, needs [`open`](Self::open) again.
+///
+/// ```
+/// use hbs_core::{PublicKey, SecretKey, Sign, SignError, StateStore};
+/// use hbs_hal::{Accelerator, Error, KeySource, OnChipSigner, Transport};
+///
+/// fn sign<T: Transport, S: StateStore>(
+///     accelerator: &mut Accelerator<T>,
+///     (secret, public): (&SecretKey, PublicKey),
+///     store: S,
+///     signature: &mut [u8],
+/// ) -> Result<usize, SignError<Error<T::Error>, S::Error>> {
+///     let source = KeySource::Registers(secret);
+///     let mut signer = OnChipSigner::open(accelerator, source, public, store, &[])?;
+///     signer.sign(b"a measurement", signature)
+/// }
+/// ```
 pub struct OnChipSigner<'a, T: Transport, S> {
     chip: Chip<'a, T>,
     public: PublicKey,
@@ -97,6 +118,21 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
     /// The driver, which can do other work between signatures.
     pub fn accelerator_mut(&mut self) -> &mut Accelerator<T> {
         self.chip.driver
+    }
+
+    /// The key's parameter set.
+    pub fn params(&self) -> &Params {
+        &self.chip.params
+    }
+
+    /// The index of the next signature, unless a failed command has spent it.
+    pub fn next_index(&self) -> u64 {
+        self.next
+    }
+
+    /// The indices that can sign without a write to the store.
+    pub fn reserved(&self) -> u64 {
+        if self.durable { self.state.next() - self.next } else { 0 }
     }
 
     /// The store.
@@ -168,9 +204,7 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         }
         self.prepare()?;
         self.reserve(1)?;
-        let index = self.next as u32;
-        let made = self.chip.sign(index, self.state.next() as u32, message, out);
-        self.next += u64::from(made.is_ok());
+        let made = self.chip.sign(&mut self.next, self.state.next(), message, out);
         let outcome = made.map_err(SignError::Engine).and_then(|()| check(self, out));
         if outcome.is_err() {
             out.zeroize();
@@ -181,8 +215,11 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
 
     /// Learns the device's index, which a failed command may have spent, and rebuilds if need be.
     fn prepare(&mut self) -> Result<(), Failure<T, S>> {
-        let (ready, index) = self.chip.position(self.next).map_err(SignError::Engine)?;
-        self.next = index.min(self.state.end());
+        // The device stops at the stored index, so a reading above it is false, and must not make
+        // the store give up the indices between.
+        let possible = self.next..=self.state.next();
+        let (ready, index) = self.chip.position(possible).map_err(SignError::Engine)?;
+        self.next = index;
         if self.remaining() == 0 {
             return Err(SignError::Exhausted);
         }
@@ -194,6 +231,15 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
             self.chip.suspect = false;
         }
         Ok(())
+    }
+}
+
+impl<T: Transport, S> core::fmt::Debug for OnChipSigner<'_, T, S> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("OnChipSigner")
+            .field("params", &self.chip.params)
+            .field("unused", &(self.next..self.state.end()))
+            .finish_non_exhaustive()
     }
 }
 
@@ -298,15 +344,15 @@ impl<'a, T: Transport> Chip<'a, T> {
         u64::from(self.params.tree(0).height()) / 2 + 3
     }
 
-    /// Whether the traversal state is there, and the next index, which is at least `least`.
-    fn position(&mut self, least: u64) -> Outcome<T, (bool, u64)> {
+    /// Whether the traversal state is there, and the next index.
+    fn position(&mut self, possible: RangeInclusive<u64>) -> Outcome<T, (bool, u64)> {
         self.driver.settle()?;
         let word = self.driver.read(regs::STATUS)?;
         let index = regs::index::VALUE.get(self.driver.read(regs::INDEX)?).into();
         match (status::LOCKED.is_set(word), status::KEY_LOADED.is_set(word)) {
             (true, _) => Err(Error::Fault(Fault::Locked)),
             (_, false) => Err(Error::Fault(Fault::NoKey)),
-            _ if index < least => Err(Error::Protocol(word)),
+            _ if !possible.contains(&index) => Err(Error::Protocol(word)),
             _ => Ok((status::KEY_READY.is_set(word), index)),
         }
     }
@@ -339,18 +385,23 @@ impl<'a, T: Transport> Chip<'a, T> {
         self.run(Opcode::Import, exported, (updates + 1) * self.leaves_per_signature(), &mut [])
     }
 
-    /// Signs with `index`, and lays the device's output out in the wire format.
-    fn sign(&mut self, index: u32, durable: u32, message: &[u8], out: &mut [u8]) -> Outcome<T> {
-        let tree = self.params.tree(0);
+    /// Signs with the index `next`, and lays the device's output out in the wire format. `next`
+    /// moves on once a word of the signature has come, whatever the device says of it later.
+    fn sign(&mut self, next: &mut u64, durable: u64, message: &[u8], out: &mut [u8]) -> Outcome<T> {
+        let (tree, index) = (self.params.tree(0), *next as u32);
         self.prepare()?;
         self.driver.write(regs::DATA_LEN, message.len() as u32)?;
-        self.driver.write(regs::DURABLE, durable)?;
+        self.driver.write(regs::DURABLE, durable as u32)?;
         let (ots_len, path_len) =
             (tree.n() * (1 + tree.chains()), tree.n() * tree.height() as usize);
         let (levels, out) =
             out.split_at_mut(if self.params.scheme() == Scheme::Hss { 4 } else { 0 });
-        let leaves = self.leaves_per_signature();
-        self.run(Opcode::Sign, message, leaves, &mut out[..4 + ots_len + path_len])?;
+        let len = 4 + ots_len + path_len;
+        let command = self.command(Opcode::Sign, message, self.leaves_per_signature(), len);
+        let mut slots = out[..len].as_chunks_mut().0.iter_mut();
+        let outcome = self.driver.run_into(command, &mut slots);
+        *next += u64::from(slots.len() < len / 4);
+        outcome?;
         if out[..4] != index.to_be_bytes() {
             return Err(Error::Protocol(self.driver.read(regs::STATUS)?));
         }

@@ -24,7 +24,8 @@ use super::{REGISTER_SPACE, Transport};
 /// ```
 pub trait Platform {
     /// The address at which the DMA port finds `bytes`, or `None` where it cannot reach them.
-    /// Clean a write-back data cache over `bytes` here.
+    /// Clean a write-back data cache over `bytes` here. On a 32-bit Cortex-A or Cortex-R, end with
+    /// a `dsb`; elsewhere the transport's own barrier is enough.
     fn dma_address(&mut self, bytes: &[u8]) -> Option<u32> {
         let _ = bytes;
         None
@@ -46,6 +47,17 @@ pub struct Polled;
 impl Platform for Polled {}
 
 /// Memory-mapped registers.
+///
+/// ```no_run
+/// use core::ptr::{NonNull, with_exposed_provenance_mut};
+///
+/// use hbs_hal::transport::mmio::{Mmio, Polled};
+///
+/// let base = NonNull::new(with_exposed_provenance_mut(0x8001_0000)).unwrap();
+/// // SAFETY: the accelerator is at this address, and this is its only driver.
+/// let accelerator = hbs_hal::Accelerator::new(unsafe { Mmio::new(base, Polled) })?;
+/// # Ok::<(), hbs_hal::Error<core::convert::Infallible>>(())
+/// ```
 #[derive(Debug)]
 pub struct Mmio<P = Polled> {
     base: NonNull<u32>,
@@ -66,8 +78,13 @@ impl<P: Platform> Mmio<P> {
         Self { base, platform }
     }
 
+    /// The platform.
+    pub fn platform(&self) -> &P {
+        &self.platform
+    }
+
     /// The platform, for its own methods.
-    pub fn platform(&mut self) -> &mut P {
+    pub fn platform_mut(&mut self) -> &mut P {
         &mut self.platform
     }
 

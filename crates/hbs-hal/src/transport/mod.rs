@@ -16,7 +16,32 @@ pub const REGISTER_SPACE: usize = 0x200;
 /// A path to the accelerator's 32-bit registers, and optionally to its interrupt and DMA port.
 ///
 /// Offsets count bytes, are multiples of four, and lie with their bursts inside
-/// [`REGISTER_SPACE`].
+/// [`REGISTER_SPACE`]. Each word is one access: reading `DATA_OUT` and writing `DATA_IN` move a
+/// queue, so never fetch ahead, merge or retry. After an error, any part of the transfer may have
+/// taken effect.
+///
+/// ```
+/// /// A bridge of the user's own, such as one over a UART.
+/// trait Bridge {
+///     fn peek(&mut self, offset: u16) -> Result<u32, ()>;
+///     fn poke(&mut self, offset: u16, word: u32) -> Result<(), ()>;
+/// }
+///
+/// struct Bridged<B>(B);
+///
+/// impl<B: Bridge> hbs_hal::Transport for Bridged<B> {
+///     type Error = ();
+///
+///     fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<(), ()> {
+///         let mut words = (offset..).step_by(4).zip(words);
+///         words.try_for_each(|(at, word)| self.0.peek(at).map(|read| *word = read))
+///     }
+///
+///     fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), ()> {
+///         (offset..).step_by(4).zip(words).try_for_each(|(at, &word)| self.0.poke(at, word))
+///     }
+/// }
+/// ```
 pub trait Transport {
     /// Why an access failed; [`Infallible`](core::convert::Infallible) where none can.
     type Error: core::fmt::Debug;

@@ -1,5 +1,6 @@
 //! A debug probe, through [`probe_rs`]: drives a board's accelerator from the desk.
 
+pub use probe_rs;
 use probe_rs::{MemoryInterface, Session};
 
 use super::Transport;
@@ -10,7 +11,16 @@ const POLL_CYCLES: u64 = 1000;
 /// The accelerator at an address of a debugged system's memory.
 ///
 /// The system's firmware must leave the accelerator alone meanwhile. Input goes through the data
-/// window, as the driver owns none of the system's RAM.
+/// window, as the driver owns none of the system's RAM. probe-rs may repeat a read on a slow system
+/// bus; where that loses a word of output, the operation ends in [`Protocol`](crate::Error::Protocol).
+///
+/// ```no_run
+/// use hbs_hal::transport::probe::{Probe, probe_rs};
+///
+/// let session = probe_rs::Session::auto_attach("riscv", Default::default())?;
+/// let accelerator = hbs_hal::Accelerator::new(Probe::new(session, 0x8001_0000))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Probe {
     session: Session,
@@ -26,6 +36,11 @@ impl Probe {
     /// The session, for its own methods.
     pub fn session_mut(&mut self) -> &mut Session {
         &mut self.session
+    }
+
+    /// Gives the session back.
+    pub fn release(self) -> Session {
+        self.session
     }
 
     fn address(&self, offset: u16) -> u64 {

@@ -8,9 +8,11 @@
 //! | write | header, words, two idle bytes | anything, then the check |
 //! | read | header, an idle byte, then anything | anything, words, then the check |
 //!
-//! The header has three bytes: the [`Opcode`] above the top four bits of the byte offset, the
-//! offset's low byte, and the number of words less one. The check is the [`crc16`] of the header
-//! and the words as the device saw or sent them, high byte first, so a damaged frame is an error.
+//! The header has three bytes: the opcode above the top four bits of the byte offset, the offset's
+//! low byte, and the number of words less one. Opcodes 0x3 and 0x5 read and write consecutive
+//! registers; 0xA and 0x6 read and write one register again and again. The check is the
+//! CRC-16/IBM-3740 of the header and the words as the device saw or sent them, high byte first, so
+//! a damaged frame is an error.
 
 use core::convert::Infallible;
 
@@ -26,6 +28,7 @@ const BURST: usize = 32;
 
 /// What a frame does. The values differ in at least two bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 #[repr(u8)]
 pub enum Opcode {
     /// Reads consecutive registers.
@@ -39,6 +42,7 @@ pub enum Opcode {
 }
 
 /// CRC-16/IBM-3740 (polynomial 0x1021, from 0xFFFF) over all `parts`.
+#[doc(hidden)]
 pub fn crc16(parts: &[&[u8]]) -> u16 {
     parts.iter().copied().flatten().fold(0xFFFF, |crc, &byte| {
         // Without a table or a branch, as a seed may be among the bytes.
@@ -50,6 +54,7 @@ pub fn crc16(parts: &[&[u8]]) -> u16 {
 
 /// Why an SPI access failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Error<B, P = Infallible> {
     /// The SPI device reported an error.
@@ -63,7 +68,18 @@ pub enum Error<B, P = Infallible> {
     Check,
 }
 
-/// The accelerator behind its SPI front end. SCK may be a sixth of the accelerator's clock at most.
+/// The accelerator behind its SPI front end. SCK may be a sixth of the accelerator's clock at most,
+/// and the [`SpiDevice`] must keep chip select high for two of those cycles between transactions.
+///
+/// ```
+/// use embedded_hal::{delay::DelayNs, digital::InputPin, spi::SpiDevice};
+/// use hbs_hal::{Accelerator, transport::spi::Spi};
+///
+/// fn cores(device: impl SpiDevice, pin: impl InputPin, delay: impl DelayNs) -> Option<u8> {
+///     let transport = Spi::new(device).with_interrupt(pin, delay, 25);
+///     Some(Accelerator::new(transport).ok()?.capabilities().cores)
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Spi<D, I = NoInterrupt> {
     device: D,
@@ -86,14 +102,21 @@ impl<D: SpiDevice> Spi<D> {
     ) -> Spi<D, InterruptPin<P, T>> {
         Spi { device: self.device, interrupt: InterruptPin { pin, delay, clock_mhz } }
     }
-}
 
-impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
     /// Gives the SPI device back.
     pub fn release(self) -> D {
         self.device
     }
+}
 
+impl<D, P, T> Spi<D, InterruptPin<P, T>> {
+    /// Gives the SPI device, the pin and the timer back.
+    pub fn release(self) -> (D, P, T) {
+        (self.device, self.interrupt.pin, self.interrupt.delay)
+    }
+}
+
+impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
     fn send(&mut self, opcode: Opcode, offset: u16, words: &[u32]) -> Outcome<D, I> {
         let mut buffer = Zeroizing::new([[0; 4]; BURST]);
         buffer.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
@@ -170,17 +193,25 @@ impl<D: SpiDevice, I: Interrupt> Transport for Spi<D, I> {
     }
 }
 
-/// How an [`Spi`] transport learns of the interrupt.
-pub trait Interrupt {
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::NoInterrupt {}
+    impl<P, T> Sealed for super::InterruptPin<P, T> {}
+}
+
+/// How an [`Spi`] transport learns of the interrupt: [`NoInterrupt`] or [`InterruptPin`].
+pub trait Interrupt: sealed::Sealed {
     /// Why the line could not be read.
     type Error: digital::Error;
 
     /// As [`Transport::wait`].
+    #[doc(hidden)]
     fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error>;
 }
 
 /// The interrupt is not wired.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct NoInterrupt;
 
 impl Interrupt for NoInterrupt {

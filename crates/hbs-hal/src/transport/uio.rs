@@ -8,7 +8,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::time::Duration;
 use std::{format, thread};
@@ -28,6 +29,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 const POLL_PERIOD: Duration = Duration::from_micros(50);
 
 /// The calls that a UIO device file answers. [`File`] is the real one; a test can stand in for it.
+#[doc(hidden)]
 pub trait DeviceFile: Read + Write {
     /// What [`mmap`](Self::mmap) gives.
     type Map: Words;
@@ -40,6 +42,7 @@ pub trait DeviceFile: Read + Write {
 }
 
 /// Device memory, which takes only aligned 32-bit accesses. Offsets count bytes.
+#[doc(hidden)]
 pub trait Words {
     /// Reads a word.
     fn load(&mut self, offset: usize) -> u32;
@@ -57,6 +60,12 @@ struct Region<M> {
 }
 
 /// The accelerator behind a UIO device file.
+///
+/// ```no_run
+/// let transport = hbs_hal::transport::uio::Uio::open("/dev/uio0")?;
+/// let accelerator = hbs_hal::Accelerator::new(transport)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Uio<F: DeviceFile = File> {
     file: F,
     registers: Region<F::Map>,
@@ -68,15 +77,30 @@ pub struct Uio<F: DeviceFile = File> {
 impl Uio {
     /// Opens a device such as `/dev/uio0`, and locks it against other users of this driver.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        // A udev rule may have given it another name, and sysfs knows only the kernel's.
-        let path = fs::canonicalize(path)?;
-        let sysfs = Path::new("/sys/class/uio").join(path.file_name().unwrap_or_default());
-        if !sysfs.is_dir() {
+        let Some(sysfs) = sysfs_of(&fs::metadata(&path)?) else {
             let why = "this is no UIO device; the entries of /sys/class/uio name those there are";
             return Err(io::Error::new(ErrorKind::InvalidInput, why));
-        }
+        };
         Self::with_file(File::options().read(true).write(true).open(path).and_then(lock)?, &sysfs)
     }
+}
+
+impl<F: DeviceFile> core::fmt::Debug for Uio<F> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Uio")
+            .field("address", &self.registers.address)
+            .field("dma_bytes", &self.dma.as_ref().map_or(0, |dma| dma.len))
+            .finish_non_exhaustive()
+    }
+}
+
+/// Finds a UIO device in sysfs by its number: in a container, its file may bear another's name.
+fn sysfs_of(file: &fs::Metadata) -> Option<PathBuf> {
+    let (major, minor) = (rustix::fs::major(file.rdev()), rustix::fs::minor(file.rdev()));
+    let folder = PathBuf::from(format!("/sys/dev/char/{major}:{minor}"));
+    let is_uio = file.file_type().is_char_device()
+        && fs::read_link(folder.join("subsystem")).is_ok_and(|class| class.ends_with("uio"));
+    is_uio.then_some(folder)
 }
 
 fn lock(file: File) -> io::Result<File> {
@@ -91,6 +115,7 @@ fn lock(file: File) -> io::Result<File> {
 
 impl<F: DeviceFile> Uio<F> {
     /// Uses an open device file, which the folder `sysfs` describes.
+    #[doc(hidden)]
     pub fn with_file(mut file: F, sysfs: &Path) -> io::Result<Self> {
         let registers = region(&mut file, sysfs, 0)?;
         if registers.len < REGISTER_SPACE {
@@ -191,6 +216,7 @@ impl<F: DeviceFile> Transport for Uio<F> {
 
     fn unmap(&mut self) {
         if let Some(dma) = &mut self.dma {
+            super::mmio::device_barrier();
             (0..self.dma_used).step_by(4).for_each(|at| dma.map.store(dma.start + at, 0));
         }
         self.dma_used = 0;
@@ -221,6 +247,7 @@ impl DeviceFile for File {
 
 /// Memory mapped from a [`File`]. An access outside it panics.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Mapping {
     base: NonNull<u32>,
     len: usize,
