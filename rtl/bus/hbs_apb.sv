@@ -1,7 +1,7 @@
 // The accelerator with APB registers, without wait states, and the core's own DMA port.
 //
-// A write that does not strobe all four bytes is dropped and answered with PSLVERR. On APB3, tie
-// pstrb_i high.
+// A write that strobes only some bytes is dropped and answered with PSLVERR. One that strobes none,
+// as a width converter may issue, is dropped without an error. On APB3, tie pstrb_i high.
 module hbs_apb #(
     parameter int unsigned CORES      = 2,
     parameter int unsigned CHAINS     = 2,
@@ -42,7 +42,7 @@ module hbs_apb #(
   logic partial;
   assign partial   = pwrite_i && pstrb_i != 4'hf;
   assign pready_o  = 1'b1;
-  assign pslverr_o = psel_i && penable_i && partial;
+  assign pslverr_o = psel_i && penable_i && partial && |pstrb_i;
 
   // The trace ports are for simulation.
   /* verilator lint_off PINCONNECTEMPTY */

@@ -1,7 +1,7 @@
 // AXI4-Lite subordinate to the core's register port, one transfer at a time.
 //
-// Every AXI output comes from a flip-flop. A write that does not strobe all four bytes is dropped
-// and answered with SLVERR.
+// Every AXI output comes from a flip-flop. A write that strobes only some bytes is dropped and
+// answered with SLVERR. One that strobes none, as a width converter may issue, is dropped with OKAY.
 module hbs_axi_regs (
     input  logic        clk_i,
     input  logic        rst_ni,
@@ -50,7 +50,7 @@ module hbs_axi_regs (
       rvalid_o  <= fetch_q || (rvalid_o && !rready_i);
     end
     reg_addr_o <= start_write ? awaddr_i : araddr_i;
-    if (write_q) refused_q <= !reg_req_o;
+    if (write_q) refused_q <= !reg_req_o && |wstrb_i;
     // A word that was read may be secret, so it is not kept past its handshake.
     if (fetch_q) rdata_o <= reg_rdata_i;
     else if (!rvalid_o || rready_i) rdata_o <= '0;

@@ -23,7 +23,7 @@ fn suite_under_back_pressure(top: &str, hardware: &Hardware) {
 
     rtl.write(regs::CONFIG, 0);
     for strobe in [0x0, 0x1, 0x7, 0xE] {
-        assert!(!rtl.write_strobed(regs::CONFIG, 3, strobe), "a partial write was accepted");
+        assert_eq!(rtl.write_strobed(regs::CONFIG, 3, strobe), strobe == 0, "strobes {strobe:#x}");
         assert_eq!(rtl.read(regs::CONFIG), 0);
     }
     rtl.write(regs::CONFIG, 3);
@@ -31,25 +31,21 @@ fn suite_under_back_pressure(top: &str, hardware: &Hardware) {
 }
 
 #[test]
-#[ignore = "needs Verilator"]
 fn rtl_suite_over_axi() {
     suite_under_back_pressure("hbs_axi", &SMALL);
 }
 
 #[test]
-#[ignore = "needs Verilator"]
 fn rtl_suite_over_apb() {
     suite_under_back_pressure("hbs_apb", &Hardware::new(1, 1));
 }
 
 #[test]
-#[ignore = "needs Verilator"]
 fn rtl_suite_on_the_verifier() {
     suite::run(Direct::new(rtl("hbs_core", &VERIFIER)), &VERIFIER, 6);
 }
 
 #[test]
-#[ignore = "needs Verilator"]
 fn rtl_verification_vectors() {
     vectors::verify(&mut Accelerator::new(Direct::new(rtl("hbs_core", &VERIFIER))).unwrap());
 }
