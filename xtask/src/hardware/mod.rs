@@ -53,7 +53,11 @@ impl Passed {
                 command.envs(soc::prepare()?);
             }
         }
-        command.args(["run", "--quiet", "--package", "hbs-sim", "--manifest-path"]);
+        command.args(["run", "--quiet", "--package", "hbs-sim"]);
+        if self.args.iter().any(|arg| arg == "--transports") {
+            command.args(["--features", "probe"]);
+        }
+        command.arg("--manifest-path");
         command.arg(root().join("Cargo.toml")).args(["--", task]).args(&self.args);
         // Paths in the arguments are relative to where the user stands.
         command.current_dir(env::current_dir()?);
@@ -99,8 +103,7 @@ pub fn check() -> Result<()> {
         ])
         .env("HBS_VERILATOR", tools::verilator()?)
         .run()?;
-    soc::check_style()?;
-    Passed { args: vec!["--check".into()] }.to("soc")?.run()
+    soc::check()
 }
 
 /// The accelerator's sources, in the order of compilation.

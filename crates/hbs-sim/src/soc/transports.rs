@@ -1,10 +1,10 @@
 //! What a call costs on each transport, and from which length the accelerator beats software.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use hbs_core::{HashEngine, HashFn};
 use hbs_emu::bench::{Model, SpiPort};
-use hbs_hal::Accelerator;
 use hbs_hal::transport::spi::Spi;
+use hbs_hal::{Accelerator, Transport};
 use serde_json::json;
 
 use super::Report;
@@ -50,6 +50,8 @@ pub fn report(machine: &Machine, sample: &Sample) -> Result<Report> {
         ("memory-mapped, DMA, polled", on_cpu(Engine::new(engine::POLLED))?),
         ("memory-mapped, data window", on_cpu(Engine::new(engine::WINDOW))?),
         ("SPI, time on the wires", Line::fit(|len| over_spi(machine, len))?),
+        #[cfg(feature = "probe")]
+        ("JTAG, time on the wires", Line::fit(|len| over_jtag(machine, len))?),
     ] {
         let (call, block, from) = (line.call.round(), line.block.round(), line.overtakes(software));
         let shown = from.map_or("-".into(), |bytes| bytes.to_string());
@@ -61,22 +63,73 @@ pub fn report(machine: &Machine, sample: &Sample) -> Result<Report> {
             "faster_from_bytes": from,
         }));
     }
-    Ok((text, rows.into()))
+    let mut value = json!({ "cycles": rows });
+    #[cfg(target_os = "linux")]
+    for (name, line) in over_uio(machine)? {
+        let (call, block) = (line.call.round(), line.block.round());
+        text += &format!("\n{:32}{call:>8}{block:>9}", format!("UIO, {}", name.replace('_', " ")));
+        value["uio"][name] = json!({ "call": call, "block": block });
+    }
+    Ok((text, value))
+}
+
+/// What hashing `len` bytes adds to `meter`.
+fn cost<T: Transport>(transport: T, len: usize, meter: impl Fn() -> u64) -> Result<u64> {
+    let hash = || -> Result<u64, hbs_hal::Error<T::Error>> {
+        let mut driver = Accelerator::new(transport)?;
+        let before = meter();
+        let mut stream = driver.begin(HashFn::Sha256)?;
+        driver.update(&mut stream, &vec![0; len])?;
+        driver.finish(&mut stream, &mut [0; 32])?;
+        Ok(meter() - before)
+    };
+    hash().map_err(|error| anyhow!("hashing failed: {error:?}"))
+}
+
+/// Through probe-rs, with TCK at a sixth of the clock and a probe that takes no time.
+#[cfg(feature = "probe")]
+fn over_jtag(machine: &Machine, len: usize) -> Result<u64> {
+    use hbs_sim::jtag;
+
+    let cable = Default::default();
+    let session = jtag::attach(machine.hardware.device()?, &cable)?;
+    let probe = hbs_hal::transport::probe::Probe::new(session, jtag::BASE.into());
+    cost(probe, len, || 6 * cable.clocks.load(std::sync::atomic::Ordering::Relaxed))
+}
+
+/// No kernel runs here, so these are counts and not cycles.
+#[cfg(target_os = "linux")]
+fn over_uio(machine: &Machine) -> Result<[(&'static str, Line); 3]> {
+    use hbs_sim::uio::{Counts, DMA, REGISTERS, StandIn, sysfs};
+
+    let fit = |pick: fn(Counts) -> u64| {
+        Line::fit(|len| {
+            let (file, maps) =
+                (StandIn::new(machine.hardware.design()?, None), sysfs(&[REGISTERS, DMA]));
+            let uio = hbs_hal::transport::uio::Uio::with_file(file.clone(), maps.path())?;
+            cost(uio, len, || pick(file.counts()))
+        })
+    };
+    Ok([
+        ("system_calls", fit(|counts| counts.system_calls)?),
+        ("register_accesses", fit(|counts| counts.register_accesses)?),
+        ("buffer_writes", fit(|counts| counts.dma_writes)?),
+    ])
 }
 
 /// On the emulator, with SCK at a sixth of the clock and a host that takes no time.
 fn over_spi(machine: &Machine, len: usize) -> Result<u64> {
-    let mut cycles = [0; 2];
-    for (hashes, cycles) in cycles.iter_mut().enumerate() {
-        let mut port = SpiPort::new(machine.hardware.device()?);
-        let mut driver = Accelerator::new(Spi::new(&mut port))?;
-        for _ in 0..hashes {
-            let mut stream = driver.begin(HashFn::Sha256)?;
-            driver.update(&mut stream, &vec![0; len])?;
-            driver.finish(&mut stream, &mut [0; 32])?;
+    let mut port = SpiPort::new(machine.hardware.device()?);
+    // Waits out the wipe after reset.
+    Accelerator::new(Spi::new(&mut port))?;
+    let mut pass = |hashes: bool| -> Result<u64> {
+        let (start, spi) = (Model::cycle(port.model_mut()), Spi::new(&mut port));
+        if hashes {
+            cost(spi, len, || 0)?;
+        } else {
+            Accelerator::new(spi)?;
         }
-        drop(driver);
-        *cycles = Model::cycle(port.model_mut());
-    }
-    Ok(cycles[1] - cycles[0])
+        Ok(Model::cycle(port.model_mut()) - start)
+    };
+    Ok(pass(true)? - pass(false)?)
 }

@@ -1,11 +1,11 @@
 //! The driver on the emulator's own register port.
 
-use hbs_core::engine::{Capped, Rung};
+use hbs_core::engine::{Capped, Preamble, Proof, Rung, Tree};
 use hbs_core::{Params, VerifyError};
 use hbs_emu::bench::Model;
 use hbs_emu::measure::{Options, measure};
 use hbs_emu::{Emulator, Hardware, Preset};
-use hbs_hal::regs::Fault;
+use hbs_hal::regs::{self, Fault};
 use hbs_hal::{Accelerator, Error};
 use hbs_testkit::{conformance, vectors};
 
@@ -63,25 +63,44 @@ fn a_failed_dma_read_is_an_error_and_no_verdict() {
 }
 
 #[test]
+fn an_abandoned_result_leaves_no_output_and_no_interrupt() {
+    let (mut emulator, blocks) = (emulator(&Hardware::new(1, 1)), [[7; 64]]);
+    let mut driver = Accelerator::new(&mut emulator).unwrap();
+    std::mem::forget(driver.start_compress(None, &blocks).unwrap());
+    Model::run(driver.transport_mut().model_mut(), 1000);
+    assert!(driver.transport_mut().model_mut().irq());
+    drop(driver);
+    assert!(!emulator.model_mut().irq());
+    assert_eq!(emulator.model_mut().read(regs::DATA_OUT), 0);
+}
+
+#[test]
+fn operands_of_the_wrong_length_are_refused() {
+    let mut driver = driver(&Hardware::new(1, 1));
+    let tree = &Tree::new(Params::named("XMSS-SHA2_10_256").tree(0), &[0; 32]);
+    let (proof, signature) = (Proof { leaf: 0, chains_at: 0, path_at: 0 }, &mut &[0; 4096][..]);
+    let refused = Some(Error::Fault(Fault::Length));
+    assert_eq!(driver.start_root(tree, signature, proof, &[0; 24]).err(), refused);
+    for (root, randomizer) in [(&[0; 32][..], &[0; 31][..]), (&[0; 33], &[0; 32])] {
+        let preamble = Preamble { index: 0, root };
+        let started = driver.start_message_root(tree, signature, proof, preamble, randomizer, b"");
+        assert_eq!(started.err(), refused);
+    }
+}
+
+#[test]
 fn verification_vectors() {
     vectors::verify(&mut driver(&Hardware::new(8, 7)));
 }
 
-/// The other key cases take minutes, and run in `all_key_vectors`.
 #[test]
-fn small_key_vectors() {
-    let small = |params: &Params| {
-        (0..params.levels()).all(|at| params.tree(at).height() == 5 && params.tree(at).w() < 8)
-    };
-    vectors::keys(&mut driver(&Hardware::new(8, 7)), vectors::LMS_KEYS, small);
+fn lms_key_vectors() {
+    vectors::keys(&mut driver(&Hardware::new(8, 7)), vectors::LMS_KEYS, |_| true);
 }
 
 #[test]
-#[ignore = "takes minutes"]
-fn all_key_vectors() {
-    for files in [vectors::LMS_KEYS, vectors::XMSS_KEYS] {
-        vectors::keys(&mut driver(&Hardware::new(8, 7)), files, |_| true);
-    }
+fn xmss_key_vectors() {
+    vectors::keys(&mut driver(&Hardware::new(8, 7)), vectors::XMSS_KEYS, |_| true);
 }
 
 #[test]

@@ -1,11 +1,13 @@
-//! The driver on every back end. The tests in `rtl` need Verilator, and are ignored unless
-//! `cargo xtask test` runs them.
+//! The driver on every back end. Those on the RTL need Verilator and the feature `rtl`;
+//! `cargo xtask test hardware` runs them.
 
+mod custody;
 mod emulator;
 mod flaky;
 mod misbehaving;
 #[cfg(feature = "probe")]
 mod probe;
+#[cfg(feature = "rtl")]
 mod rtl;
 mod signer;
 mod spi;

@@ -1,9 +1,10 @@
 //! Devices that are absent, wrong, dead or mad.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 
-use hbs_core::VerifyError;
 use hbs_core::sign::VolatileStore;
+use hbs_core::{Sign, SignError, VerifyError};
 use hbs_emu::bench::Random;
 use hbs_emu::{Emulator, Hardware};
 use hbs_hal::regs::{self, status};
@@ -11,7 +12,7 @@ use hbs_hal::transport::mmio::{Mmio, Polled};
 use hbs_hal::{Accelerator, Error, KeySource, OnChipSigner, Transport};
 
 use crate::emulator::emulator;
-use crate::suite::{QUICK, SIGNED};
+use crate::suite::{QUICK, SIGNED, index_of};
 
 /// Passes each word that is read through `change`, with its offset.
 struct Tampered<F> {
@@ -77,7 +78,7 @@ fn a_device_that_hangs_or_vanishes_is_an_error() {
         (done, Error::Protocol(done)),
         (!0, Error::Protocol(!0)),
     ] {
-        let broken = std::cell::Cell::new(false);
+        let broken = Cell::new(false);
         let change =
             |offset, word| if broken.get() && offset == regs::STATUS { stuck } else { word };
         let mut driver = tampered(change).unwrap();
@@ -86,6 +87,52 @@ fn a_device_that_hangs_or_vanishes_is_an_error() {
         broken.set(false);
         SIGNED[0].verify(&mut driver).unwrap();
     }
+}
+
+/// probe-rs reads again when a slow bus was busy, which takes two words from the queue.
+#[test]
+fn a_repeated_read_is_an_error_and_no_verdict() {
+    struct Repeats(Emulator, i32);
+
+    impl Transport for Repeats {
+        type Error = Infallible;
+
+        fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<(), Infallible> {
+            self.1 -= i32::from(offset == regs::DATA_OUT);
+            if offset == regs::DATA_OUT && self.1 == 0 {
+                self.0.read(offset, words)?;
+            }
+            self.0.read(offset, words)
+        }
+
+        fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), Infallible> {
+            self.0.write(offset, words)
+        }
+    }
+
+    for word in 1..=6 {
+        let mut driver = Accelerator::new(Repeats(emulator(&Hardware::new(1, 1)), word)).unwrap();
+        let failed = SIGNED[0].verify(&mut driver);
+        assert!(matches!(failed, Err(VerifyError::Engine(Error::Protocol(_)))), "{failed:?}");
+        SIGNED[0].verify(&mut driver).unwrap();
+    }
+}
+
+#[test]
+fn a_false_index_spends_none() {
+    let (false_index, secret) = (Cell::new(None), hbs_testkit::secret(QUICK, 1));
+    let change = |offset, word| false_index.get().filter(|_| offset == regs::INDEX).unwrap_or(word);
+    let (mut driver, signature) = (tampered(change).unwrap(), &mut [0; QUICK.signature_len()]);
+    let source = KeySource::Registers(&secret);
+    let mut signer = OnChipSigner::generate(&mut driver, source, VolatileStore::new()).unwrap();
+    signer.sign(b"", signature).unwrap();
+    for index in [0, 2, 30, 1 << 20] {
+        false_index.set(Some(index));
+        assert!(matches!(signer.sign(b"", signature), Err(SignError::Engine(Error::Protocol(_)))));
+    }
+    false_index.set(None);
+    signer.sign(b"", signature).unwrap();
+    assert_eq!((index_of(signature), signer.remaining()), (1, 30));
 }
 
 #[test]

@@ -16,8 +16,8 @@ const HARDWARE: Hardware = Hardware::new(4, 4);
 
 /// A store that counts its writes, and refuses them on demand.
 #[derive(Default)]
-struct Store {
-    state: Cell<Option<std::ops::Range<u64>>>,
+pub struct Store {
+    pub state: Cell<Option<std::ops::Range<u64>>>,
     writes: Cell<u32>,
     full: Cell<bool>,
 }
@@ -96,7 +96,6 @@ fn xmss_matches_software_across_a_power_cycle() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
 fn a_whole_xmss_tree_matches_software() {
     matches_software(Params::named("XMSS-SHA2_10_256"), 1024, &[100, 511, 700]);
 }

@@ -12,6 +12,7 @@ use hbs_emu::bench::{Model, Ram, Random, SpiPort};
 use hbs_emu::device::Device;
 use hbs_hal::transport::spi::{self as transport, Spi};
 use hbs_hal::{Accelerator, Error};
+#[cfg(feature = "rtl")]
 use hbs_sim::{Design, RtlSpi};
 
 use crate::suite::{self, SIGNED};
@@ -34,6 +35,7 @@ impl Fpga for SpiPort<Device<Ram>> {
     }
 }
 
+#[cfg(feature = "rtl")]
 impl Fpga for RtlSpi {
     fn run(&mut self, cycles: u64) {
         RtlSpi::run(self, cycles);
@@ -86,6 +88,7 @@ fn emulated() -> SpiPort<Device<Ram>> {
     SpiPort::new(HARDWARE.device().unwrap())
 }
 
+#[cfg(feature = "rtl")]
 fn simulated() -> RtlSpi {
     RtlSpi::new(&Design::new("hbs_spi", &HARDWARE).unwrap()).unwrap()
 }
@@ -101,13 +104,13 @@ fn suite_with_an_interrupt_pin() {
 }
 
 #[test]
-#[ignore = "needs Verilator"]
+#[cfg(feature = "rtl")]
 fn rtl_suite() {
     suite_with_the_pin(simulated(), 2);
 }
 
 #[test]
-#[ignore = "needs Verilator"]
+#[cfg(feature = "rtl")]
 fn rtl_takes_slow_and_lopsided_clocks() {
     for halves in [(2, 4), (4, 2), (7, 5)] {
         let mut fpga = simulated();
@@ -117,7 +120,7 @@ fn rtl_takes_slow_and_lopsided_clocks() {
 }
 
 /// Sends each frame as one full-duplex transfer through `link`.
-struct Frames<F>(F);
+pub struct Frames<F>(pub F);
 
 impl<F> spi::ErrorType for Frames<F> {
     type Error = Infallible;
@@ -182,7 +185,7 @@ fn an_unwired_bus_is_an_error() {
 }
 
 #[test]
-#[ignore = "needs Verilator"]
+#[cfg(feature = "rtl")]
 fn rtl_and_emulator_answer_alike_in_the_same_cycles() {
     let (mut ours, mut theirs, mut random) = (emulated(), simulated(), Random(3));
     let mut both = |frame: &mut [u8]| {
