@@ -55,6 +55,9 @@ impl<T: Transport> Accelerator<T> {
         resumed: bool,
         blocks: &[u8],
     ) -> Outcome<T> {
+        if self.capabilities().hash != HashFn::Shake256 {
+            return Err(Lack::Hash(HashFn::Shake256).into());
+        }
         let before = zeroize::Zeroizing::new(*sponge);
         let mut input = Input::bytes(blocks);
         if resumed {

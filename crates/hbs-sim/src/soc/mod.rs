@@ -11,7 +11,7 @@ mod transports;
 mod work;
 
 use anyhow::{Result, ensure};
-use hbs_emu::HardwareArgs;
+use hbs_emu::{HardwareArgs, HashCore};
 use layout::{HEADER_SIZE, SLOT, engine, mail};
 use machine::{Engine, Machine};
 use sample::Sample;
@@ -43,7 +43,8 @@ type Report = (String, serde_json::Value);
 pub fn run(args: &Args) -> Result<()> {
     let hardware = args.hardware.resolve()?;
     let serves = hardware.lms && hardware.xmss && hardware.max_height >= 10;
-    ensure!(serves, "the firmware needs both schemes, at height 10");
+    let serves = serves && hardware.hash == HashCore::Sha256;
+    ensure!(serves, "the firmware needs both schemes on SHA-256 cores, at height 10");
     ensure!(!(args.rungs && hardware.verify_only), "--rungs needs hardware that signs");
     let (machine, samples) = (&Machine::new(hardware)?, &mut Sample::both()?);
     let (text, value) = match args {

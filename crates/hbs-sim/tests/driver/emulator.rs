@@ -4,7 +4,7 @@ use hbs_core::engine::{Capped, Preamble, Proof, Rung, Tree};
 use hbs_core::{Params, VerifyError};
 use hbs_emu::bench::Model;
 use hbs_emu::measure::{Options, measure};
-use hbs_emu::{Emulator, Hardware, Preset};
+use hbs_emu::{Emulator, Hardware, HashCore, Preset};
 use hbs_hal::regs::{self, Fault};
 use hbs_hal::{Accelerator, Error};
 use hbs_testkit::{conformance, vectors};
@@ -17,6 +17,24 @@ pub fn emulator(hardware: &Hardware) -> Emulator {
 
 pub fn driver(hardware: &Hardware) -> Accelerator<Emulator> {
     Accelerator::new(emulator(hardware)).unwrap()
+}
+
+/// A build with SHA-256 cores and one with Keccak cores, which between them serve every set that
+/// any build does.
+fn both_hashes() -> [Accelerator<Emulator>; 2] {
+    [Hardware::new(8, 7), keccak(8, 7)].each_ref().map(driver)
+}
+
+fn keccak(cores: u32, chains: u32) -> Hardware {
+    let mut hardware = Hardware::new(cores, chains);
+    hardware.hash = HashCore::Keccak;
+    hardware
+}
+
+#[test]
+fn suite_on_keccak_cores() {
+    suite::run(emulator(&keccak(3, 2)), &keccak(3, 2), 8);
+    suite::run(emulator(&keccak(1, 1)).without_dma(), &keccak(1, 1), 3);
 }
 
 #[test]
@@ -90,17 +108,21 @@ fn operands_of_the_wrong_length_are_refused() {
 
 #[test]
 fn verification_vectors() {
-    vectors::verify(&mut driver(&Hardware::new(8, 7)));
+    both_hashes().iter_mut().for_each(vectors::verify);
 }
 
 #[test]
 fn lms_key_vectors() {
-    vectors::keys(&mut driver(&Hardware::new(8, 7)), vectors::LMS_KEYS, |_| true);
+    for mut driver in both_hashes() {
+        vectors::keys(&mut driver, vectors::LMS_KEYS, |_| true);
+    }
 }
 
 #[test]
 fn xmss_key_vectors() {
-    vectors::keys(&mut driver(&Hardware::new(8, 7)), vectors::XMSS_KEYS, |_| true);
+    for mut driver in both_hashes() {
+        vectors::keys(&mut driver, vectors::XMSS_KEYS, |_| true);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use hbs_core::{
     HashEngine, HashFn, Params, PublicKey, ReadError, Rejection, Sign, SoftEngine, Source,
     TreeParams, VerifyError,
 };
-use hbs_emu::Hardware;
+use hbs_emu::{Hardware, HashCore};
 use hbs_hal::regs::Fault;
 use hbs_hal::{Accelerator, Error, KeySource, Lack, OnChipSigner, Transport};
 use hbs_testkit::conformance::{self, ReadOnce};
@@ -21,6 +21,9 @@ use crate::flaky::Flaky;
 /// The standard set with the least work.
 pub const QUICK: Params = Params::named("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2");
 
+/// The same, for Keccak cores.
+const QUICK_SHAKE: Params = Params::named("LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W2");
+
 pub struct Signed {
     pub public: PublicKey,
     pub message: Vec<u8>,
@@ -28,14 +31,20 @@ pub struct Signed {
 }
 
 /// Software's signatures. The first is the quickest to verify, and the second's message is long.
-pub static SIGNED: LazyLock<[Signed; 3]> = LazyLock::new(|| {
-    [(QUICK, 33), ("5/4,5/2".parse().unwrap(), 3001), (Params::named("XMSSMT-SHA2_20/4_192"), 0)]
-        .map(|(params, len)| {
-            let (mut key, message) =
-                (generate(SoftEngine::new(), secret(params, 1), WHOLE), bytes(2, len));
-            let signature = (0..6).map(|_| sign(&mut key, &message)).last().unwrap();
-            Signed { public: key.public_key().clone(), message, signature }
-        })
+pub static SIGNED: LazyLock<[Signed; 5]> = LazyLock::new(|| {
+    [
+        (QUICK, 33),
+        ("5/4,5/2".parse().unwrap(), 3001),
+        (Params::named("XMSSMT-SHA2_20/4_192"), 0),
+        (QUICK_SHAKE, 3001),
+        (Params::named("XMSSMT-SHAKE256_20/4_192"), 33),
+    ]
+    .map(|(params, len)| {
+        let (mut key, message) =
+            (generate(SoftEngine::new(), secret(params, 1), WHOLE), bytes(2, len));
+        let signature = (0..6).map(|_| sign(&mut key, &message)).last().unwrap();
+        Signed { public: key.public_key().clone(), message, signature }
+    })
 });
 
 impl Signed {
@@ -46,6 +55,16 @@ impl Signed {
 
 type Driver<'a> = Accelerator<Flaky<'a>>;
 
+/// The quickest LMS set that the device's cores compute.
+fn quick(driver: &Driver) -> Params {
+    if driver.capabilities().hash == HashFn::Sha256 { QUICK } else { QUICK_SHAKE }
+}
+
+/// The quickest signature that the device can verify.
+fn served(driver: &Driver) -> &'static Signed {
+    SIGNED.iter().find(|signed| driver.serves(signed.public.verifying_key().top())).unwrap()
+}
+
 /// Runs the suite on a device of this configuration. `effort` scales its random parts.
 pub fn run(transport: impl Transport, hardware: &Hardware, effort: u32) {
     run_on(&mut Accelerator::new(Flaky::new(transport)).unwrap(), hardware, effort);
@@ -53,10 +72,12 @@ pub fn run(transport: impl Transport, hardware: &Hardware, effort: u32) {
 
 fn run_on(driver: &mut Driver, hardware: &Hardware, effort: u32) {
     capabilities_are_reported_and_enforced(driver, hardware);
-    hashing_matches_sha2(driver);
+    hashing_matches_software(driver);
     conformance::check_where(driver, effort, |tree| tree.w() < 8 || effort > 8);
     signatures_get_the_right_verdict(driver);
-    commands_start_apart_from_their_wait(driver);
+    if hardware.hash == HashCore::Sha256 {
+        commands_start_apart_from_their_wait(driver);
+    }
     refused_commands_leave_the_device_usable(driver);
     failed_transfers_give_no_verdict(driver, effort);
     if !hardware.verify_only && hardware.lms {
@@ -64,7 +85,7 @@ fn run_on(driver: &mut Driver, hardware: &Hardware, effort: u32) {
         failed_transfers_reuse_no_index(driver, effort);
     }
     driver.zeroize().unwrap();
-    hashing_matches_sha2(driver);
+    hashing_matches_software(driver);
 }
 
 fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardware) {
@@ -73,6 +94,12 @@ fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardwa
     assert_eq!(numbers, [hardware.cores, hardware.chains, hardware.max_height]);
     assert_eq!((found.lms, found.xmss), (hardware.lms, hardware.xmss));
     assert_eq!(found.signer, !hardware.verify_only);
+    let (hash, other, xmss) = match hardware.hash {
+        HashCore::Sha256 => (HashFn::Sha256, HashFn::Shake256, "XMSSMT-SHA2_20/4_256"),
+        _ => (HashFn::Shake256, HashFn::Sha256, "XMSSMT-SHAKE256_20/4_256"),
+    };
+    assert_eq!(found.hash, hash);
+    let quick = quick(driver).tree(0);
 
     let mut refusal = |params: TreeParams| {
         let tree = Tree::new(params, &[0; 32]);
@@ -81,23 +108,22 @@ fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardwa
             _ => None,
         }
     };
-    let shake = TreeParams::lms(HashFn::Shake256, 32, 4, 5).unwrap();
-    assert_eq!(refusal(shake), Some(Lack::Hash(HashFn::Shake256)));
+    let foreign = TreeParams::lms(other, 32, 4, 5).unwrap();
+    assert_eq!(refusal(foreign), Some(Lack::Hash(other)));
     if hardware.lms && hardware.verify_only {
-        assert_eq!(refusal(QUICK.tree(0)), Some(Lack::Signer));
+        assert_eq!(refusal(quick), Some(Lack::Signer));
     }
     assert!(matches!(driver.begin(HashFn::Sha512), Err(Error::Unsupported(Lack::Hash(_)))));
-    assert!(!driver.serves(shake));
-    assert_eq!(driver.serves(QUICK.tree(0)), hardware.lms);
-    assert_eq!(driver.serves(Params::named("XMSSMT-SHA2_20/4_256").tree(0)), hardware.xmss);
-    let tall = TreeParams::lms(HashFn::Sha256, 32, 4, 25).unwrap();
+    assert!(!driver.serves(foreign));
+    assert_eq!(driver.serves(quick), hardware.lms);
+    assert_eq!(driver.serves(Params::named(xmss).tree(0)), hardware.xmss);
+    let tall = TreeParams::lms(hash, 32, 4, 25).unwrap();
     assert_eq!(driver.serves(tall), hardware.lms && hardware.max_height == 25);
 
     assert_eq!(driver.takes_secrets(), found.signer && driver.transport().is_on_chip());
     if found.signer && !driver.transport().is_on_chip() {
         let before = driver.transport().accesses;
-        let refused =
-            driver.leaves(&Tree::new(QUICK.tree(0), &[0; 16]), &[0; 24], &[0], &mut [0; 24]);
+        let refused = driver.leaves(&Tree::new(quick, &[0; 16]), &[0; 24], &[0], &mut [0; 24]);
         assert!(matches!(refused, Err(Error::SecretOffChip)), "{refused:?}");
         assert_eq!(driver.transport().accesses, before);
         driver.allow_secrets_off_chip();
@@ -105,12 +131,24 @@ fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardwa
     assert_eq!(driver.takes_secrets(), found.signer);
 }
 
-fn hashing_matches_sha2(driver: &mut Driver) {
-    for len in [0, 1, 55, 56, 64, 119, 120, 127, 128, 129, 192, 1000] {
+fn hashing_matches_software(driver: &mut Driver) {
+    fn shake<E: HashEngine>(engine: &mut E, parts: [&[u8]; 2]) -> Result<[u8; 32], E::Error> {
+        let (mut stream, mut digest) = (engine.begin(HashFn::Shake256)?, [0; 32]);
+        parts.iter().try_for_each(|part| engine.update(&mut stream, part))?;
+        engine.finish(&mut stream, &mut digest).map(|()| digest)
+    }
+    for len in [0, 1, 55, 56, 64, 119, 120, 127, 128, 129, 135, 136, 137, 192, 272, 1000] {
         let message = bytes(len as u64, len);
         let (head, tail) = message.split_at(len % 7);
-        let digest = driver.sha256().chain(head).chain(tail).finalize_fixed();
-        assert_eq!(digest, Sha256::digest(&message), "{len} bytes");
+        if driver.capabilities().hash == HashFn::Sha256 {
+            let digest = driver.sha256().chain(head).chain(tail).finalize_fixed();
+            assert_eq!(digest, Sha256::digest(&message), "{len} bytes");
+        } else {
+            let Ok(expected) = shake(&mut SoftEngine::new(), [head, tail]);
+            assert_eq!(shake(driver, [head, tail]), Ok(expected), "{len} bytes");
+            let refused = driver.sha256().chain(&message).try_finalize();
+            assert_eq!(refused, Err(Error::Unsupported(Lack::Hash(HashFn::Sha256))));
+        }
     }
 }
 
@@ -132,7 +170,7 @@ fn signatures_get_the_right_verdict(driver: &mut Driver) {
         assert!(matches!(verdict, Err(VerifyError::Rejected(Rejection::Mismatch))), "{verdict:?}");
     }
     if driver.capabilities().lms {
-        SIGNED[0].verify(&mut Capped::new(&mut *driver, Rung::Chains)).unwrap();
+        served(driver).verify(&mut Capped::new(&mut *driver, Rung::Chains)).unwrap();
     }
 }
 
@@ -141,6 +179,8 @@ fn commands_start_apart_from_their_wait(driver: &mut Driver) {
     blocks[8] = [0; 64];
     (blocks[8][0], blocks[8][62]) = (0x80, 0x10);
     drop(driver.start_compress(None, &blocks).unwrap());
+    let refused = driver.start_compress(None, &[]).and_then(|pending| pending.wait());
+    assert_eq!(refused, Err(Error::Fault(Fault::Length)));
 
     let mut pending = driver.start_compress(None, &blocks[..4]).unwrap();
     assert!((0..10_000).any(|_| pending.poll().unwrap()));
@@ -164,15 +204,13 @@ impl Source for FailsAt {
 }
 
 fn refused_commands_leave_the_device_usable(driver: &mut Driver) {
-    let signed = SIGNED.iter().find(|s| driver.serves(s.public.verifying_key().top())).unwrap();
+    let signed = served(driver);
     let params = signed.public.verifying_key().top();
     let (tree, value) = (Tree::new(params, &[0; 32]), &mut [0; 32][..params.n()]);
 
     let backwards = Chains { leaf: 0, first: 0, spans: &[Span { from: 2, to: 1 }], seed: None };
     let refused = driver.chains(&tree, backwards, value);
     assert!(matches!(refused, Err(Error::Fault(Fault::Operand))), "{refused:?}");
-    let refused = driver.start_compress(None, &[]).and_then(|pending| pending.wait());
-    assert!(matches!(refused, Err(Error::Fault(Fault::Length))), "{refused:?}");
     let proof = Proof { leaf: 0, chains_at: 0, path_at: 0 };
     let unread = driver.root(&tree, &mut FailsAt(500), proof, value);
     assert!(matches!(unread, Err(VerifyError::Read(_))), "{unread:?}");
@@ -186,7 +224,7 @@ fn failure_points(accesses: u64, effort: u32) -> impl Iterator<Item = u64> {
 }
 
 fn failed_transfers_give_no_verdict(driver: &mut Driver, effort: u32) {
-    let signed = SIGNED.iter().find(|s| driver.serves(s.public.verifying_key().top())).unwrap();
+    let signed = served(driver);
     let before = driver.transport().accesses;
     signed.verify(driver).unwrap();
     let mut failures = 0;
@@ -204,21 +242,21 @@ fn failed_transfers_give_no_verdict(driver: &mut Driver, effort: u32) {
     assert!(failures >= effort);
 
     driver.transport_mut().fail(1, 0);
-    let mut stream = driver.begin(HashFn::Sha256).unwrap();
+    let mut stream = driver.begin(driver.capabilities().hash).unwrap();
     assert!(matches!(driver.update(&mut stream, &[0; 200]), Err(Error::Transport(_))));
     assert!(matches!(driver.finish(&mut stream, &mut [0; 32]), Err(Error::BrokenStream)));
 }
 
 fn both_signers_match_software(driver: &mut Driver, effort: u32) {
-    let count = effort.min(16);
-    let mut soft = generate(SoftEngine::new(), secret(QUICK, 3), WHOLE);
+    let (count, params) = (effort.min(16), quick(driver));
+    let mut soft = generate(SoftEngine::new(), secret(params, 3), WHOLE);
     let expected: Vec<_> =
         (0..2 * count).map(|at| sign(&mut soft, &bytes(4, at as usize))).collect();
 
-    let mut key = generate(&mut *driver, secret(QUICK, 3), Traversal::Bds { k: 3 });
+    let mut key = generate(&mut *driver, secret(params, 3), Traversal::Bds { k: 3 });
     (0..count as usize).for_each(|at| assert!(sign(&mut key, &bytes(4, at)) == expected[at]));
 
-    let (secret, mut store) = (secret(QUICK, 3), VolatileStore::new());
+    let (secret, mut store) = (secret(params, 3), VolatileStore::new());
     let (source, mut signature) = (KeySource::Registers(&secret), [0; QUICK.signature_len()]);
     let mut signer = OnChipSigner::generate(driver, source, &mut store).unwrap();
     assert_eq!(signer.public_key(), soft.public_key());
@@ -241,7 +279,7 @@ pub fn index_of(signature: &[u8]) -> u32 {
 }
 
 fn failed_transfers_reuse_no_index(driver: &mut Driver, effort: u32) {
-    let (secret, mut signature) = (secret(QUICK, 5), [0; QUICK.signature_len()]);
+    let (secret, mut signature) = (secret(quick(driver), 5), [0; QUICK.signature_len()]);
     let source = KeySource::Registers(&secret);
     let mut signer = OnChipSigner::generate(driver, source, VolatileStore::new()).unwrap();
     let before = signer.accelerator_mut().transport().accesses;
