@@ -41,8 +41,8 @@ module hbs_core
 );
 
   if (CHAINS < 1 || CHAINS > CORES || CORES > 64 || !(LMS || XMSS) || BDS_K < 2 || BDS_K > 8 ||
-      MAX_HEIGHT < 1 || MAX_HEIGHT > 25) begin : g_refuse
-    $error("hbs_core needs 1 <= CHAINS <= CORES <= 64, a scheme, BDS_K in 2..8 and MAX_HEIGHT in 1..25");
+      MAX_HEIGHT < 5 || MAX_HEIGHT > 25) begin : g_refuse
+    $error("hbs_core needs 1 <= CHAINS <= CORES <= 64, a scheme, BDS_K in 2..8 and MAX_HEIGHT in 5..25");
   end
 
   localparam int InputWords = 32;

@@ -4,12 +4,13 @@ mod soc;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 use hbs_emu::MeasureArgs;
-use hbs_emu::measure::{Progress, measure};
+use hbs_emu::bench::Model;
+use hbs_emu::measure::{Progress, Report, measure};
 use hbs_sim::{Design, Rtl};
 
 #[derive(Parser)]
@@ -26,6 +27,9 @@ struct SimArgs {
     /// Write a VCD waveform; it grows by about a gigabyte for each million cycles
     #[arg(long, value_name = "FILE")]
     waveform: Option<PathBuf>,
+    /// Run the emulator too: fail unless it counts the same, and report how much faster it is
+    #[arg(long)]
+    compare: bool,
     /// Print one JSON value
     #[arg(long)]
     json: bool,
@@ -33,16 +37,33 @@ struct SimArgs {
     measure: MeasureArgs,
 }
 
+/// Also returns the time to the first signature, nearly all of which goes to making the key.
+fn timed(model: impl Model, name: &str, args: &MeasureArgs) -> Result<(Report, Duration)> {
+    let (start, mut first) = (Instant::now(), Duration::ZERO);
+    let report =
+        measure(model, &args.params, args.options(), &mut |Progress { done, total, .. }| {
+            if done == 1 {
+                first = start.elapsed();
+            }
+            if done % 10 == 0 {
+                eprintln!("{name}: {done} of {total} signatures after {:.0?}", start.elapsed());
+            }
+        })?;
+    Ok((report, first))
+}
+
 fn sim(args: SimArgs) -> Result<()> {
-    let mut design = Design::new("hbs_core", &args.measure.hardware.resolve()?)?;
+    let hardware = args.measure.hardware.resolve()?;
+    let mut design = Design::new("hbs_core", &hardware)?;
     design.waveform = args.waveform;
-    let (rtl, start) = (Rtl::new(&design)?, Instant::now());
-    let progress = &mut |Progress { done, total, .. }| {
-        if done % 10 == 0 {
-            eprintln!("{done} of {total} signatures after {:.0?}", start.elapsed());
-        }
-    };
-    let report = measure(rtl, &args.measure.params, args.measure.options(), progress)?;
+    let (report, slow) = timed(Rtl::new(&design)?, "RTL", &args.measure)?;
+    if args.compare {
+        let (emulated, fast) = timed(hardware.device()?, "emulator", &args.measure)?;
+        ensure!(emulated == report, "the models differ\nRTL: {report}\nemulator: {emulated}");
+        let ratio = slow.div_duration_f64(fast);
+        eprintln!("the same cycles; a key and its first signature took Verilator {slow:.2?}");
+        eprintln!("and the emulator {fast:.2?}, which is {ratio:.0} times as fast");
+    }
     if args.json {
         println!("{:#}", serde_json::to_value(&report)?);
     } else {

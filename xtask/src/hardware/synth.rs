@@ -5,13 +5,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
-use hbs_emu::{Hardware, HardwareArgs};
+use anyhow::{Context, Result, bail, ensure};
+use hbs_emu::{Hardware, HardwareArgs, HashCore};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{sources_of, tools};
 use crate::shell::{Run, target_dir};
+
+/// The cells of a netlist, by type.
+type Cells = BTreeMap<String, u64>;
+
+const KECCAK_CORE: &str = "hbs_keccak_core";
 
 /// The front end that a design is built with.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -91,48 +96,95 @@ pub fn run(args: &Args) -> Result<()> {
 /// A top module in one configuration, and the folder of its results.
 pub struct Design {
     top: String,
-    read: String,
+    hardware: Hardware,
+    /// The sources' names in `dir`, as a Yosys script cannot quote a space in the checkout's path.
+    files: String,
     pub dir: PathBuf,
 }
 
 impl Design {
     pub fn new(top: &str, hardware: &Hardware) -> Result<Self> {
-        let parameters = hardware.parameters();
-        let name: String = parameters.iter().map(|(_, value)| format!("-{value}")).collect();
-        let dir = target_dir(&format!("synth/{top}{name}"))?;
-        // Paths are relative to `dir`, as a Yosys script cannot quote a space in the checkout's.
-        let mut read = format!("read_slang --top {top} -D SYNTHESIS");
-        read.extend(parameters.iter().map(|(name, value)| format!(" -G {name}={value}")));
+        let values = hardware.parameters().into_iter().map(|(_, value)| format!("-{value}"));
+        let dir = target_dir(&format!("synth/{top}{}", values.collect::<String>()))?;
+        let mut files = String::new();
         for file in sources_of(top)? {
             let copy = file.file_name().context("a source has no name")?;
             fs::copy(&file, dir.join(copy)).with_context(|| format!("reading {file:?}"))?;
-            read += &format!(" {}", copy.display());
+            files += &format!(" {}", copy.display());
         }
-        Ok(Self { top: top.into(), read, dir })
+        Ok(Self { top: top.into(), hardware: *hardware, files, dir })
+    }
+
+    /// The command that elaborates a module.
+    fn read(&self, top: &str, parameters: &[(&str, u32)]) -> String {
+        let values = parameters.iter().map(|(name, value)| format!(" -G {name}={value}"));
+        format!("read_slang --top {top} -D SYNTHESIS{}{}", values.collect::<String>(), self.files)
+    }
+
+    fn read_top(&self) -> String {
+        self.read(&self.top, &self.hardware.parameters())
     }
 
     fn yosys(&self, name: &str, script: &str) -> Result<()> {
         let file = format!("{name}.ys");
-        fs::write(self.dir.join(&file), format!("{}\n{script}\n", self.read))?;
+        fs::write(self.dir.join(&file), script)?;
         Command::new(tools::yosys()?)
             .current_dir(&self.dir)
             .args(["-q", "-l", &format!("{name}.log"), &file])
             .run()
     }
 
+    /// A SHA-256 design is flattened. Keccak cores are too large for that, so each kind is
+    /// synthesised once and counted as often as it occurs.
     pub fn area(&self) -> Result<Area> {
-        let synth = format!("synth_xilinx -family xc7 -flatten -noiopad -top {}", self.top);
+        let Hardware { cores, chains, lms, xmss, hash, .. } = self.hardware;
+        if hash != HashCore::Keccak {
+            return count(&self.xilinx("xc7", &self.top, &self.read_top())?);
+        }
+        let read = format!(
+            "{} --blackboxed-module {KECCAK_CORE}\nsetparam -unset CHAIN -unset STREAM t:{KECCAK_CORE}",
+            self.read_top()
+        );
+        let mut cells = self.xilinx("xc7", &self.top, &read)?;
+        ensure!(cells.remove(KECCAK_CORE) == Some(cores.into()), "Yosys lost a Keccak core");
+
+        let mut kinds = BTreeMap::<_, u64>::new();
+        for core in 1..=cores {
+            *kinds.entry([core <= chains, core == cores].map(u32::from)).or_default() += 1;
+        }
+        for ([chain, stream], copies) in kinds {
+            let mut read = self.read(KECCAK_CORE, &[("CHAIN", chain), ("STREAM", stream)]);
+            // As in the whole design: the trace port is open, and one scheme alone is a constant.
+            read += "\ndelete -output w:active_o";
+            if lms != xmss {
+                let level = u8::from(xmss);
+                read += &format!(
+                    "\nproc\ndelete -input w:xmss_i\nconnect -nounset -set xmss_i 1'{level}"
+                );
+            }
+            for (cell, number) in
+                self.xilinx(&format!("xc7-{chain}{stream}"), KECCAK_CORE, &read)?
+            {
+                *cells.entry(cell).or_default() += copies * number;
+            }
+        }
+        count(&cells)
+    }
+
+    fn xilinx(&self, name: &str, top: &str, read: &str) -> Result<Cells> {
+        let synth = format!("synth_xilinx -family xc7 -flatten -noiopad -top {top}");
         // The `coarse` step is spelled out to leave out its `share` pass, which stalls on many cores.
         let script = format!(
-            "{synth} -run :coarse\n\
+            "{read}\n\
+             {synth} -run :coarse\n\
              techmap -map +/cmp2lut.v -map +/cmp2lcu.v -D LUT_WIDTH=6\n\
              alumacc\nopt\nmemory -nomap\nopt_clean\n\
              {synth} -run map_memory:\n\
-             tee -q -o area.json stat -json"
+             tee -q -o {name}.json stat -json\n"
         );
-        self.yosys("xc7", &script)?;
-        let cells = json(&self.dir.join("area.json"))?["design"]["num_cells_by_type"].take();
-        count(&serde_json::from_value(cells)?)
+        self.yosys(name, &script)?;
+        let mut statistics = json(&self.dir.join(format!("{name}.json")))?;
+        Ok(serde_json::from_value(statistics["design"]["num_cells_by_type"].take())?)
     }
 
     fn fmax(&self, seed: u32) -> Result<f64> {
@@ -143,7 +195,8 @@ impl Design {
 
     /// Places and routes for an ECP5, and returns the slowest clock's limit in MHz.
     pub fn place(&self, options: &[&str]) -> Result<f64> {
-        self.yosys("ecp5", &format!("synth_ecp5 -top {} -json ecp5.json", self.top))?;
+        let synth = format!("synth_ecp5 -top {} -json ecp5.json", self.top);
+        self.yosys("ecp5", &format!("{}\n{synth}\n", self.read_top()))?;
         Command::new(tools::ecp5("nextpnr-ecp5")?)
             .current_dir(&self.dir)
             .args(["-q", "--json", "ecp5.json", "--report", "timing.json", "-l", "nextpnr.log"])
@@ -162,7 +215,7 @@ fn json(path: &Path) -> Result<Value> {
 }
 
 /// Refuses a cell that it does not know, so that none goes uncounted.
-fn count(cells: &BTreeMap<String, u64>) -> Result<Area> {
+fn count(cells: &Cells) -> Result<Area> {
     let mut area = Area::default();
     for (cell, &number) in cells {
         match cell.as_str() {
