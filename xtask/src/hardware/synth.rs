@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use hbs_emu::{Hardware, HardwareArgs, HashCore};
 use serde::Serialize;
 use serde_json::Value;
@@ -141,12 +141,14 @@ impl Design {
         if hash != HashCore::Keccak {
             return count(&self.xilinx("xc7", &self.top, &self.read_top())?);
         }
+        // `expose -evert` replaces each core with ports.
         let read = format!(
-            "{} --blackboxed-module {KECCAK_CORE}\nsetparam -unset CHAIN -unset STREAM t:{KECCAK_CORE}",
+            "{} --blackboxed-module {KECCAK_CORE}\n\
+             select -assert-count {cores} t:{KECCAK_CORE}\n\
+             expose -evert t:{KECCAK_CORE}",
             self.read_top()
         );
         let mut cells = self.xilinx("xc7", &self.top, &read)?;
-        ensure!(cells.remove(KECCAK_CORE) == Some(cores.into()), "Yosys lost a Keccak core");
 
         let mut kinds = BTreeMap::<_, u64>::new();
         for core in 1..=cores {
