@@ -1,5 +1,5 @@
 // Assembled from crates/hbs-emu/microcode/. Do not edit. To update it, run
-//   HBS_UPDATE=1 cargo test -p hbs-emu --test microcode
+//   HBS_UPDATE=1 cargo test -p hbs-sim --test microcode
 module hbs_microcode #(
     parameter bit SIGNER = 1'b1,
     parameter bit KECCAK = 1'b0

@@ -10,5 +10,5 @@ fn the_committed_rom_is_current() {
         fs::write(path, &rom).unwrap();
     }
     let committed = fs::read_to_string(path).unwrap();
-    assert!(committed == rom, "run HBS_UPDATE=1 cargo test -p hbs-emu --test microcode");
+    assert!(committed == rom, "run HBS_UPDATE=1 cargo test -p hbs-sim --test microcode");
 }
