@@ -28,6 +28,16 @@ pub enum BuildError {
 }
 
 /// A well-formed image in memory, whose contents are not verified.
+///
+/// ```
+/// use hbs_boot::build::Image;
+/// use hbs_boot::format::{Header, tlv};
+///
+/// let header = Header { header_size: 0x200, version: "1.4.0".parse()?, ..Header::default() };
+/// let image = Image::new(header, b"firmware", &[(tlv::SECURITY_COUNTER, &3u32.to_le_bytes())])?;
+/// assert_eq!(Image::parse(image.as_bytes())?.digest(), image.digest());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     header: Header,

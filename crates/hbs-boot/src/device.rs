@@ -13,10 +13,13 @@
 //!
 //! In every row a confirmed image that meets the floor is left untouched.
 
+use core::mem;
+use core::ops::Range;
+
 use embedded_storage::nor_flash::NorFlash;
 use hbs_core::{HashEngine, Policy};
 
-use crate::flash::{self, ERASED, MAX_UNIT, Region};
+use crate::flash::{self, Aligned, ERASED, MAX_UNIT, Region};
 use crate::format::{Header, trailer_size};
 use crate::gate::check_placement;
 use crate::{Bootable, Error, Failure, Floor, Gate, Ledger, Trust, Verified};
@@ -44,7 +47,7 @@ impl Slot {
 /// How far a slot's image has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub enum State {
+pub enum SlotState {
     /// It has not run yet.
     New,
     /// It was started and has not confirmed. It runs again only if nothing else can.
@@ -89,6 +92,12 @@ impl Layout {
         self.base.wrapping_add(self.offset(slot))
     }
 
+    fn overlaps(&self, range: Range<u32>) -> bool {
+        let meets =
+            |&slot: &u32| range.start < slot.saturating_add(self.slot_size) && slot < range.end;
+        self.slots.iter().any(meets)
+    }
+
     fn fits<F: NorFlash>(&self, flash: &F) -> bool {
         let [a, b] = self.slots;
         let end = a.max(b).checked_add(self.slot_size);
@@ -114,17 +123,28 @@ const FLAG_SET: u8 = 0x01;
 #[derive(Clone, Copy)]
 struct Candidate {
     header: Header,
-    state: State,
+    state: SlotState,
 }
 
 impl Candidate {
     fn rank(&self) -> impl Ord + use<> {
-        (self.state != State::Tried, self.header.version, self.state == State::Confirmed)
+        (self.state != SlotState::Tried, self.header.version, self.state == SlotState::Confirmed)
     }
 }
 
 /// A flash with two slots. The bootloader calls [`choose`](Self::choose); the application calls
 /// [`confirm`](Self::confirm), and [`erase`](Self::erase) and [`write`](Self::write) to update.
+///
+/// ```
+/// use embedded_storage::nor_flash::NorFlash;
+/// use hbs_boot::{Device, Error, Slot};
+///
+/// fn update(device: &mut Device<impl NorFlash>, own: Slot, image: &[u8]) -> Result<(), Error> {
+///     device.confirm(own)?;
+///     device.erase(own.other())?;
+///     device.write(own.other(), 0, image)
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Device<F> {
     flash: F,
@@ -149,7 +169,7 @@ impl<F: NorFlash> Device<F> {
     }
 
     /// The flash, for the parts of it that are not slots.
-    pub fn flash(&mut self) -> &mut F {
+    pub fn flash_mut(&mut self) -> &mut F {
         &mut self.flash
     }
 
@@ -169,8 +189,10 @@ impl<F: NorFlash> Device<F> {
 
     /// Finds the newest acceptable image that has not failed a trial; failing that, one that has.
     ///
-    /// A new image's trial is recorded, and a confirmed image raises the floor in `ledger`. `report`
-    /// hears why a slot was passed over, and of a write that failed. Such a write never stops a
+    /// A new image's trial is recorded. A confirmed image raises the floor in `ledger` when it
+    /// boots, and also before a new image beside it is judged, which takes a second verification.
+    ///
+    /// `report` hears why a slot was passed over, and of a write that failed. Such a write never stops a
     /// device from booting, but a new image whose trial cannot be recorded comes last.
     pub fn choose<E: HashEngine + ?Sized, P: Policy>(
         &mut self,
@@ -180,12 +202,23 @@ impl<F: NorFlash> Device<F> {
         mut report: impl FnMut(Slot, Failure<E::Error>),
     ) -> Result<(Slot, Bootable<'_>), Error> {
         self.gate.shut();
-        let floor = ledger.floor(&mut self.flash)?;
+        if self.layout.overlaps(ledger.range()) {
+            return Err(Error::Layout);
+        }
+        let mut floor = ledger.floor(&mut self.flash)?;
+        let mut may_settle = true;
         let mut candidates = [Slot::A, Slot::B]
             .map(|slot| self.candidate(slot).map_err(|why| report(slot, why.into())).ok());
         loop {
             let [a, b] = candidates.each_ref().map(|slot| slot.as_ref().map(Candidate::rank));
-            let slot = if b > a { Slot::B } else { Slot::A };
+            let best = if b > a { Slot::B } else { Slot::A };
+            // A device that restarts only to update never boots a confirmed image. Its counter and
+            // its revocations must bind the update all the same.
+            let state = |slot: Slot| candidates[slot as usize].map(|candidate| candidate.state);
+            let settles = state(best) == Some(SlotState::New)
+                && state(best.other()) == Some(SlotState::Confirmed)
+                && mem::take(&mut may_settle);
+            let slot = if settles { best.other() } else { best };
             let candidate = candidates[slot as usize].take().ok_or(Error::NothingToBoot)?;
             let image = match self.admit(engine, trust, &floor, slot, &candidate.header) {
                 Ok(image) => image,
@@ -195,18 +228,23 @@ impl<F: NorFlash> Device<F> {
                 }
             };
             let recorded = match candidate.state {
-                State::New => self.set(slot, Flag::Tried),
-                State::Tried => Ok(()),
-                State::Confirmed if floor.join(image.floor()) == floor => Ok(()),
-                State::Confirmed => ledger.raise(&mut self.flash, image.floor()),
+                SlotState::New => self.set(slot, Flag::Tried),
+                SlotState::Tried => Ok(()),
+                SlotState::Confirmed if floor.join(image.floor()) == floor => Ok(()),
+                SlotState::Confirmed => ledger.raise(&mut self.flash, image.floor()),
             };
             if let Err(why) = recorded {
                 report(slot, why.into());
-                if candidate.state == State::New {
+                if candidate.state == SlotState::New {
                     candidates[slot as usize] =
-                        Some(Candidate { state: State::Tried, ..candidate });
+                        Some(Candidate { state: SlotState::Tried, ..candidate });
                     continue;
                 }
+            }
+            if settles {
+                floor = floor.join(image.floor());
+                candidates[slot as usize] = Some(candidate);
+                continue;
             }
             return Ok((slot, Bootable { gate: &self.gate, image }));
         }
@@ -239,16 +277,18 @@ impl<F: NorFlash> Device<F> {
     }
 
     /// How far the slot's image has come.
-    pub fn state(&mut self, slot: Slot) -> Result<State, Error> {
+    pub fn state(&mut self, slot: Slot) -> Result<SlotState, Error> {
         let mut read = |flag| {
             let (offset, mut byte) = (self.flag_offset(slot, flag), [0]);
             flash::read(&mut self.flash, offset, &mut byte).map(|()| byte[0])
         };
         Ok(match (read(Flag::Tried)?, read(Flag::Confirmed)?) {
-            (ERASED, ERASED) => State::New,
+            (ERASED, ERASED) => SlotState::New,
             // No write of the flag, however torn, clears this bit.
-            (_, confirmed) if confirmed != ERASED && confirmed & FLAG_SET != 0 => State::Confirmed,
-            _ => State::Tried,
+            (_, confirmed) if confirmed != ERASED && confirmed & FLAG_SET != 0 => {
+                SlotState::Confirmed
+            }
+            _ => SlotState::Tried,
         })
     }
 
@@ -256,7 +296,7 @@ impl<F: NorFlash> Device<F> {
     /// then rises at the next boot.
     pub fn confirm(&mut self, slot: Slot) -> Result<(), Error> {
         match self.state(slot)? {
-            State::Confirmed => Ok(()),
+            SlotState::Confirmed => Ok(()),
             _ => self.set(slot, Flag::Confirmed),
         }
     }
@@ -275,6 +315,7 @@ impl<F: NorFlash> Device<F> {
 
     /// Writes a piece of an image into an erased slot, and reads it back. `offset` must be a multiple
     /// of the flash's unit of writing, and so must the length of every piece but the last.
+    /// The piece goes to the driver as it is, so align it in memory if the driver needs that.
     pub fn write(&mut self, slot: Slot, offset: u32, piece: &[u8]) -> Result<(), Error> {
         let room = self.layout.capacity().checked_sub(offset);
         if room.is_none_or(|room| piece.len() > room as usize) {
@@ -303,7 +344,7 @@ impl<F: NorFlash> Device<F> {
     }
 
     fn write_padded(&mut self, offset: u32, bytes: &[u8], len: usize) -> Result<(), Error> {
-        let mut unit = [ERASED; MAX_UNIT];
+        let Aligned(unit) = &mut Aligned([ERASED; MAX_UNIT]);
         unit.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
         flash::write(&mut self.flash, offset, &unit[..len.min(MAX_UNIT)])
     }

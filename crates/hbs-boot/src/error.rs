@@ -49,8 +49,10 @@ pub enum Error {
     /// The flash failed, or did not keep what was written.
     #[error("the flash failed")]
     Flash,
-    /// A slot, a page or a write does not fit the flash.
-    #[error("a slot, a page or a write is misaligned, overlaps another or lies outside the flash")]
+    /// A slot, the ledger or a write does not fit the flash.
+    #[error(
+        "a slot, the ledger or a write is misaligned, overlaps another or lies outside the flash"
+    )]
     Layout,
     /// Neither slot holds an image that may boot.
     #[error("neither slot holds an image that may boot")]

@@ -9,6 +9,10 @@ pub const ERASED: u8 = 0xff;
 /// The largest unit of reading or writing that a flash may have.
 pub const MAX_UNIT: usize = 32;
 
+/// A buffer on a word boundary. `embedded-storage` asks for none, but drivers that use DMA do.
+#[repr(align(4))]
+pub struct Aligned<const N: usize>(pub [u8; N]);
+
 /// Whether `size` can be the unit in which this crate erases `F`.
 pub const fn is_page_size<F: NorFlash>(size: u32) -> bool {
     const { assert!(MAX_UNIT.is_multiple_of(F::WRITE_SIZE), "the unit of writing must divide 32") };
@@ -23,12 +27,11 @@ pub fn read<F: ReadNorFlash>(
     mut bytes: &mut [u8],
 ) -> Result<(), Error> {
     const { assert!(MAX_UNIT.is_multiple_of(F::READ_SIZE), "the unit of reading must divide 32") };
-    if (offset as usize | bytes.len()).is_multiple_of(F::READ_SIZE) {
+    if (offset as usize | bytes.len() | (bytes.as_ptr().addr() % 4)).is_multiple_of(F::READ_SIZE) {
         return flash.read(offset, bytes).map_err(|_| Error::Flash);
     }
     while !bytes.is_empty() {
-        let mut unit = [0; MAX_UNIT];
-        let unit = &mut unit[..F::READ_SIZE];
+        let unit = &mut Aligned([0; MAX_UNIT]).0[..F::READ_SIZE];
         let skip = offset as usize % F::READ_SIZE;
         flash.read(offset - skip as u32, unit).map_err(|_| Error::Flash)?;
         let (now, later) = bytes.split_at_mut(bytes.len().min(F::READ_SIZE - skip));
@@ -42,8 +45,7 @@ pub fn read<F: ReadNorFlash>(
 pub fn write<F: NorFlash>(flash: &mut F, mut offset: u32, bytes: &[u8]) -> Result<(), Error> {
     flash.write(offset, bytes).map_err(|_| Error::Flash)?;
     for chunk in bytes.chunks(MAX_UNIT) {
-        let mut stored = [0; MAX_UNIT];
-        let stored = &mut stored[..chunk.len().min(MAX_UNIT)];
+        let stored = &mut Aligned([0; MAX_UNIT]).0[..chunk.len().min(MAX_UNIT)];
         read(flash, offset, stored)?;
         if stored != chunk {
             return Err(Error::Flash);

@@ -80,6 +80,7 @@ impl defmt::Format for Version {
 /// A text that is not a [`Version`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a version is MAJOR[.MINOR[.REVISION]][+BUILD], at most 255.255.65535+4294967295")]
+#[non_exhaustive]
 pub struct ParseVersionError;
 
 impl FromStr for Version {
@@ -129,6 +130,9 @@ impl Header {
 
     /// Reads the header, and checks that the parts which it announces lie within `image`.
     pub fn read(image: &mut (impl Source + ?Sized)) -> Result<Self, Error> {
+        if image.len() < Self::LEN {
+            return Err(Error::NoImage);
+        }
         let bytes: [u8; Self::LEN] = read_array(image, 0)?;
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
         if !bytes.starts_with(&Self::MAGIC) {
@@ -215,6 +219,7 @@ impl Prefix {
 
 /// One entry of an area.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Entry {
     /// The entry's type (see [`tlv`]) and length.
     pub prefix: Prefix,

@@ -19,6 +19,18 @@ use crate::{Error, Failure, Floor, Trust, Verified};
 const SEALS: [u32; 2] = [0x6b2d_c4b9, 0xd1e6_3a57];
 
 /// Holds the verdict on one image, from its verification to the jump.
+///
+/// ```
+/// use hbs_boot::{Floor, Gate, Trust};
+/// use hbs_core::SoftEngine;
+///
+/// fn entry_of(slot: &[u8], address: u32, trust: &Trust) -> Option<u32> {
+///     let mut gate = Gate::new();
+///     let image = gate.admit(&mut SoftEngine::new(), trust, Floor::LOWEST, slot, address).ok()?;
+///     // On Cortex-M and RISC-V: `unsafe { image.jump() }`.
+///     image.entry()
+/// }
+/// ```
 #[derive(Debug, Default)]
 pub struct Gate {
     entry: u32,

@@ -1,9 +1,11 @@
 //! What a device remembers for good: its security counter, and which keys are revoked.
 
+use core::ops::Range;
+
 use embedded_storage::nor_flash::NorFlash;
 
 use crate::Error;
-use crate::flash::{self, ERASED, MAX_UNIT};
+use crate::flash::{self, Aligned, ERASED, MAX_UNIT};
 
 /// The least that a device demands of an image. It only ever rises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,14 +41,20 @@ pub trait Ledger<F> {
     /// Raises the floor to include `floor`. A power cut must leave a floor between the old one and
     /// the new.
     fn raise(&mut self, flash: &mut F, floor: Floor) -> Result<(), Error>;
+
+    /// The offsets that it takes in that flash, if any. A device refuses a ledger in a slot, which
+    /// each update would erase.
+    fn range(&self) -> Range<u32> {
+        0..0
+    }
 }
 
 /// A [`Ledger`] in two pages of NOR flash, which the application must be unable to erase.
 ///
-/// Records are appended, and the floor is the join of all whole ones. A record is four words (a tag with the format's
-/// version, the counter, the revoked keys, zero) followed by their complements. Programming only
-/// clears bits and erasing only sets them, so a record that a power cut tore in either has some bit
-/// set in both halves.
+/// Records are appended, and the floor is the join of all whole ones. A record is four
+/// little-endian words (`HBL1`, the counter, the revoked keys, zero) followed by their complements.
+/// Programming only clears bits and erasing only sets them, so a record that a power cut tore in
+/// either has some bit set in both halves.
 ///
 /// | Power cut while | What is left |
 /// |---|---|
@@ -141,6 +149,10 @@ impl<F: NorFlash> Ledger<F> for FlashLedger {
             flash::erase(flash, other.start, self.page_size)?;
             other.start
         };
-        flash::write(flash, offset, &encode(new))
+        flash::write(flash, offset, &Aligned(encode(new)).0)
+    }
+
+    fn range(&self) -> Range<u32> {
+        self.offset..self.offset.saturating_add(self.page_size.saturating_mul(2))
     }
 }

@@ -47,7 +47,7 @@ mod ledger;
 mod trust;
 mod verify;
 
-pub use device::{Device, Layout, Slot, State};
+pub use device::{Device, Layout, Slot, SlotState};
 pub use error::{Error, Failure};
 pub use flash::Region;
 pub use format::Version;

@@ -8,6 +8,7 @@ use core::ops::Range;
 
 use hbs_core::{HashEngine, HashFn, Policy, ReadError, Rejection, Roots, Source, VerifyingKey};
 
+use crate::flash::Aligned;
 use crate::format::{Area, DIGEST_LEN, Entry, Header, Prefix, read_array, tlv};
 use crate::{Error, Failure, Floor, Trust, TrustedKey, Version};
 
@@ -58,6 +59,18 @@ impl Verified {
 ///
 /// The first signature by a trusted key that is not revoked decides. To boot the image, use a
 /// [`Gate`](crate::Gate): one skipped instruction can turn any `Err` into an `Ok`.
+///
+/// ```
+/// use hbs_boot::{Floor, Trust, TrustedKey, Version};
+/// use hbs_core::{AnySet, PublicKey, SoftEngine};
+///
+/// fn version_of(download: &[u8], key: &PublicKey) -> Option<Version> {
+///     let keys = [TrustedKey::from(key)];
+///     let trust = Trust::<AnySet>::new(&keys);
+///     let image = hbs_boot::verify(&mut SoftEngine::new(), &trust, Floor::LOWEST, download);
+///     image.ok().map(|image| image.version())
+/// }
+/// ```
 pub fn verify<E: HashEngine + ?Sized, P: Policy>(
     engine: &mut E,
     trust: &Trust<P>,
@@ -242,7 +255,7 @@ impl<'e, E: HashEngine + ?Sized> Hash<'e, E> {
         if let Some(bytes) = image.mapped(range.start, range.len()) {
             return self.update(bytes);
         }
-        let mut buffer = [0; CHUNK];
+        let Aligned(buffer) = &mut Aligned([0; CHUNK]);
         while !range.is_empty() {
             let chunk = &mut buffer[..range.len().min(CHUNK)];
             image.read(range.start, chunk).map_err(Error::from)?;

@@ -41,7 +41,7 @@ fn run(healthy: bool) -> Result<(), Error> {
 
 /// Moves the image in the inbox, if there is one, into `slot`. The bootloader will verify it.
 fn install(device: &mut Device<Flash>, slot: Slot) -> Result<(), Error> {
-    let mut inbox = Region::new(device.flash(), map::INBOX, map::SLOT_SIZE);
+    let mut inbox = Region::new(device.flash_mut(), map::INBOX, map::SLOT_SIZE);
     let header = Header::read(&mut inbox)?;
     let len = Area::plain(&mut inbox, &header)?.end();
 
@@ -49,10 +49,10 @@ fn install(device: &mut Device<Flash>, slot: Slot) -> Result<(), Error> {
     let mut buffer = [0; 1024];
     for offset in (0..len).step_by(buffer.len()) {
         let piece = &mut buffer[..(len - offset).min(1024)];
-        device.flash().read(map::INBOX + offset as u32, piece).map_err(|_| Error::Flash)?;
+        device.flash_mut().read(map::INBOX + offset as u32, piece).map_err(|_| Error::Flash)?;
         device.write(slot, offset as u32, piece)?;
     }
-    device.flash().erase(map::INBOX, map::INBOX + map::PAGE_SIZE).map_err(|_| Error::Flash)?;
+    device.flash_mut().erase(map::INBOX, map::INBOX + map::PAGE_SIZE).map_err(|_| Error::Flash)?;
     defmt::info!("installed {} in slot {}", header.version, slot);
     Ok(())
 }

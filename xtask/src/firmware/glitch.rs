@@ -70,7 +70,7 @@ pub fn check(kit: &Kit) -> Result<()> {
     let mut breaches = Vec::new();
     for (name, bad, good) in [
         ("a forged LMS image", forged.clone(), None),
-        ("a forged LMS image beside a good one", forged, Some(&good[..])),
+        ("a forged LMS image beside a good one", forged.clone(), Some(&good[..])),
         ("an altered XMSS signature", forge(&xmss, xmss.len() - 1)?, None),
         ("a wrong digest", damaged, None),
         ("an older counter", sign(BAD, "second", &["--security-counter=4"])?, None),
@@ -80,6 +80,8 @@ pub fn check(kit: &Kit) -> Result<()> {
         println!("{name}");
         breaches.extend(bench.attack(&bad, good).context(name)?);
     }
+    println!("a forged update that has had no trial, beside a good image");
+    breaches.extend(Bench { is_update: true, ..bench }.attack(&forged, Some(&good))?);
     ensure!(breaches.is_empty(), "a bad image boots if one of these is skipped: {breaches:#x?}");
     Ok(())
 }
@@ -112,6 +114,8 @@ struct Bench<'a> {
     board: Mps2,
     /// The authentic image that boots before each attack.
     earlier: &'a [u8],
+    /// Whether the bad image is new; otherwise it is marked as confirmed.
+    is_update: bool,
     compressions: Vec<u32>,
     halts: Vec<u32>,
 }
@@ -136,6 +140,7 @@ impl<'a> Bench<'a> {
             program: program.into(),
             board: Mps2::new("glitch")?,
             earlier,
+            is_update: false,
             compressions,
             halts,
         })
@@ -167,7 +172,9 @@ impl<'a> Bench<'a> {
         ensure!(cpu.run()?.pc() == entry(BAD), "an authentic image does not boot");
         for (slot, image) in [(BAD, bad), (GOOD, good.unwrap_or_default())] {
             self.board.install(slot, image)?;
-            self.board.confirm(slot)?;
+            if slot == GOOD || !self.is_update {
+                self.board.confirm(slot)?;
+            }
         }
         cpu.reset()
     }
@@ -210,17 +217,20 @@ impl<'a> Bench<'a> {
     /// Returns the addresses of the instructions whose skipping boots `bad`.
     fn attack(&self, bad: &[u8], good: Option<&[u8]>) -> Result<Vec<u32>> {
         let mut cpu = self.start()?;
-        // With a good image there are two last hashes: the bad image's, and the good one's.
+        // With a good image there are two last hashes: the bad image's, and the good one's. Beside
+        // an update, the good image is first verified for its floor, and that window is attacked.
         let mut windows = Vec::new();
         for (slot, image) in [(BAD, bad)].into_iter().chain(good.map(|good| (GOOD, good))) {
             // Stopping at every compression is slow, so first run to where the signature's last
             // byte is read, unless the image is refused before that.
             let last_byte = map::MPS2.storage + map::SLOTS[slot] + image.len() as u32 - 1;
             let so_far = good.filter(|_| slot == GOOD);
-            self.stage(&mut cpu, bad, so_far)?;
+            // The count must end with this image.
+            let other = if slot == GOOD && self.is_update { &[] } else { bad };
+            self.stage(&mut cpu, other, so_far)?;
             let is_read = self.end_at(cpu.run_to_read(last_byte)?.pc()).is_none();
             if !is_read {
-                self.stage(&mut cpu, bad, so_far)?;
+                self.stage(&mut cpu, other, so_far)?;
             }
             let last = self.run_compressions(&mut cpu, usize::MAX)?;
             ensure!(last > 0, "no compression was seen");

@@ -1,5 +1,5 @@
 use hbs_boot::format::{Header, flag};
-use hbs_boot::{Device, Error, FlashLedger, Layout, Ledger, Slot, State, Trust};
+use hbs_boot::{Device, Error, FlashLedger, Layout, Ledger, Slot, SlotState, Trust};
 use hbs_core::{AnySet, SoftEngine};
 
 use crate::flash::{Flash, PAGE, TEARS};
@@ -83,7 +83,7 @@ fn an_empty_device_says_why_it_does_not_boot() {
 fn the_counter_rises_only_once_an_update_is_confirmed() {
     let mut product = with_confirmed_first_release();
     product.install(Slot::B, 2, 2);
-    assert_eq!(product.device().state(Slot::B), Ok(State::New));
+    assert_eq!(product.device().state(Slot::B), Ok(SlotState::New));
     assert_eq!((product.boot(), product.counter()), (Ok((Slot::B, 2)), 1));
     for _ in 0..2 {
         product.device().confirm(Slot::B).unwrap();
@@ -92,6 +92,40 @@ fn the_counter_rises_only_once_an_update_is_confirmed() {
     product.device().erase(Slot::B).unwrap();
     assert_eq!(product.boot(), Err(Error::NothingToBoot));
     assert!(product.reports.contains(&(Slot::A, Error::Rollback)));
+}
+
+#[test]
+fn a_confirmed_image_binds_an_update_that_arrives_before_it_boots_again() {
+    for (counter, starts) in [(4, (Slot::B, 2)), (5, (Slot::A, 3))] {
+        let mut product = with_confirmed_first_release();
+        product.install(Slot::B, 2, 5);
+        assert_eq!(product.boot(), Ok((Slot::B, 2)));
+        product.device().confirm(Slot::B).unwrap();
+        product.install(Slot::A, 3, counter);
+        assert_eq!((product.boot(), product.counter()), (Ok(starts), 5));
+        assert_eq!(product.reports.contains(&(Slot::A, Error::Rollback)), counter == 4);
+    }
+}
+
+#[test]
+fn a_forged_confirmed_image_does_not_hold_back_an_update() {
+    let mut product = Product::new();
+    product.install(Slot::A, 1, 9);
+    product.flash.cells[LAYOUT.slots[0] as usize + 100] ^= 1;
+    product.device().confirm(Slot::A).unwrap();
+    product.install(Slot::B, 2, 2);
+    assert_eq!((product.boot(), product.counter()), (Ok((Slot::B, 2)), 0));
+    assert_eq!(product.reports, [(Slot::A, Error::Digest)]);
+}
+
+#[test]
+fn a_ledger_in_a_slot_is_refused() {
+    for offset in [PAGE, 9 * PAGE, 16 * PAGE] {
+        let (mut product, trust) = (Product::new(), Trust::<AnySet>::new(&[]));
+        let (mut device, mut ledger) = (product.device(), FlashLedger::new(offset, PAGE));
+        let chosen = device.choose(&mut SoftEngine::new(), &trust, &mut ledger, |_, _| {});
+        assert_eq!(chosen.err(), Some(Error::Layout));
+    }
 }
 
 #[test]
@@ -157,7 +191,7 @@ fn flash_that_cannot_be_written_still_boots_but_starts_no_needless_trial() {
 fn a_trailer_of_zeros_is_not_a_confirmation() {
     let mut product = Product::new();
     product.flash.cells.fill(0);
-    assert_eq!(product.device().state(Slot::A), Ok(State::Tried));
+    assert_eq!(product.device().state(Slot::A), Ok(SlotState::Tried));
 }
 
 /// Three releases from a new device on, so that the last one overwrites a confirmed image.
@@ -203,7 +237,7 @@ fn writes_stay_in_their_slot_and_clear_of_its_trailer() {
     assert_eq!(device.write(Slot::A, u32::MAX - 7, &[0; 8]), Err(Error::Truncated));
     assert_eq!(device.write(Slot::A, 4, &[0; 8]), Err(Error::Layout));
     assert_eq!(device.write(Slot::A, LAYOUT.capacity() - 8, &[0; 8]), Ok(()));
-    assert_eq!(device.state(Slot::A), Ok(State::New));
+    assert_eq!(device.state(Slot::A), Ok(SlotState::New));
 }
 
 #[test]

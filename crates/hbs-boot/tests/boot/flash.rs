@@ -90,6 +90,7 @@ impl ReadNorFlash for Flash {
 
     fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), Self::Error> {
         check_read(self, offset, bytes.len()).unwrap();
+        assert!(bytes.as_ptr().cast::<u32>().is_aligned(), "DMA needs an aligned buffer");
         bytes.copy_from_slice(&self.cells[offset as usize..][..bytes.len()]);
         self.powered()
     }
@@ -110,6 +111,7 @@ impl NorFlash for Flash {
 
     fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), Self::Error> {
         check_write(self, offset, bytes.len()).unwrap();
+        assert!(bytes.as_ptr().cast::<u32>().is_aligned(), "DMA needs an aligned buffer");
         self.powered()?;
         let old = &self.cells[offset as usize..][..bytes.len()];
         assert!(old.iter().all(|&byte| byte == 0xff), "a second write at {offset:#x}");

@@ -13,13 +13,13 @@ fn raise(flash: &mut Flash, counter: u32, revoked: u32) -> Result<(), Error> {
 }
 
 #[test]
-fn a_record_keeps_its_format() {
-    let mut flash = Flash::new(3);
-    raise(&mut flash, 0x0102_0304, 5).unwrap();
-    assert_eq!(
-        hex::encode(&flash.cells[PAGE as usize..][..33]),
-        "48424c31040302010500000000000000b7bdb3cefbfcfdfefaffffffffffffffff"
-    );
+fn version_1_is_read_and_written() {
+    const RECORD: &str = "48424c31040302010500000000000000b7bdb3cefbfcfdfefaffffffffffffff";
+    let (mut stored, mut written) = (Flash::new(3), Flash::new(3));
+    hex::decode_to_slice(RECORD, &mut stored.cells[PAGE as usize..][..32]).unwrap();
+    assert_eq!(floor(&mut stored), Floor { counter: 0x0102_0304, revoked: 5 });
+    raise(&mut written, 0x0102_0304, 5).unwrap();
+    assert_eq!(written.cells, stored.cells);
 }
 
 #[test]
