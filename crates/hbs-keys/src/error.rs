@@ -107,6 +107,12 @@ pub enum Error {
          another tool's key with `hbs key import`"
     )]
     NotAKey(PathBuf),
+    /// A key was given through a pipe or a device.
+    #[error(
+        "{0} is not a regular file. A signing key records each index that it spends, so it cannot \
+         come from a pipe or a secret store; keep it on a disk"
+    )]
+    NotAFile(PathBuf),
     /// A key file is damaged.
     #[error(
         "{path} is damaged: {why}. Do not repair it or restore an older copy; sign with a part \
@@ -152,6 +158,9 @@ pub enum Error {
     /// The passphrase does not open the seed.
     #[error("that is not the passphrase of {0}")]
     WrongPassphrase(PathBuf),
+    /// There is no room to derive the key from a passphrase.
+    #[error("the passphrase needs {0} MiB of memory, which the system did not give")]
+    Memory(u32),
     /// A passphrase of no bytes.
     #[error("the passphrase is empty")]
     EmptyPassphrase,
@@ -160,7 +169,7 @@ pub enum Error {
     Request(String),
     /// The system's random number generator failed.
     #[error("the system gave no random numbers")]
-    Random(#[source] getrandom::Error),
+    Random(#[source] io::Error),
     /// The signer or its engine failed.
     #[error("{0}")]
     Signer(String),
@@ -169,6 +178,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    pub(crate) fn random(error: getrandom::Error) -> Self {
+        Self::Random(error.into())
     }
 
     pub(crate) fn is_not_found(&self) -> bool {

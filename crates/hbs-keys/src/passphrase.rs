@@ -4,6 +4,8 @@
 //! u32 memory (KiB) | u32 passes | salt (16) | ciphertext | tag (16)
 //! ```
 
+use std::fmt;
+
 use argon2::{Algorithm, Argon2, Version};
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{ChaCha20Poly1305, KeyInit, Nonce};
@@ -37,26 +39,33 @@ impl Passphrase {
         let mut header = [0; HEADER];
         header[..4].copy_from_slice(&MEMORY_KIB.to_be_bytes());
         header[4..8].copy_from_slice(&PASSES.to_be_bytes());
-        getrandom::fill(&mut header[8..]).map_err(Error::Random)?;
-        let cipher = self.cipher(&header).expect("the built-in costs are in range");
+        getrandom::fill(&mut header[8..]).map_err(Error::random)?;
+        let cipher = self.cipher(&header)?;
         let sealed = cipher.encrypt(&Nonce::default(), Payload { msg: seed, aad: context });
         Ok([&header[..], &sealed.expect("a seed is short")].concat())
     }
 
     /// Decrypts what `seal` made. `None` means another passphrase or context.
-    pub(crate) fn open(&self, sealed: &[u8], context: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-        let (header, msg) = sealed.split_first_chunk()?;
+    pub(crate) fn open(&self, sealed: &[u8], context: &[u8]) -> Result<Option<Zeroizing<Vec<u8>>>> {
+        let Some((header, msg)) = sealed.split_first_chunk() else { return Ok(None) };
         let seed = self.cipher(header)?.decrypt(&Nonce::default(), Payload { msg, aad: context });
-        seed.ok().map(Zeroizing::new)
+        Ok(seed.ok().map(Zeroizing::new))
     }
 
     /// Each salt is fresh, so each key encrypts once and the nonce can be fixed.
-    fn cipher(&self, header: &[u8; HEADER]) -> Option<ChaCha20Poly1305> {
-        let mut key = Zeroizing::new([0; 32]);
-        Argon2::new(Algorithm::Argon2id, Version::V0x13, costs(header)?)
+    fn cipher(&self, header: &[u8; HEADER]) -> Result<ChaCha20Poly1305> {
+        let costs = costs(header).expect("the costs were checked on reading");
+        let (mut key, mib) = (Zeroizing::new([0; 32]), costs.m_cost().div_ceil(1024));
+        Argon2::new(Algorithm::Argon2id, Version::V0x13, costs)
             .hash_password_into(&self.0, &header[8..], &mut *key)
-            .ok()?;
-        ChaCha20Poly1305::new_from_slice(&*key).ok()
+            .map_err(|_| Error::Memory(mib))?;
+        Ok(ChaCha20Poly1305::new((&*key).into()))
+    }
+}
+
+impl fmt::Debug for Passphrase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Passphrase(..)")
     }
 }
 

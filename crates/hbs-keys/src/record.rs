@@ -96,7 +96,7 @@ impl Record {
             (false, _) => self.seed.clone(),
             (true, None) => return Err(Error::PassphraseNeeded(path.to_owned())),
             (true, Some(passphrase)) => passphrase
-                .open(&self.seed, self.public.as_bytes())
+                .open(&self.seed, self.public.as_bytes())?
                 .ok_or_else(|| Error::WrongPassphrase(path.to_owned()))?,
         };
         Ok(SecretKey::new(self.params, &seed).expect("its length was checked on reading"))
@@ -132,6 +132,9 @@ impl Record {
 
     pub fn read(path: &Path) -> Result<Self> {
         let damaged = |why| Error::Damaged { path: path.to_owned(), why };
+        if !disk::stat(path)?.is_file {
+            return Err(Error::NotAFile(path.to_owned()));
+        }
         let bytes = disk::read(path, MAX_LEN)?;
         if MAGIC.starts_with(&bytes) {
             return Err(damaged("it is empty or cut short"));

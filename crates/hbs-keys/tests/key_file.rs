@@ -4,7 +4,7 @@
 use std::fs;
 
 use hbs_core::SoftEngine;
-use hbs_keys::{Custody, Error, KeyInfo, NewKey, Passphrase};
+use hbs_keys::{Custody, Error, KeyInfo, NewKey, Notice, Passphrase, Refusal};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -25,6 +25,26 @@ fn version_1_files_still_sign() {
         let signature = signer.unwrap().sign(&b"m"[..]).unwrap();
         hbs_keys::verify(&mut SoftEngine::new(), &info.public, &b"m"[..], &signature).unwrap();
     }
+}
+
+#[test]
+fn a_version_1_cache_and_witness_are_still_read() {
+    let folder = TempDir::new().unwrap();
+    let (path, state) = (folder.path().join("k.key"), folder.path().join("state"));
+    fs::create_dir(&state).unwrap();
+    fs::write(&path, PLAIN).unwrap();
+    fs::write(folder.path().join("k.key.cache"), include_bytes!("fixtures/version-1.key.cache"))
+        .unwrap();
+    let name = hbs_keys::public::fingerprint(&KeyInfo::read(&path).unwrap().public) + ".witness";
+    // It has seen index 1 spent, which the file still offers.
+    fs::write(state.join(name), include_bytes!("fixtures/version-1.witness")).unwrap();
+
+    let custody = Custody::new(state)
+        .on_notice(|notice| assert!(matches!(notice, Notice::Exposed(_)), "{notice}"));
+    let mut file = custody.open(&path).unwrap();
+    assert_eq!(file.info().refusal, Some(Refusal::RolledBack(1..2)));
+    file.advance(2).unwrap();
+    file.signer(SoftEngine::new(), None).unwrap().sign(&b"m"[..]).unwrap();
 }
 
 /// Reads a file with some bytes replaced, and its checksum put right.

@@ -47,10 +47,21 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 /// At most `limit + 1` bytes of a file, so that the caller can tell that it is too long. They are
 /// wiped afterwards, since the file may be a key.
 pub fn start(path: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
+    start_of(path, open(path)?, limit)
+}
+
+/// As `start`, for a file that is open and may be read further.
+pub fn start_of(path: &Path, source: impl Read, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
     // Anything secret is shorter than this, so it is never moved and left behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(16 << 10));
-    open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| unreadable(path))?;
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| unreadable(path))?;
     Ok(bytes)
+}
+
+/// A signing key's path. A key is read more than once, and written.
+pub fn key_file(path: &Path) -> Result<&Path> {
+    ensure!(!is_standard(path), hbs_keys::Error::NotAFile(path.to_owned()));
+    Ok(path)
 }
 
 /// A signature file. One that is too long comes back cut, at a length that no verifier accepts.

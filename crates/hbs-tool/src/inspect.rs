@@ -1,12 +1,13 @@
 //! `hbs inspect`.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use hbs_core::{PublicKey, SignatureInfo};
 use hbs_keys::public::{self, DecodeError};
 use hbs_keys::{Error, KeyInfo};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::output::{self, Output};
 use crate::public_key::{scheme_word, set_name};
@@ -23,14 +24,17 @@ pub struct Facts(Vec<(&'static str, Value)>);
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
-        let bytes = input::start(&self.file, public::MAX_LEN)?;
+        let mut source = input::open(&self.file)?;
+        let bytes = input::start_of(&self.file, &mut source, public::MAX_LEN)?;
         if KeyInfo::recognizes(&bytes) {
-            return Facts::of_key(&read_key(&self.file)?).print(out);
+            return Facts::of_key(&read_key(input::key_file(&self.file)?)?).print(out);
         }
         let claims: Vec<_> = SignatureInfo::readings(&bytes).collect();
         let facts = match public::readings(&bytes, None) {
             Ok(keys) => Facts::of_public_key(&keys),
-            Err(_) if image::recognizes(&bytes) => return image::inspect(&self.file, out),
+            Err(_) if image::recognizes(&bytes) => {
+                return image::inspect(&self.file, bytes.chain(source), out);
+            }
             Err(_) if !claims.is_empty() => Facts::of_signature(&claims, bytes.len()),
             Err(DecodeError::Unknown | DecodeError::TooLong | DecodeError::Key(_)) => {
                 bail!("{} is no whole key, certificate, signature or image", self.file.display())
@@ -63,7 +67,7 @@ fn agreed<T: Into<Value>>(readings: impl Iterator<Item = T>) -> Value {
 impl Facts {
     pub fn of_key(key: &KeyInfo) -> Self {
         Self(vec![
-            ("kind", "signing key".into()),
+            ("kind", "signing_key".into()),
             ("scheme", scheme_word(key.params.scheme()).into()),
             ("params", key.params.to_string().into()),
             ("public_key", hex::encode(key.public.as_bytes()).into()),
@@ -80,7 +84,7 @@ impl Facts {
 
     fn of_public_key(keys: &[PublicKey]) -> Self {
         Self(vec![
-            ("kind", "public key".into()),
+            ("kind", "public_key".into()),
             ("scheme", agreed(keys.iter().map(|key| scheme_word(key.scheme())))),
             ("params", agreed(keys.iter().map(set_name))),
             ("levels", agreed(keys.iter().map(|key| key.verifying_key().levels()))),
@@ -100,18 +104,15 @@ impl Facts {
     }
 
     pub fn to_json(&self) -> Value {
-        json!(
-            self.0
-                .iter()
-                .map(|(name, v)| (name.to_string(), v.clone()))
-                .collect::<serde_json::Map<_, _>>()
-        )
+        self.0.iter().cloned().collect()
     }
 
     fn print(&self, out: &Output) -> Result<()> {
         let known = self.0.iter().filter(|(_, value)| !value.is_null());
-        let line =
-            |(name, value): &(&str, _)| format!("{:16} {}", name.replace('_', " "), show(value));
+        let line = |(name, value): &(&str, _)| match *name {
+            "kind" => format!("{name:16} {}", show(value).replace('_', " ")),
+            _ => format!("{:16} {}", name.replace('_', " "), show(value)),
+        };
         out.result(known.map(line).collect::<Vec<_>>().join("\n"), self.to_json())
     }
 }

@@ -22,7 +22,7 @@ impl PassphraseArgs {
     /// The passphrase of the key file at `path`, if it has one. Ask before locking the key, or
     /// other signers would wait for the user to type.
     pub fn of_key(&self, path: &Path) -> Result<Option<Passphrase>> {
-        if !KeyInfo::read(path)?.encrypted {
+        if !KeyInfo::read(input::key_file(path)?)?.encrypted {
             return Ok(None);
         }
         let ask = || prompt(&format!("Passphrase of {}: ", path.display()));

@@ -47,7 +47,7 @@ pub fn readings(path: &Path, scheme: Option<SchemeArg>) -> Result<Vec<PublicKey>
 fn load<T>(path: &Path, decode: impl Fn(&[u8]) -> Result<T, public::DecodeError>) -> Result<T> {
     let bytes = input::start(path, public::MAX_LEN)?;
     let decoded = match KeyInfo::recognizes(&bytes) {
-        true => decode(&public::to_der(&KeyInfo::read(path)?.public)),
+        true => decode(&public::to_der(&KeyInfo::read(input::key_file(path)?)?.public)),
         false => decode(&bytes),
     };
     decoded.with_context(|| format!("cannot use {} as a public key", path.display()))

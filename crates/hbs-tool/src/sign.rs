@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::input;
 use crate::output::Output;
-use crate::signer::KeyArgs;
+use crate::signer::{self, KeyArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,15 +42,13 @@ impl Args {
                 Some(target) => target.commit(&signature).map_err(Into::into),
                 None => out.bytes(&signature),
             };
-            written.with_context(|| {
-                format!("index {index} is spent and its signature lost; sign again")
-            })?;
+            written.with_context(|| signer::lost(index))?;
             lines.push(format!("{}: index {index}", name.display()));
             let (file, name) = (file.to_string_lossy(), name.to_string_lossy());
             signed.push(json!({ "file": file, "signature": name, "index": index }));
         }
         let remaining = signer.info().remaining();
-        signer.close();
+        signer::close(signer);
         if targets.iter().any(Option::is_none) {
             return Ok(());
         }

@@ -1,13 +1,12 @@
 //! Opening a key to sign with, for every command that signs.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use hbs_core::PublicKey;
-use hbs_keys::{Custody, FileSigner, KeyFile, KeyInfo, Notice, OutputFile};
+use anyhow::{Context, Result, ensure};
+use hbs_keys::{Custody, FileSigner, KeyFile, Notice};
 
 use crate::engine::{Engine, EngineArgs};
+use crate::image::{self, Signed};
 use crate::passphrase::PassphraseArgs;
 use crate::{input, output};
 
@@ -24,7 +23,7 @@ pub struct KeyArgs {
     /// The signing key
     #[arg(long, value_name = "NAME.key")]
     key: PathBuf,
-    /// The last released signature; refuse if the key is not past its index
+    /// The last released signature or image; refuse if the key is not past its index
     #[arg(long, value_name = "SIGNATURE")]
     after: Option<PathBuf>,
     /// The file that SIGNATURE signs [default: its name without .sig]
@@ -46,25 +45,31 @@ impl KeyArgs {
             let checked = self.require_after(&mut file, &mut engine, after);
             checked.with_context(|| format!("--after {}", after.display()))?;
         }
-        Ok(Signer(file.signer(engine, passphrase.as_ref())?))
+        Ok(file.signer(engine, passphrase.as_ref())?)
     }
 
     fn require_after(&self, file: &mut KeyFile, engine: &mut Engine, after: &Path) -> Result<()> {
+        ensure!(
+            !input::is_standard(after)
+                && !self.after_file.as_deref().is_some_and(input::is_standard),
+            "the last release cannot come from standard input; name its files"
+        );
         let signature = input::signature(after)?;
-        let beside = after.with_extension("");
-        let message = match &self.after_file {
-            Some(path) => path,
-            None if after.extension().is_some_and(|e| e == "sig") && beside.exists() => &beside,
-            None => {
-                bail!("the file that it signs is needed to verify it; name it with --after-file")
-            }
+        let is_ours = if image::recognizes(&signature) {
+            let Signed { digest, signature } = image::signature_by(after, &file.info().public)?;
+            file.require_after(engine, &digest[..], &signature)?
+        } else {
+            let beside = Some(after.with_extension(""))
+                .filter(|beside| after.extension().is_some_and(|e| e == "sig") && beside.exists());
+            let message = self.after_file.clone().or(beside).context(
+                "the file that it signs is needed to verify it; name it with --after-file",
+            )?;
+            file.require_after(engine, input::open(&message)?, &signature)?
         };
-        if input::is_standard(after) || input::is_standard(message) {
-            bail!("the last release cannot come from standard input; name its files");
-        }
-        if !file.require_after(engine, input::open(message)?, &signature)? {
+        if !is_ours {
             output::warn(
-                "--after: that signature is from another part of the key, so it cannot show that this file is the newest copy",
+                "--after: that signature is from another part of the key, so it cannot show that \
+                 this file is the newest copy",
             );
         }
         Ok(())
@@ -72,35 +77,15 @@ impl KeyArgs {
 }
 
 /// A key that is ready to sign.
-pub struct Signer(FileSigner<Engine>);
+pub type Signer = FileSigner<Engine>;
 
-impl Signer {
-    pub fn public_key(&self) -> &PublicKey {
-        self.0.public_key()
-    }
+/// Saves the cache, and warns if the key runs low.
+pub fn close(mut signer: Signer) {
+    signer.engine_mut().report_cycles();
+    signer.close();
+}
 
-    pub fn info(&self) -> KeyInfo {
-        self.0.info()
-    }
-
-    /// Checks a path for the result. Call it before `sign`, so that a bad path costs no index.
-    pub fn output(&self, path: &Path) -> Result<OutputFile> {
-        Ok(OutputFile::check(path)?)
-    }
-
-    /// Spends `count` indices in one write.
-    pub fn reserve(&mut self, count: u64) -> Result<()> {
-        Ok(self.0.reserve(count)?)
-    }
-
-    /// Spends an index, durably, and returns the signature in its wire format.
-    pub fn sign(&mut self, message: impl Read) -> Result<Vec<u8>> {
-        Ok(self.0.sign(message)?)
-    }
-
-    /// Saves the cache, and warns if the key runs low.
-    pub fn close(mut self) {
-        self.0.engine_mut().report_cycles();
-        self.0.close();
-    }
+/// What to add to an error that comes after an index is spent.
+pub fn lost(index: u64) -> String {
+    format!("index {index} is spent and its signature lost; sign again")
 }

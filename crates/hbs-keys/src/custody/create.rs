@@ -14,6 +14,7 @@ use crate::witness::Witness;
 use crate::{Error, ForeignKey, ImportError, KeyInfo, Passphrase, Refusal, Result, public};
 
 /// Where a new key goes, and how it is kept.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct NewKey {
     /// The key file. It must not exist.
@@ -44,7 +45,7 @@ impl Custody {
         engine: E,
     ) -> Result<KeyInfo> {
         let mut seed = Zeroizing::new(vec![0; params.seed_len()]);
-        getrandom::fill(&mut seed).map_err(Error::Random)?;
+        getrandom::fill(&mut seed).map_err(Error::random)?;
         let secret = SecretKey::new(params, &seed).expect("the seed has the set's length");
         let (record, cache) = self.build(&secret, new, engine)?;
         self.install(&record, &cache, new)

@@ -1,6 +1,6 @@
 //! A key file that this process has to itself.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,13 @@ use crate::witness::Witness;
 use crate::{Error, KeyInfo, Passphrase, Refusal, Result};
 
 /// A locked key file with its witness. Other signers of this key wait until it is dropped.
+///
+/// ```no_run
+/// let mut file = hbs_keys::Custody::from_env()?.open("release.key".as_ref())?;
+/// let reserve = file.split(512, "reserve.key".as_ref())?;
+/// assert_eq!(file.info().range.end, reserve.range.start);
+/// # Ok::<(), hbs_keys::Error>(())
+/// ```
 pub struct KeyFile {
     pub(super) custody: Custody,
     /// With symbolic links followed: renaming over a link would leave its target behind.
@@ -25,12 +32,16 @@ pub struct KeyFile {
 impl Custody {
     /// Waits until no other process has this key file or a copy of it, and reads it.
     pub fn open(&self, path: &Path) -> Result<KeyFile> {
-        let path = disk::resolve(path)?;
         // No lock file is left beside something that is not a key.
-        Record::read(&path)?;
+        Record::read(path)?;
+        let path = disk::resolve(path)?;
         let waiting = || self.notice(Notice::Waiting(path.clone()));
         // The first lock also holds between users who have different witnesses.
         let file_lock = Lock::acquire(&path, waiting)?;
+        if disk::stat(&path)?.links > 1 {
+            // Where a new file is published by linking, a kill can leave its temporary name.
+            disk::remove_staged(&path)?;
+        }
         let record = Record::read(&path)?;
         let (witness, witness_lock) = Witness::lock(&self.folder, &record.public, waiting)?;
 
@@ -45,6 +56,12 @@ impl Custody {
         }
         let _locks = [witness_lock, file_lock];
         Ok(KeyFile { custody: self.clone(), path, record, witness, _locks })
+    }
+}
+
+impl fmt::Debug for KeyFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyFile").field("path", &self.path).finish_non_exhaustive()
     }
 }
 

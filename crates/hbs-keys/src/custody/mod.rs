@@ -5,9 +5,9 @@ mod key_file;
 mod notice;
 mod signer;
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{env, fmt};
 
 pub use self::create::NewKey;
 pub use self::key_file::KeyFile;
@@ -22,6 +22,12 @@ use crate::{Error, KeyInfo, Result};
 pub struct Custody {
     folder: PathBuf,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+impl fmt::Debug for Custody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Custody").field("folder", &self.folder).finish_non_exhaustive()
+    }
 }
 
 impl Custody {

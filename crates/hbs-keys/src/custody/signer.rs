@@ -1,6 +1,6 @@
 //! Signing with a key file.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::Read;
 use std::path::Path;
 
@@ -15,6 +15,12 @@ use crate::{Error, KeyInfo, Passphrase, Refusal, Result, record};
 /// A key file that signs on engine `E`. Each signature is checked in software before it is returned.
 pub struct FileSigner<E> {
     key: SigningKey<E, Store, Vec<u8>, OtherEngine<SoftEngine>>,
+}
+
+impl<E> fmt::Debug for FileSigner<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FileSigner").finish_non_exhaustive()
+    }
 }
 
 struct Store(KeyFile);

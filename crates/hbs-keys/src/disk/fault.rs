@@ -1,4 +1,4 @@
-//! The seam at which tests fail a file operation. Without the `fault-injection` feature it is empty.
+//! The seam at which tests fail a file operation. Without the `_fault-injection` feature it is empty.
 //!
 //! `HBS_FAULT=MODE:N` acts on the process's Nth operation, counted from 0:
 //!
@@ -12,12 +12,12 @@
 //!
 //! `HBS_FAULT_NAMED=1` acts as a file system that has no unnamed files.
 
-#[cfg(not(feature = "fault-injection"))]
+#[cfg(not(feature = "_fault-injection"))]
 pub(super) use absent::*;
-#[cfg(feature = "fault-injection")]
+#[cfg(feature = "_fault-injection")]
 pub(super) use present::*;
 
-#[cfg(not(feature = "fault-injection"))]
+#[cfg(not(feature = "_fault-injection"))]
 mod absent {
     use std::{fs::File, io, io::Write, path::Path};
 
@@ -34,7 +34,7 @@ mod absent {
     }
 }
 
-#[cfg(feature = "fault-injection")]
+#[cfg(feature = "_fault-injection")]
 mod present {
     use std::fs::File;
     use std::io::{self, ErrorKind, Write};

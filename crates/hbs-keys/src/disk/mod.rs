@@ -112,6 +112,16 @@ fn sync_folder(folder: &Path) -> Result<()> {
     })
 }
 
+/// Removes what a killed process left while it staged `path`, which the caller has locked.
+pub(crate) fn remove_staged(path: &Path) -> Result<PathBuf> {
+    let temporary = sibling(path, "tmp");
+    step("remove", &temporary, || match fs::remove_file(&temporary) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
+    })?;
+    Ok(temporary)
+}
+
 /// Fails unless a new file could be made at `path`.
 pub(crate) fn check_new(path: &Path) -> Result<()> {
     match path.symlink_metadata() {
@@ -156,19 +166,28 @@ impl Lock {
 
 /// What matters of a key file's metadata.
 pub(crate) struct Stat {
+    pub is_file: bool,
     pub links: u64,
-    /// Whether users other than the owner have any access.
+    /// Whether users other than the owner have any access. Only Unix tells.
     pub exposed: bool,
 }
 
 pub(crate) fn stat(path: &Path) -> Result<Stat> {
-    let _metadata = step("examine", path, || fs::metadata(path))?;
-    #[cfg(unix)]
-    let stat = {
-        use std::os::unix::fs::MetadataExt;
-        Stat { links: _metadata.nlink(), exposed: _metadata.mode() & 0o077 != 0 }
-    };
-    #[cfg(not(unix))]
-    let stat = Stat { links: 1, exposed: false };
-    Ok(stat)
+    step("read", path, || {
+        let metadata = fs::metadata(path)?;
+        let is_file = metadata.is_file();
+        #[cfg(unix)]
+        let (links, exposed) = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.nlink(), metadata.mode() & 0o077 != 0)
+        };
+        #[cfg(windows)]
+        let (links, exposed) = match is_file {
+            true => (winapi_util::file::information(&File::open(path)?)?.number_of_links(), false),
+            false => (1, false),
+        };
+        #[cfg(not(any(unix, windows)))]
+        let (links, exposed) = (1, false);
+        Ok(Stat { is_file, links, exposed })
+    })
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Access, fault, folder_of, sibling, step, sync_folder};
+use super::{Access, fault, folder_of, remove_staged, step, sync_folder};
 use crate::{Error, Result};
 
 /// The next content of a path. Dropped or killed before it is published, it changes nothing.
@@ -21,19 +21,14 @@ pub(crate) struct Staged {
 impl Staged {
     /// Stages a path that others may write at the same time.
     pub fn new(path: &Path, access: Access) -> Result<Self> {
-        let unique = getrandom::u64().map_err(Error::Random)?;
+        let unique = getrandom::u64().map_err(Error::random)?;
         Self::create(path, folder_of(path).join(format!(".hbs-{unique:016x}.tmp")), access)
     }
 
     /// Stages a path that the caller has locked. The temporary name is then fixed, so whatever a
     /// killed process left there is removed, and old copies of a key do not pile up.
     pub fn locked(path: &Path, access: Access) -> Result<Self> {
-        let temporary = sibling(path, "tmp");
-        step("remove", &temporary, || match fs::remove_file(&temporary) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            other => other,
-        })?;
-        Self::create(path, temporary, access)
+        Self::create(path, remove_staged(path)?, access)
     }
 
     fn create(path: &Path, temporary: PathBuf, access: Access) -> Result<Self> {
@@ -67,6 +62,15 @@ impl Staged {
         }
         step("replace", &self.path, || fs::rename(&self.temporary, &self.path))?;
         self.named = false;
+        self.sync_name()
+    }
+
+    /// Waits until the file's new name is on the disk.
+    fn sync_name(&self) -> Result<()> {
+        if cfg!(windows) {
+            // There a folder cannot be synced, and flushing the file commits its rename.
+            step("sync", &self.path, || self.file.sync_all())?;
+        }
         sync_folder(folder_of(&self.path))
     }
 
@@ -80,7 +84,7 @@ impl Staged {
             Err(Error::Io { source, path, .. }) if source.kind() == ErrorKind::AlreadyExists => {
                 Err(Error::Exists(path))
             }
-            other => other.and_then(|()| sync_folder(folder_of(&self.path))),
+            other => other.and_then(|()| self.sync_name()),
         }
     }
 }
@@ -96,7 +100,7 @@ impl Drop for Staged {
 
 /// Renames without replacing.
 fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
     {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
         if renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE).is_ok() {

@@ -37,6 +37,7 @@ const MAX_WORD: usize = 256;
 #[repr(align(8))]
 struct Buffer<const N: usize>([u8; N]);
 
+#[derive(Debug)]
 pub(super) struct Journal<F> {
     flash: F,
     start: u32,

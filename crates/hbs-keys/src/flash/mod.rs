@@ -12,6 +12,7 @@ use self::journal::Journal;
 
 /// Why the flash store failed; `E` is the flash driver's error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum FlashError<E> {
     /// The range is unusable.
@@ -64,6 +65,7 @@ pub enum FlashError<E> {
 ///     (0..16).try_for_each(|reading| key.sign(&[reading], &mut signature).ok().map(drop))
 /// }
 /// ```
+#[derive(Debug)]
 pub struct FlashStore<F>(Journal<F>);
 
 impl<F: NorFlash> FlashStore<F> {

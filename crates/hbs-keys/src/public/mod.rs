@@ -11,6 +11,8 @@
 mod text;
 mod x509;
 
+use std::collections::HashSet;
+
 use hbs_core::{KeyError, PublicKey, Scheme};
 use sha2::{Digest, Sha256};
 
@@ -76,11 +78,10 @@ pub fn readings(input: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, 
     }
     let Some(blocks) = text::unwrap(input)? else { return binary(input, scheme) };
     // A bundle may also hold certificates of other algorithms.
-    let (mut found, mut foreign) = (Vec::new(), DecodeError::Unknown);
+    let (mut found, mut foreign) = (HashSet::new(), DecodeError::Unknown);
     for block in blocks {
         match binary(&block, scheme) {
-            Ok(keys) if found.contains(&keys) => {}
-            Ok(keys) => found.push(keys),
+            Ok(keys) => found.extend([keys]),
             Err(error @ DecodeError::Algorithm(_)) => foreign = error,
             Err(error) => return Err(error),
         }
@@ -88,7 +89,7 @@ pub fn readings(input: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, 
     if found.len() > 1 {
         return Err(DecodeError::Several(found.len()));
     }
-    found.pop().ok_or(foreign)
+    found.into_iter().next().ok_or(foreign)
 }
 
 fn binary(bytes: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, DecodeError> {

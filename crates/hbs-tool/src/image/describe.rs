@@ -1,15 +1,17 @@
 //! What `hbs inspect` says about an image.
 
 use std::fmt::Write;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use hbs_boot::build::Image;
 use hbs_boot::format::{flag, tlv};
+use hbs_core::{Scheme, SignatureInfo};
 use serde_json::json;
 
 use super::firmware::{DEFAULT_MAX_GAP, Firmware};
-use super::read_firmware;
+use super::parse_firmware;
 use crate::output::Output;
 
 const FLAGS: [(u32, &str); 5] = [
@@ -23,9 +25,9 @@ const FLAGS: [(u32, &str); 5] = [
 /// Longer values, which are signatures as a rule, are shown by their length alone.
 const MAX_SHOWN: usize = 64;
 
-/// Describes the image in a file.
-pub fn inspect(path: &Path, out: &Output) -> Result<()> {
-    let Firmware { address, bytes } = read_firmware(path, DEFAULT_MAX_GAP)?;
+/// Describes the image in `source`, which is the content of `path`.
+pub fn inspect(path: &Path, source: impl Read, out: &Output) -> Result<()> {
+    let Firmware { address, bytes } = parse_firmware(path, source, DEFAULT_MAX_GAP)?;
     let image = Image::parse(&bytes).with_context(|| path.display().to_string())?;
     let header = image.header();
     let flags: Vec<_> =
@@ -51,10 +53,13 @@ pub fn inspect(path: &Path, out: &Output) -> Result<()> {
         let name = entry_name(tag).unwrap_or("unknown");
         let shown = (value.len() <= MAX_SHOWN).then(|| hex::encode(value));
         let summary = shown.clone().unwrap_or_else(|| format!("{} bytes", value.len()));
+        let index = claimed_index(tag, value);
+        let summary = index.map_or(summary.clone(), |index| format!("{summary}, index {index}"));
         let area = if is_protected { "protected entry" } else { "plain entry" };
         line(area, format!("{tag:#06x} {name}: {summary}"))?;
         entries.push(json!({
             "type": tag, "name": name, "protected": is_protected, "length": value.len(), "value": shown,
+            "index": index,
         }));
     }
     let value = json!({
@@ -71,6 +76,19 @@ pub fn inspect(path: &Path, out: &Output) -> Result<()> {
         "entries": entries,
     });
     out.result(text, value)
+}
+
+/// The index that a hash-based signature says it has.
+fn claimed_index(tag: u16, value: &[u8]) -> Option<u64> {
+    let scheme = match tag {
+        tlv::HSS => Scheme::Hss,
+        tlv::XMSS => Scheme::Xmss,
+        tlv::XMSS_MT => Scheme::XmssMt,
+        // The type of an LMS entry can be chosen.
+        _ => Scheme::Lms,
+    };
+    let claim = SignatureInfo::readings(value).find(|claim| claim.params.scheme() == scheme);
+    claim.map(|claim| claim.index)
 }
 
 /// The value of a protected entry that is one `u32`, and that may appear once.

@@ -6,11 +6,11 @@ mod prepare;
 mod sign;
 mod verify;
 
-use std::fs::File;
+use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use hbs_boot::TrustedKey;
 use hbs_boot::build::Image;
 use hbs_boot::format::tlv;
@@ -19,6 +19,7 @@ use hbs_core::PublicKey;
 pub use self::describe::inspect;
 use self::firmware::Firmware;
 pub use self::firmware::recognizes;
+use crate::input;
 use crate::output::Output;
 
 #[derive(clap::Subcommand)]
@@ -39,7 +40,6 @@ impl Command {
 }
 
 /// A signature taken from an image.
-#[allow(dead_code)]
 pub struct Signed {
     pub digest: [u8; 32],
     /// In the wire format of the key's scheme.
@@ -47,7 +47,6 @@ pub struct Signed {
 }
 
 /// Finds `key`'s signature in the image in a file, without verifying it.
-#[allow(dead_code)]
 pub fn signature_by(path: &Path, key: &PublicKey) -> Result<Signed> {
     let image = Image::parse(&read_firmware(path, firmware::DEFAULT_MAX_GAP)?.bytes)?;
     let signature = image.signature_by(key).context("the image has no signature by this key")?;
@@ -56,25 +55,14 @@ pub fn signature_by(path: &Path, key: &PublicKey) -> Result<Signed> {
     Ok(Signed { digest: image.digest(), signature: [no_upper_levels, signature].concat() })
 }
 
-/// Room for the largest firmware as HEX, or as ELF with its debug information.
-const MAX_FILE_SIZE: u64 = 512 << 20;
-
-fn read_file(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        // A pipe or a device states no size, so the read has a limit too.
-        let size = file.metadata()?.len();
-        let size =
-            if size > limit { size } else { file.take(limit + 1).read_to_end(&mut bytes)? as u64 };
-        ensure!(size <= limit, "the file is larger than the limit of {limit} bytes");
-        Ok(bytes)
-    };
-    read().with_context(|| format!("reading {}", path.display()))
+fn read_firmware(path: &Path, max_gap: u32) -> Result<Firmware> {
+    parse_firmware(path, input::open(path)?, max_gap)
 }
 
-fn read_firmware(path: &Path, max_gap: u32) -> Result<Firmware> {
-    Firmware::parse(&read_file(path, MAX_FILE_SIZE)?, max_gap)
-        .with_context(|| path.display().to_string())
+/// Reads `source`, which is the content of `path`.
+fn parse_firmware(path: &Path, source: impl Read, max_gap: u32) -> Result<Firmware> {
+    let stated_len = if input::is_standard(path) { 0 } else { fs::metadata(path)?.len() };
+    Firmware::read(source, stated_len, max_gap).with_context(|| path.display().to_string())
 }
 
 /// Parses a decimal or `0x` number, with an optional `K` or `M` for KiB or MiB.

@@ -20,7 +20,7 @@ const DEFAULT_HEADER_SIZE: u16 = 0x200;
 pub struct Options {
     /// A raw binary, ELF, Intel HEX or S-record file, which may already be an MCUboot image
     #[arg(help_heading = None)]
-    firmware: PathBuf,
+    pub firmware: PathBuf,
     /// MAJOR[.MINOR[.REVISION]][+BUILD]; an existing image has its own
     #[arg(long)]
     version: Option<Version>,

@@ -10,10 +10,11 @@ use serde_json::json;
 
 use super::firmware::ihex;
 use super::prepare::{Options, Prepared};
-use super::{lms_tlv, number, read_file};
+use super::{lms_tlv, number};
+use crate::input;
 use crate::output::Output;
 use crate::public_key::{self, SchemeArg};
-use crate::signer::KeyArgs;
+use crate::signer::{self, KeyArgs};
 use crate::status::Rejected;
 
 #[derive(clap::Args)]
@@ -34,13 +35,13 @@ pub struct Args {
     #[arg(long = "pub", value_name = "KEY", conflicts_with_all = ["key", "digest_only"])]
     public: Option<PathBuf>,
     /// The scheme of a raw or hex public key
-    #[arg(long, conflicts_with_all = ["key", "digest_only"])]
+    #[arg(long, ignore_case = true, conflicts_with_all = ["key", "digest_only"])]
     scheme: Option<SchemeArg>,
     /// The file to write
     #[arg(long)]
     out: PathBuf,
     /// The output's format [default: hex for a name that ends in .hex, otherwise bin]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     format: Option<Format>,
     /// The slot's address in HEX output [default: from the firmware, or --rom-fixed]
     #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
@@ -83,24 +84,34 @@ enum Format {
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
+        ensure!(
+            !input::is_standard(&self.out),
+            "an image cannot go to standard output; name a file"
+        );
         let mut prepared = self.image.prepare()?;
         let digest = prepared.image.digest();
         if self.digest_only {
-            OutputFile::check(&self.out)?.commit(&digest)?;
+            let target = OutputFile::check(&self.out)?;
+            let firmware = self.image.firmware.canonicalize().ok();
+            ensure!(
+                firmware.as_deref() != Some(target.path()),
+                "--out would overwrite the firmware"
+            );
+            target.commit(&digest)?;
             let digest = hex::encode(digest);
             return out
                 .result(&digest, json!({ "digest": digest, "out": self.out.to_string_lossy() }));
         }
 
         let hex_address = self.hex_address(&prepared)?;
-        let size = match (&self.signature, &self.public, &self.key.0) {
+        let (size, spent) = match (&self.signature, &self.public, &self.key.0) {
             (Some(signature), Some(public), _) => {
                 let public = public_key::read(public, self.scheme)?;
-                let signature = read_file(signature, u16::MAX.into())?;
+                let signature = input::signature(signature)?;
                 check_new_signer(&prepared, &public)?;
                 let file = self.finish(&mut prepared, &public, &signature, hex_address)?;
                 OutputFile::check(&self.out)?.commit(&file)?;
-                prepared.image.as_bytes().len()
+                (prepared.image.as_bytes().len(), None)
             }
             (_, _, Some(key)) => {
                 let mut signer = key.open()?;
@@ -111,20 +122,32 @@ impl Args {
                      or a larger W",
                 )?;
                 check_fit(&prepared, len, hex_address)?;
-                let target = signer.output(&self.out)?;
+                let target = OutputFile::check(&self.out)?;
                 let signature = signer.sign(&digest[..])?;
-                target.commit(&self.finish(&mut prepared, &public, &signature, hex_address)?)?;
-                signer.close();
-                len
+                let (index, remaining) = (signer.info().next - 1, signer.info().remaining());
+                self.finish(&mut prepared, &public, &signature, hex_address)
+                    .and_then(|file| Ok(target.commit(&file)?))
+                    .with_context(|| signer::lost(index))?;
+                signer::close(signer);
+                (len, Some((index, remaining)))
             }
             _ => bail!("give --key, or --signature with --pub, or --digest-only"),
         };
 
         let (version, digest) = (prepared.image.header().version.to_string(), hex::encode(digest));
-        out.result(
-            format!("{}: version {version}, {size} bytes, digest {digest}", self.out.display()),
-            json!({ "out": self.out.to_string_lossy(), "version": version, "size": size, "digest": digest }),
-        )
+        let (name, (index, remaining)) = (self.out.to_string_lossy(), spent.unzip());
+        let mut text = format!("{name}: version {version}, {size} bytes, digest {digest}");
+        text.extend(spent.map(|(index, remaining)| {
+            format!(
+                "
+index {index}, {remaining} remaining"
+            )
+        }));
+        let value = json!({
+            "out": name, "version": version, "size": size, "digest": digest,
+            "index": index, "remaining": remaining,
+        });
+        out.result(text, value)
     }
 
     /// The address of the output, if that is to be HEX.

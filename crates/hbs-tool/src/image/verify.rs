@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long = "pub", value_name = "KEY", required = true)]
     keys: Vec<PathBuf>,
     /// The scheme of raw or hex public keys
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     scheme: Option<SchemeArg>,
     /// Refuse an image with a lower security counter
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = number::<u32>)]
@@ -40,9 +40,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
-        let keys = self.keys.iter().map(|path| public_key::read(path, self.scheme));
-        let keys = keys.collect::<Result<Vec<_>>>()?;
-        let keys: Vec<_> = keys.iter().map(TrustedKey::from).collect();
+        // A raw key may be valid as XMSS and as XMSS^MT; the type of the signature's entry decides.
+        let mut readings = Vec::new();
+        for path in &self.keys {
+            let keys = public_key::readings(path, self.scheme)?;
+            readings.extend(keys.into_iter().map(|key| (path, key)));
+        }
+        let keys: Vec<_> = readings.iter().map(|(_, key)| TrustedKey::from(key)).collect();
         let trust = Trust::<AnySet>::new(&keys).with_lms_tlv(self.lms_tlv);
         let floor = Floor { counter: self.min_security_counter, ..Floor::LOWEST };
         let bytes = read_firmware(&self.image, self.max_gap)?.bytes;
@@ -66,12 +70,16 @@ impl Args {
                     ),
                     false => why.to_string(),
                 };
+                if out.is_json() {
+                    let cycles = engine.cycles();
+                    out.result("", json!({ "valid": false, "reason": why, "cycles": cycles }))?;
+                }
                 return Err(anyhow!(Rejected(why)).context(self.image.display().to_string()));
             }
         };
 
         let (version, counter) = (image.version().to_string(), image.floor().counter);
-        let key = self.keys[image.key()].to_string_lossy();
+        let key = readings[image.key()].0.to_string_lossy();
         out.result(
             format!(
                 "{}: authentic, version {version}, security counter {counter}, signed by {key}",
@@ -83,6 +91,7 @@ impl Args {
                 "security_counter": counter,
                 "digest": hex::encode(image.digest()),
                 "key": key,
+                "cycles": engine.cycles(),
             }),
         )
     }

@@ -85,6 +85,23 @@ fn a_key_with_hard_links_does_not_sign() {
 }
 
 #[test]
+fn a_link_that_a_killed_keygen_left_is_removed() {
+    let site = Site::with_key("5/4");
+    fs::hard_link(site.path("k.key"), site.path(".k.key.tmp")).unwrap();
+    assert_eq!(site.sign("k.key"), 0);
+    assert!(!site.path(".k.key.tmp").exists());
+}
+
+#[test]
+fn a_key_from_a_pipe_is_refused() {
+    let site = Site::with_key("5/4");
+    for words in ["sign m --key /dev/stdin", "sign m --key -", "inspect -", "pubkey /dev/stdin"] {
+        expect(&mut site.shell(&format!("cat k.key | hbs {words}")), 2, "not a regular file");
+    }
+    assert!(site.released().is_empty());
+}
+
+#[test]
 fn keygen_overwrites_nothing() {
     let site = Site::with_key("5/4");
     let before = (site.read("k.key"), site.read("k.pub"));
@@ -105,8 +122,9 @@ fn keygen_overwrites_nothing() {
 #[test]
 fn a_key_is_private_whatever_the_umask() {
     let site = Site::new();
-    let script = "umask 0; \"$0\" keygen --params 5/4 --out k && \"$0\" key split --key k.key --count 1 --out b";
-    expect(site.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_hbs")]), 0, "");
+    let script =
+        "umask 0; hbs keygen --params 5/4 --out k && hbs key split --key k.key --count 1 --out b";
+    expect(&mut site.shell(script), 0, "");
     let mode = |name| site.path(name).metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!([mode("k.key"), mode("b.key")], [0o600; 2]);
     fs::set_permissions(site.path("k.key"), Permissions::from_mode(0o644)).unwrap();

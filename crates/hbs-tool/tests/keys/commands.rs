@@ -7,7 +7,7 @@ use std::process::Stdio;
 use hbs_testkit::vectors;
 use serde_json::{Value, json};
 
-use crate::site::Site;
+use crate::site::{Site, expect};
 
 #[test]
 fn every_scheme_signs_and_rejects_tampering() {
@@ -69,10 +69,8 @@ fn streams_are_signed_and_verified_in_constant_memory() {
     // The limit is on address space, which a copy of the input would exceed.
     let limit = if cfg!(target_os = "linux") { "ulimit -v 65536;" } else { "" };
     let piped = |words: &str| {
-        let script = format!("{limit} exec \"$0\" {words}");
-        let mut command = site.program("sh");
-        command.args(["-c", &script, env!("CARGO_BIN_EXE_hbs")]).stdin(Stdio::piped());
-        let child = command.spawn().unwrap();
+        let child =
+            site.shell(&format!("{limit} hbs {words}")).stdin(Stdio::piped()).spawn().unwrap();
         (0..80).for_each(|_| child.stdin.as_ref().unwrap().write_all(&vec![0; 1 << 20]).unwrap());
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success());
@@ -105,7 +103,7 @@ fn inspect_describes_keys_and_signatures() {
     let (secret, public) = (site.json("inspect k.key"), site.json("inspect k.pub"));
     assert_eq!(
         [&secret["kind"], &public["kind"], &public["params"]],
-        ["signing key", "public key", SET]
+        ["signing_key", "public_key", SET]
     );
     assert_eq!(secret["fingerprint"], public["fingerprint"]);
     assert!(
@@ -136,7 +134,24 @@ fn keys_print_as_source_code() {
         let digits: String = code.split("0x").skip(1).map(|rest| &rest[..2]).collect();
         assert_eq!(digits, hex::encode(&raw));
     }
-    site.says("pubkey k.pub --format c --name 1st", 2, "no identifier");
+    for name in ["1st", "a;b", "a*/b", "é"] {
+        site.says(&format!("pubkey k.pub --format c --name {name}"), 2, "no identifier");
+    }
+}
+
+#[test]
+fn a_files_name_and_text_never_become_code() {
+    const NAME: &str = "x*\"\n#error \\\n; fn main() {} <b>.pub";
+    let site = Site::with_key("5/4");
+    site.write(NAME, [b"*/ #error\n", &site.read("k.pub")[..]].concat());
+    for format in ["c", "rust"] {
+        let plain = site.ok(&format!("pubkey k.pub --format {format}"));
+        let odd = expect(site.hbs(&format!("pubkey --format {format}")).arg(NAME), 0, "");
+        assert_eq!(odd.stdout, plain.stdout);
+    }
+    let signed = expect(site.hbs("sign --key k.key --json").arg(NAME), 0, "");
+    let signed: Value = serde_json::from_slice(&signed.stdout).unwrap();
+    assert_eq!(signed["signatures"][0]["file"], NAME);
 }
 
 #[test]
@@ -163,7 +178,7 @@ fn bad_arguments_name_their_cause() {
 fn a_full_standard_output_is_an_error_and_no_panic() {
     let site = Site::with_key("5/4");
     let full = File::options().write(true).open("/dev/full").unwrap();
-    crate::site::expect(site.hbs("pubkey k.pub").stdout(full), 2, "standard output");
+    expect(site.hbs("pubkey k.pub").stdout(full), 2, "standard output");
 }
 
 #[test]

@@ -132,12 +132,8 @@ fn key_then_witness_then_signature_each_synced_with_its_folder() {
 fn a_file_size_limit_loses_neither_the_key_nor_half_a_signature() {
     let site = Site::with_key("5/4");
     for (blocks, remaining) in [(0, 32), (1, 31)] {
-        let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" sign --key k.key m");
-        expect(
-            site.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_hbs")]),
-            2,
-            "cannot write",
-        );
+        let script = format!("trap '' XFSZ; ulimit -f {blocks}; hbs sign --key k.key m");
+        expect(&mut site.shell(&script), 2, "cannot write");
         assert_eq!(site.remaining("k.key"), remaining);
         assert!(site.released().is_empty());
     }

@@ -79,6 +79,14 @@ impl Site {
         command
     }
 
+    /// A shell script, in which `hbs` is the program under test.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.program("sh");
+        command.arg("-c").arg(format!("hbs() {{ \"$0\" \"$@\"; }}; {script}"));
+        command.arg(env!("CARGO_BIN_EXE_hbs"));
+        command
+    }
+
     /// Runs a command that must succeed.
     #[track_caller]
     pub fn ok(&self, words: &str) -> Output {

@@ -7,6 +7,9 @@ use object::{Endianness, elf};
 use super::segments::{Origin, Segments};
 
 const DAMAGED: &str = "the ELF file is damaged or cut short";
+/// Each section is looked for in each segment.
+const MAX_LOADS: usize = 256;
+const MAX_NAME_LEN: usize = 1024;
 
 pub fn read(file: &[u8]) -> Result<Segments> {
     match object::FileKind::parse(file).context(DAMAGED)? {
@@ -23,6 +26,7 @@ fn read_class<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Segme
     let all = header.program_headers(endian, file).context(DAMAGED)?;
     let loads: Vec<_> = all.iter().filter(|load| load.p_type(endian) == elf::PT_LOAD).collect();
     ensure!(!loads.is_empty(), "the ELF file has nothing to load; give the linked executable");
+    ensure!(loads.len() <= MAX_LOADS, "the limit is {MAX_LOADS} load segments; give a HEX file");
     let sections = header.sections(endian, file).context(DAMAGED)?;
     ensure!(
         !sections.is_empty(),
@@ -34,7 +38,8 @@ fn read_class<Elf: FileHeader<Endian = Endianness>>(file: &[u8]) -> Result<Segme
     for section in sections.iter().filter(|s| s.sh_flags(endian).contains(elf::SHF_ALLOC)) {
         let Some((offset, 1..)) = section.file_range(endian) else { continue };
         let name = sections.section_name(endian, section).context(DAMAGED)?;
-        let origin = Origin::Section(String::from_utf8_lossy(name).into_owned());
+        ensure!(name.len() <= MAX_NAME_LEN, DAMAGED);
+        let origin = Origin::Section(name[..name.len().min(64)].escape_ascii().to_string());
         let address = loads.iter().find_map(|load| {
             let (start, size) = load.file_range(endian);
             let within = offset.checked_sub(start).filter(|&within| within < size)?;

@@ -6,11 +6,17 @@ mod segments;
 mod srec;
 mod text;
 
-use anyhow::{Result, bail, ensure};
+use std::io::Read;
+
+use anyhow::{Context, Result, bail, ensure};
 use hbs_boot::format::Header;
 
 /// The most bytes that firmware may span, gaps included.
 pub const MAX_SIZE: u64 = 64 << 20;
+/// Room for that much as HEX or S-records.
+const MAX_TEXT_SIZE: u64 = 256 << 20;
+/// Room for that much as ELF, with its debug information.
+const MAX_ELF_SIZE: u64 = 512 << 20;
 /// The widest gap that is filled unless the user allows more: one large flash sector.
 pub const DEFAULT_MAX_GAP: u32 = 128 << 10;
 /// What erased flash reads as.
@@ -27,6 +33,29 @@ pub struct Firmware {
 }
 
 impl Firmware {
+    /// Reads a file up to its format's limit. One whose `stated_len` is past that is refused after
+    /// its start; a pipe states 0.
+    pub fn read(mut source: impl Read, stated_len: u64, max_gap: u32) -> Result<Self> {
+        let mut file = Vec::new();
+        (&mut source).take(text::SNIFF as u64).read_to_end(&mut file)?;
+        let (kind, limit) = match text::detect(&file) {
+            _ if file.starts_with(ELF) => ("an ELF file", MAX_ELF_SIZE),
+            Some(_) => ("a file of records", MAX_TEXT_SIZE),
+            None => ("a binary", MAX_SIZE),
+        };
+        if stated_len <= limit {
+            let room = stated_len.saturating_sub(file.len() as u64) as usize;
+            file.try_reserve_exact(room).context("the file does not fit in memory")?;
+            source.take(limit + 1 - file.len() as u64).read_to_end(&mut file)?;
+        }
+        ensure!(
+            stated_len.max(file.len() as u64) <= limit,
+            "the limit for {kind} is {} MiB, and this is larger; `hbs sign` takes any size",
+            limit >> 20
+        );
+        Self::parse(&file, max_gap)
+    }
+
     /// Flattens a file of any accepted format, filling gaps of up to `max_gap` bytes.
     pub fn parse(file: &[u8], max_gap: u32) -> Result<Self> {
         ensure!(!file.is_empty(), "the file is empty");

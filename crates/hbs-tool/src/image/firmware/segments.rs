@@ -6,6 +6,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::{ERASED, Firmware, check_size};
 
+/// The largest firmware, in records of the usual 16 bytes. Each piece costs memory.
+const MAX_PIECES: usize = 1 << 22;
+
 /// Where in its file a piece came from.
 pub enum Origin {
     Line(usize),
@@ -49,6 +52,10 @@ impl Segments {
         ensure!(
             address.saturating_add(data.len() as u64) <= 1 << 32,
             "{origin}: the data at {address:#010x} reaches past the 32-bit address space"
+        );
+        ensure!(
+            self.pieces.len() < MAX_PIECES,
+            "the limit is {MAX_PIECES} data records; export longer records, or a binary"
         );
         let start = self.data.len();
         check_size((start + data.len()) as u64)?;

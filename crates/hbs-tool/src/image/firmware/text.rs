@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail, ensure};
 
 /// How much of a file decides its format.
-const SNIFF: usize = 64 << 10;
+pub const SNIFF: usize = 64 << 10;
 
 pub enum Format {
     IntelHex,
