@@ -25,6 +25,10 @@ enum Area {
     Host,
     /// Bouncy Castle and pyhsslms.
     Interop,
+    /// The commands and code in the manual.
+    Docs,
+    /// The fuzz targets compile.
+    Fuzz,
     /// The example firmware in QEMU.
     Firmware,
     /// The tuned verifiers in QEMU.
@@ -69,6 +73,8 @@ fn check(area: Area) -> Result<()> {
         Area::BareMetal => bare_metal(),
         Area::Host => crate::host::check(),
         Area::Interop => crate::interop::check(),
+        Area::Docs => crate::docs::run(Default::default()),
+        Area::Fuzz => crate::fuzz::check(),
         Area::Firmware => crate::firmware::check(),
         Area::Mcu => crate::mcu::check(),
         Area::Hardware => crate::hardware::check(),

@@ -1,7 +1,9 @@
 //! The project's automation: `cargo xtask` lists the tasks.
 
 mod check;
+mod docs;
 mod firmware;
+mod fuzz;
 mod hardware;
 mod host;
 mod interop;
@@ -28,6 +30,10 @@ enum Task {
     Host(host::Task),
     #[command(flatten)]
     Interop(interop::Task),
+    /// Run the commands and compile the code that the manual shows.
+    Docs(docs::Args),
+    /// Fuzz the parsers and the driver.
+    Fuzz(fuzz::Args),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +44,8 @@ fn main() -> ExitCode {
         Task::Mcu(task) => task.run(),
         Task::Host(task) => task.run(),
         Task::Interop(task) => task.run(),
+        Task::Docs(args) => docs::run(args),
+        Task::Fuzz(args) => fuzz::run(args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -50,6 +50,21 @@ pub fn cargo() -> Command {
     command
 }
 
+/// Runs a Cargo build, and returns the path of its program.
+pub fn executable(build: &mut Command) -> Result<PathBuf> {
+    let messages = build.arg("--message-format=json-render-diagnostics").read()?;
+    let path = messages.lines().rev().find_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        message["executable"].as_str().map(PathBuf::from)
+    });
+    path.context("Cargo built no program")
+}
+
+/// Builds the `hbs` command in a Cargo profile, and returns its path.
+pub fn build_hbs(profile: &str) -> Result<PathBuf> {
+    executable(cargo().args(["build", "-p", "hbs-tool", "--profile", profile]))
+}
+
 /// Runs a command to its end; any exit status but 0 is an error.
 pub trait Run {
     /// Sends the command's output to standard error, which keeps standard output for results.

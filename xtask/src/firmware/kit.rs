@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::map;
-use crate::shell::{Run, cargo, root, rust_target, system_tool, target_dir};
+use crate::shell::{Run, build_hbs, cargo, executable, root, rust_target, system_tool, target_dir};
 
 pub const CORTEX_M4: &str = "thumbv7em-none-eabihf";
 pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
@@ -52,7 +52,7 @@ pub struct Kit {
 impl Kit {
     pub fn new() -> Result<Self> {
         system_tool("qemu-system-arm", "qemu-system-arm")?;
-        let hbs = executable(cargo().args(["build", "-p", "hbs-tool"]))?;
+        let hbs = build_hbs("dev")?;
         let mut kit = Self { dir: target_dir("firmware")?, hbs, decoder: PathBuf::new() };
         kit.decoder =
             executable(kit.cargo("build").args(["-p", "hbs-logs", "--target=host-tuple"]))?;
@@ -176,14 +176,4 @@ impl Kit {
             .read()?;
         Ok(fs::read(out)?)
     }
-}
-
-/// Runs a Cargo build, and returns the path of its program.
-fn executable(build: &mut Command) -> Result<PathBuf> {
-    let messages = build.arg("--message-format=json-render-diagnostics").read()?;
-    let path = messages.lines().rev().find_map(|line| {
-        let message: serde_json::Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().map(PathBuf::from)
-    });
-    path.context("Cargo built no program")
 }

@@ -1,12 +1,11 @@
 //! What a large key costs at the command line.
 
 use std::fs;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::scratch::Scratch;
-use crate::shell::{Run, system_tool};
+use super::scratch::{Cost, Scratch};
+use crate::shell::Run;
 
 const MAX_MIB: f64 = 64.0;
 const MAX_SIGN_MS: f64 = 50.0;
@@ -14,22 +13,13 @@ const SIGNATURES: usize = 21;
 
 /// Makes a key, signs with it from cold processes, and fails if a target is missed.
 pub fn measure(params: &str) -> Result<()> {
-    let time = system_tool("time", "time")?;
     let scratch = Scratch::new("large-key", "release")?;
-    // Seconds, and the most resident memory in MiB.
-    let measured = |words: &str| -> Result<(f64, f64)> {
-        let mut command = scratch.command(time.get_program(), "-f %M -o memory");
-        command.arg(&scratch.program).args(words.split(' '));
-        let started = Instant::now();
-        command.read()?;
-        let seconds = started.elapsed().as_secs_f64();
-        let kib: f64 = fs::read_to_string(scratch.folder.join("memory"))?.trim().parse()?;
-        Ok((seconds, kib / 1024.0))
-    };
-
-    let (seconds, mut most_mib) = measured(&format!("keygen --params {params} --out k"))?;
+    let Cost { seconds, cpu_seconds, mib: mut most_mib } =
+        scratch.measure(&format!("keygen --params {params} --out k"))?;
     let cache_kib = fs::metadata(scratch.folder.join("k.key.cache"))?.len() >> 10;
-    println!("keygen: {seconds:.1} s, {most_mib:.1} MiB resident, a cache of {cache_kib} KiB");
+    println!(
+        "keygen: {seconds:.1} s ({cpu_seconds:.1} s of CPU), {most_mib:.1} MiB resident, a cache of {cache_kib} KiB"
+    );
 
     let mut slowest_median = 0f64;
     // A skip of 512 leaves the cached subtree at any height, with the default cache.
@@ -37,7 +27,8 @@ pub fn measure(params: &str) -> Result<()> {
         let (mut times, mut mib) = (Vec::new(), 0f64);
         for _ in 0..SIGNATURES {
             scratch.hbs(&format!("key advance --key k.key --count {skip}")).read()?;
-            let (seconds, resident) = measured("sign --key k.key message")?;
+            let Cost { seconds, mib: resident, .. } =
+                scratch.measure("sign --key k.key message")?;
             scratch.hbs("verify --pub k.pub message").read()?;
             times.push(seconds * 1e3);
             mib = mib.max(resident);

@@ -1,5 +1,6 @@
-//! The signing tools among other implementations, in other builds, and with large keys.
+//! The signing tools among other implementations, in other builds, and with large keys and files.
 
+mod large_file;
 mod large_key;
 mod peers;
 mod scratch;
@@ -18,6 +19,8 @@ pub enum Task {
         #[arg(long, value_name = "SPEC", default_value = "20/4")]
         params: String,
     },
+    /// Measure how time and memory grow from a file of 100 MB to one of 1 GB
+    LargeFile,
 }
 
 impl Task {
@@ -25,6 +28,7 @@ impl Task {
         match self {
             Self::Interop => peers::check(),
             Self::LargeKey { params } => large_key::measure(&params),
+            Self::LargeFile => large_file::measure(),
         }
     }
 }

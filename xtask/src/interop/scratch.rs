@@ -4,10 +4,21 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use crate::shell::{Run, cargo, root, target_dir};
+use crate::shell::{Run, build_hbs, root, system_tool, target_dir};
+
+/// What one run of `hbs` took.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    /// In steps of 10 ms.
+    pub cpu_seconds: f64,
+    /// The most resident memory.
+    pub mib: f64,
+}
 
 /// It starts with two files to sign, "message" and "other".
 pub struct Scratch {
@@ -25,14 +36,7 @@ impl Scratch {
         fs::create_dir(&folder)?;
         fs::copy(root().join("Cargo.toml"), folder.join("message"))?;
         fs::write(folder.join("other"), "another message")?;
-
-        let build = ["build", "-p", "hbs-tool", "--message-format", "json-render-diagnostics"];
-        let messages = cargo().args(build).args(["--profile", profile]).read()?;
-        let program = messages.lines().find_map(|line| {
-            let message: serde_json::Value = serde_json::from_str(line).ok()?;
-            message["executable"].as_str().map(PathBuf::from)
-        });
-        Ok(Self { folder, program: program.context("cargo built no hbs")? })
+        Ok(Self { folder, program: build_hbs(profile)? })
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>, words: &str) -> Command {
@@ -44,5 +48,19 @@ impl Scratch {
 
     pub fn hbs(&self, words: &str) -> Command {
         self.command(&self.program, words)
+    }
+
+    /// Runs `hbs` under GNU time.
+    pub fn measure(&self, words: &str) -> Result<Cost> {
+        let mut command =
+            self.command(system_tool("time", "time")?.get_program(), "-f %U,%S,%M -o cost");
+        command.arg(&self.program).args(words.split(' '));
+        let started = Instant::now();
+        command.read()?;
+        let seconds = started.elapsed().as_secs_f64();
+        let report = fs::read_to_string(self.folder.join("cost"))?;
+        let numbers = report.trim().split(',').map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        let [user, system, kib] = numbers.try_into().ok().context("time is not GNU time")?;
+        Ok(Cost { seconds, cpu_seconds: user + system, mib: kib / 1024.0 })
     }
 }
