@@ -30,6 +30,8 @@
 mod bytes;
 mod digits;
 pub mod engine;
+#[cfg(feature = "experimental")]
+pub mod experimental;
 mod layout;
 mod params;
 mod policy;

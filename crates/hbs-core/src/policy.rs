@@ -49,6 +49,7 @@ struct Common {
     same_n: bool,
     same_w: bool,
     same_height: bool,
+    same_construction: bool,
     max_n: usize,
     max_levels: usize,
 }
@@ -69,6 +70,7 @@ impl Common {
             same_n: pinned,
             same_w: pinned,
             same_height: pinned,
+            same_construction: pinned,
             max_n: if pinned { 0 } else { MAX_N },
             max_levels: if pinned { 0 } else { MAX_LEVELS },
         };
@@ -81,6 +83,7 @@ impl Common {
             common.same_n &= tree.n == first.n;
             common.same_w &= tree.w == first.w;
             common.same_height &= tree.height == first.height;
+            common.same_construction &= tree.construction as u8 == first.construction as u8;
             if tree.n() > common.max_n {
                 common.max_n = tree.n();
             }
@@ -113,6 +116,7 @@ pub(crate) trait Pinned: Policy {
             n: if all.same_n { all.tree.n } else { tree.n },
             w: if all.same_w { all.tree.w } else { tree.w },
             height: if all.same_height { all.tree.height } else { tree.height },
+            construction: if all.same_construction { all.tree } else { tree }.construction,
         }
     }
 

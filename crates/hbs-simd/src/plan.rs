@@ -24,7 +24,7 @@ pub struct Plan {
 impl Plan {
     /// `None` leaves the set to the software engine.
     pub fn new(kernel: Kernel, params: TreeParams) -> Option<Self> {
-        cpu::plan(kernel, params)
+        cpu::plan(kernel, params).filter(|_| params.is_standard())
     }
 
     /// The widest backend whose lanes `parallel` hashes at a time would mostly fill. One of twice

@@ -380,6 +380,15 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize> Buffers<N, CHAINS,
                 engine.finish(&mut stream, value).map_err(S::failed)?;
                 engine.tweak(tree, Tweak::Leaf { leaf }, value).map_err(S::failed)
             }
+            Family::Xmss if params.is_simple() => {
+                let mut stream = engine.begin(params.hash()).map_err(S::failed)?;
+                xmss::identify(engine, &mut stream, tree, Tweak::Leaf { leaf })
+                    .map_err(S::failed)?;
+                Self::ends(engine, tree, leaf, starts, value, |engine, _, ends| {
+                    engine.update(&mut stream, ends)
+                })?;
+                engine.finish(&mut stream, value).map_err(S::failed)
+            }
             Family::Xmss => {
                 let mut stack = [[0; N]; L_TREE_DEPTH];
                 let stack = stack.as_flattened_mut();

@@ -31,6 +31,8 @@ enum State {
     Sha512(sha2::Sha512),
     Shake128(shake::Shake128),
     Shake256(shake::Shake256),
+    #[cfg(feature = "experimental")]
+    Research(crate::experimental::hashes::Any),
 }
 
 impl HashEngine for SoftEngine {
@@ -48,6 +50,8 @@ impl HashEngine for SoftEngine {
             HashFn::Sha512 => State::Sha512(Default::default()),
             HashFn::Shake128 => State::Shake128(Default::default()),
             HashFn::Shake256 => State::Shake256(Default::default()),
+            #[cfg(feature = "experimental")]
+            _ => State::Research(crate::experimental::hashes::Any::new(hash)),
         }))
     }
 
@@ -57,6 +61,8 @@ impl HashEngine for SoftEngine {
             State::Sha512(hash) => hash.update(bytes),
             State::Shake128(hash) => hash.update(bytes),
             State::Shake256(hash) => hash.update(bytes),
+            #[cfg(feature = "experimental")]
+            State::Research(hash) => hash.update(bytes),
         }
         Ok(())
     }
@@ -71,6 +77,8 @@ impl HashEngine for SoftEngine {
             }
             State::Shake128(hash) => hash.finalize_xof_reset_into(out),
             State::Shake256(hash) => hash.finalize_xof_reset_into(out),
+            #[cfg(feature = "experimental")]
+            State::Research(hash) => hash.finish(out),
         }
         Ok(())
     }

@@ -80,18 +80,36 @@ pub(crate) fn tweak<E: HashEngine + ?Sized, P: Policy>(
     tweak: Tweak,
     data: &mut [u8],
 ) -> Result<(), E::Error> {
-    let mut address = address(tree, tweak).map(u32::to_be_bytes);
-    if let Tweak::Secret { .. } = tweak {
-        let mut stream = engine.begin(tree.params().hash())?;
-        prefix(engine, &mut stream, tree, Domain::PrfKeygen, data)?;
-        engine.update(&mut stream, tree.id())?;
-        engine.update(&mut stream, address.as_flattened())?;
-        engine.finish(&mut stream, data)
-    } else if P::NARROW {
-        masked::<E, P, 32>(engine, tree, &mut address, data)
-    } else {
-        masked::<E, P, MAX_N>(engine, tree, &mut address, data)
+    let is_secret = matches!(tweak, Tweak::Secret { .. });
+    if !is_secret && !tree.params().is_simple() {
+        let mut address = address(tree, tweak).map(u32::to_be_bytes);
+        return if P::NARROW {
+            masked::<E, P, 32>(engine, tree, &mut address, data)
+        } else {
+            masked::<E, P, MAX_N>(engine, tree, &mut address, data)
+        };
     }
+    let mut stream = engine.begin(tree.params().hash())?;
+    if is_secret {
+        prefix(engine, &mut stream, tree, Domain::PrfKeygen, data)?;
+    }
+    identify(engine, &mut stream, tree, tweak)?;
+    if !is_secret {
+        engine.update(&mut stream, data)?;
+    }
+    engine.finish(&mut stream, part_mut(data, 0, tree.params().n()))
+}
+
+/// Adds `PUB_SEED ‖ ADRS` to a stream.
+#[inline(always)]
+pub(crate) fn identify<E: HashEngine + ?Sized, P: Policy>(
+    engine: &mut E,
+    stream: &mut E::Stream,
+    tree: &Tree<P>,
+    tweak: Tweak,
+) -> Result<(), E::Error> {
+    engine.update(stream, tree.id())?;
+    engine.update(stream, address(tree, tweak).map(u32::to_be_bytes).as_flattened())
 }
 
 /// `F` of one node or `H` of two, with the key and masks that belong to `address`.

@@ -4,6 +4,7 @@ mod names;
 mod tree;
 
 pub use names::ParamsError;
+pub(crate) use tree::Construction;
 pub use tree::{Family, HashFn, TreeParams};
 
 /// The largest `n` of any set.
@@ -68,7 +69,7 @@ pub struct Params {
     scheme: Scheme,
     levels: u8,
     /// The XMSS typecode; 0 for LMS.
-    oid: u8,
+    oid: u32,
     /// Entries past the last level repeat it, which also serves XMSS^MT's further layers.
     trees: [TreeParams; MAX_HSS_LEVELS],
 }
@@ -108,8 +109,14 @@ impl Params {
             return None;
         }
         let (_, hash, n) = XMSS_HASHES[row];
-        let tree = TreeParams { family: Family::Xmss, hash, n, w: 4, height };
-        Some(Self { scheme, levels, oid: oid as u8, trees: [tree; MAX_HSS_LEVELS] })
+        let construction = Construction::Standard;
+        let tree = TreeParams { family: Family::Xmss, hash, n, w: 4, height, construction };
+        Some(Self::xmss(tree, levels, oid))
+    }
+
+    pub(crate) const fn xmss(tree: TreeParams, levels: u8, oid: u32) -> Self {
+        let scheme = if levels == 1 { Scheme::Xmss } else { Scheme::XmssMt };
+        Self { scheme, levels, oid, trees: [tree; MAX_HSS_LEVELS] }
     }
 
     /// Every standard set but the HSS ones of several levels: 80 LMS, 21 XMSS and 56 XMSS^MT.
@@ -151,7 +158,7 @@ impl Params {
     /// The XMSS or XMSS^MT typecode.
     #[inline(always)]
     pub const fn xmss_oid(&self) -> Option<u32> {
-        if self.oid == 0 { None } else { Some(self.oid as u32) }
+        if self.oid == 0 { None } else { Some(self.oid) }
     }
 
     /// The sum of the heights of all levels.

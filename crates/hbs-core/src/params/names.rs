@@ -192,15 +192,30 @@ impl FromStr for Params {
     }
 }
 
+/// What stands for a tree's hash in its name.
+struct Tag(TreeParams);
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        #[cfg(feature = "experimental")]
+        if !self.0.is_standard() {
+            return crate::experimental::sets::write_tag(self.0, f);
+        }
+        f.write_str(match (self.0.family, self.0.hash) {
+            (Family::Lms, HashFn::Sha256) => "SHA256",
+            (Family::Lms, _) => "SHAKE",
+            (Family::Xmss, _) => xmss_tag(self.0),
+        })
+    }
+}
+
 impl fmt::Display for TreeParams {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { n, w, height, .. } = *self;
+        let tag = Tag(*self);
         match self.family {
-            Family::Lms => {
-                let tag = if self.hash == HashFn::Sha256 { "SHA256" } else { "SHAKE" };
-                write!(f, "LMS_{tag}_M{n}_H{height}/LMOTS_{tag}_N{n}_W{w}")
-            }
-            Family::Xmss => write!(f, "XMSS-{}_{height}_{}", xmss_tag(*self), 8 * self.n()),
+            Family::Lms => write!(f, "LMS_{tag}_M{n}_H{height}/LMOTS_{tag}_N{n}_W{w}"),
+            Family::Xmss => write!(f, "XMSS-{tag}_{height}_{}", 8 * self.n()),
         }
     }
 }
@@ -209,7 +224,7 @@ impl fmt::Display for Params {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let top = self.tree(0);
         if self.scheme == Scheme::XmssMt {
-            let (tag, height) = (xmss_tag(top), self.total_height());
+            let (tag, height) = (Tag(top), self.total_height());
             return write!(f, "XMSSMT-{tag}_{height}/{}_{}", self.levels, 8 * top.n());
         }
         write!(f, "{top}")?;

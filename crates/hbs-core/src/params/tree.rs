@@ -24,6 +24,38 @@ pub enum HashFn {
     Shake128,
     /// SHAKE256.
     Shake256,
+    /// SHA3-256.
+    #[cfg(feature = "experimental")]
+    Sha3_256,
+    /// Gimli-Hash.
+    #[cfg(feature = "experimental")]
+    Gimli,
+    /// A sponge on Keccak-p\[800, 22\].
+    #[cfg(feature = "experimental")]
+    KeccakP800R22,
+    /// A sponge on Keccak-p\[800, 12\].
+    #[cfg(feature = "experimental")]
+    KeccakP800R12,
+    /// [`KeccakP800R22`](Self::KeccakP800R22) with blocks of 64 bytes.
+    #[cfg(feature = "experimental")]
+    KeccakP800R22Pre,
+    /// [`KeccakP800R12`](Self::KeccakP800R12) with blocks of 64 bytes.
+    #[cfg(feature = "experimental")]
+    KeccakP800R12Pre,
+}
+
+/// Whether a tree is a standard one, and how it differs if not. It takes no room in a default build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub(crate) enum Construction {
+    Standard,
+    /// Built as the standard says, with another hash or height.
+    #[cfg(feature = "experimental")]
+    Research,
+    #[cfg(feature = "experimental")]
+    Simple,
+    #[cfg(feature = "experimental")]
+    SimplePre,
 }
 
 /// The parameters of one tree: a whole LMS or XMSS key, or one level of HSS or XMSS^MT.
@@ -35,6 +67,7 @@ pub struct TreeParams {
     pub(crate) n: u8,
     pub(crate) w: u8,
     pub(crate) height: u8,
+    pub(crate) construction: Construction,
 }
 
 impl TreeParams {
@@ -42,7 +75,8 @@ impl TreeParams {
     pub const fn lms(hash: HashFn, n: u8, w: u8, height: u8) -> Option<Self> {
         match (hash, n, w, height) {
             (HashFn::Sha256 | HashFn::Shake256, 24 | 32, 1 | 2 | 4 | 8, 5 | 10 | 15 | 20 | 25) => {
-                Some(Self { family: Family::Lms, hash, n, w, height })
+                let construction = Construction::Standard;
+                Some(Self { family: Family::Lms, hash, n, w, height, construction })
             }
             _ => None,
         }
@@ -61,14 +95,36 @@ impl TreeParams {
             n: if row % 2 == 0 { 32 } else { 24 },
             w: 1 << (ots % 4),
             height: 5 * (lms % 5 + 1) as u8,
+            construction: Construction::Standard,
         })
     }
 
     /// The tree typecode and the LM-OTS typecode; meaningless for an XMSS tree.
     #[inline(always)]
     pub const fn lms_typecodes(self) -> (u32, u32) {
+        #[cfg(feature = "experimental")]
+        if !self.is_standard() {
+            return crate::experimental::sets::lms_typecodes(self);
+        }
         let row = 2 * !matches!(self.hash, HashFn::Sha256) as u32 + (self.n == 24) as u32;
         (4 + 5 * row + self.height as u32 / 5, 1 + 4 * row + self.w.trailing_zeros())
+    }
+
+    /// Whether a standard defines this tree, as all do but the `experimental` feature's. An engine
+    /// that lays out hash inputs by itself serves no others.
+    #[inline(always)]
+    pub const fn is_standard(self) -> bool {
+        matches!(self.construction, Construction::Standard)
+    }
+
+    /// Whether this is an XMSS tree without masks and L-trees.
+    #[inline(always)]
+    pub(crate) const fn is_simple(self) -> bool {
+        match self.construction {
+            #[cfg(feature = "experimental")]
+            Construction::Simple | Construction::SimplePre => true,
+            _ => false,
+        }
     }
 
     /// LMS or XMSS.

@@ -88,7 +88,9 @@ impl<'a, P: Policy> VerifyingKey<'a, P> {
         match self.scheme {
             Scheme::Lms => Params::hss(&[self.top]).ok()?.bare(),
             Scheme::Hss => Params::hss(&[self.top]).ok().filter(|_| self.levels == 1),
-            scheme => Params::from_xmss_oid(scheme, word(self.bare, 0)?),
+            Scheme::Xmss | Scheme::XmssMt => {
+                Some(Params::xmss(self.top, self.levels, word(self.bare, 0)?))
+            }
         }
     }
 

@@ -56,7 +56,14 @@ impl Bottom {
             let codes = word(child, 0).zip(word(child, 4)).ok_or(Rejection::Length)?;
             let unknown =
                 if P::SETS.is_some() { Rejection::NotAllowed } else { Rejection::Typecode };
-            let next = P::lms_tree(&mut candidates, (level, key.levels()), codes).ok_or(unknown)?;
+            let next = P::lms_tree(&mut candidates, (level, key.levels()), codes);
+            // A signer checks its work under no policy, and a research key has research children.
+            #[cfg(feature = "experimental")]
+            let next = match P::SETS {
+                None => next.or(crate::experimental::sets::lms_child(params, codes)),
+                Some(_) => next,
+            };
+            let next = next.ok_or(unknown)?;
             read(signature, at + 8, part_mut(child, 8, next.key_len() - 8))?;
             at += next.key_len();
 

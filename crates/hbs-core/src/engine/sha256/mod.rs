@@ -174,7 +174,7 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
         values: &mut [u8],
     ) -> Result<(), Infallible> {
         let (is_lms, n) = (tree.params().family() == crate::Family::Lms, tree.params().n());
-        if !C::OWN_CHAINS || !(is_lms || n == 32) {
+        if !C::OWN_CHAINS || !(is_lms || n == 32) || tree.params().is_simple() {
             return ladder::chains(self, tree, job, values);
         }
         ladder::each_chain(self, tree, job, values, |engine, chain, span, value| {

@@ -31,6 +31,20 @@ impl<C> Sha256Stream<C> {
     }
 }
 
+impl<C> Default for Sha256Stream<C> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<C> Clone for Sha256Stream<C> {
+    fn clone(&self) -> Self {
+        let (len, block) = (Length(self.len.0), Block(self.block.0));
+        Self { state: self.state, len, block, compression: PhantomData }
+    }
+}
+
 impl<C: Compression> Sha256Stream<C> {
     /// Makes a new stream go on from the state after one block.
     #[inline(always)]

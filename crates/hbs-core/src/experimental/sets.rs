@@ -1,0 +1,101 @@
+//! The research parameter sets, with their typecodes and names.
+
+use core::fmt;
+
+use crate::params::{Construction, MAX_HSS_LEVELS};
+use crate::{Family, HashFn, Params, TreeParams};
+
+/// RFC 8554 and RFC 8391 both leave the typecodes from 0xDDDDDDDD up to private use.
+const PRIVATE_USE: u32 = 0xE000_0000;
+
+/// How a research set makes its chains and leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Design {
+    /// LMS, in the HSS wire format.
+    Lms {
+        /// The bits in a digit: 1, 2, 4 or 8.
+        w: u8,
+    },
+    /// XMSS as RFC 8391 has it, with masks and L-trees.
+    XmssRobust,
+    /// XMSS without masks or L-trees: each step, leaf and inner node is one
+    /// `H(PUB_SEED ‖ ADRS ‖ input)`.
+    XmssSimple,
+    /// [`XmssSimple`](Self::XmssSimple) on a hash whose blocks end at 64 bytes, so that an
+    /// [`Engine`](super::Engine) can keep the state after the constant start of the PRF.
+    XmssSimplePre,
+}
+
+/// The set with 32-byte nodes and `levels` (1 to 8) trees of `height` (5, 10, 15 or 20), of at most
+/// 60 in all; `None` if there is none. LMS on SHA-256 or SHAKE256 is the standard set.
+///
+/// [`Design::XmssSimplePre`] narrows Keccak-p\[800\] to its `Pre` form, and has no set on SHAKE256
+/// or SHA3-256.
+pub const fn set(design: Design, hash: HashFn, height: u8, levels: u8) -> Option<Params> {
+    use HashFn::*;
+    if !matches!((height, levels), (5 | 10 | 15 | 20, 1..=8)) || height * levels > 60 {
+        return None;
+    }
+    let hash = match (design, hash) {
+        (Design::XmssSimplePre, KeccakP800R22 | KeccakP800R22Pre) => KeccakP800R22Pre,
+        (Design::XmssSimplePre, KeccakP800R12 | KeccakP800R12Pre) => KeccakP800R12Pre,
+        (Design::XmssSimplePre, Shake256 | Sha3_256) => return None,
+        (_, Sha512 | Shake128 | KeccakP800R22Pre | KeccakP800R12Pre) => return None,
+        _ => hash,
+    };
+    let construction = match design {
+        Design::Lms { w } => {
+            let Some(tree) = lms_tree(hash, w, height) else { return None };
+            return match Params::hss([tree; MAX_HSS_LEVELS].split_at(levels as usize).0) {
+                Ok(params) => Some(params),
+                Err(_) => None,
+            };
+        }
+        Design::XmssRobust => Construction::Research,
+        Design::XmssSimple => Construction::Simple,
+        Design::XmssSimplePre => Construction::SimplePre,
+    };
+    let tree = TreeParams { family: Family::Xmss, hash, n: 32, w: 4, height, construction };
+    let (hash, shape) = (hash as u32, (levels as u32) << 8 | height as u32);
+    Some(Params::xmss(tree, levels, PRIVATE_USE | hash << 20 | shape << 8 | construction as u32))
+}
+
+const fn lms_tree(hash: HashFn, w: u8, height: u8) -> Option<TreeParams> {
+    match (hash, TreeParams::lms(HashFn::Sha256, 32, w, height)) {
+        (HashFn::Sha256 | HashFn::Shake256, _) => TreeParams::lms(hash, 32, w, height),
+        (_, Some(tree)) => Some(TreeParams { hash, construction: Construction::Research, ..tree }),
+        (_, None) => None,
+    }
+}
+
+#[inline(always)]
+pub(crate) const fn lms_typecodes(tree: TreeParams) -> (u32, u32) {
+    let row = PRIVATE_USE | (tree.hash as u32) << 8;
+    (row | tree.height as u32, row | tree.w as u32)
+}
+
+/// The tree with these typecodes that may hang under `parent`, if that is a research tree itself.
+pub(crate) fn lms_child(parent: TreeParams, codes: (u32, u32)) -> Option<TreeParams> {
+    let child = lms_tree(parent.hash, codes.1 as u8, codes.0 as u8)?;
+    (!parent.is_standard() && child.lms_typecodes() == codes).then_some(child)
+}
+
+/// What stands for the hash and the construction in the name of a research set.
+pub(crate) fn write_tag(tree: TreeParams, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.write_str(match (tree.construction, tree.family) {
+        (Construction::Simple, _) => "SIMPLE-",
+        (Construction::SimplePre, _) => "SIMPLE+PRE-",
+        (_, Family::Xmss) => "ROBUST-",
+        (_, Family::Lms) => "",
+    })?;
+    f.write_str(match tree.hash {
+        HashFn::Sha256 | HashFn::Sha512 => "SHA2",
+        HashFn::Shake128 => "SHAKE",
+        HashFn::Shake256 => "SHAKE256",
+        HashFn::Sha3_256 => "SHA3",
+        HashFn::Gimli => "GIMLI",
+        HashFn::KeccakP800R22 | HashFn::KeccakP800R22Pre => "P800R22",
+        HashFn::KeccakP800R12 | HashFn::KeccakP800R12Pre => "P800R12",
+    })
+}
