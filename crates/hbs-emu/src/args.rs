@@ -19,6 +19,21 @@ enum Schemes {
 }
 
 /// The flags that choose a [`Hardware`]; flatten them into a clap command.
+///
+/// ```
+/// use clap::Parser;
+/// use hbs_emu::{Hardware, HardwareArgs};
+///
+/// #[derive(Parser)]
+/// struct Args {
+///     #[command(flatten)]
+///     hardware: HardwareArgs,
+/// }
+///
+/// let args = Args::parse_from(["tool", "--cores", "8", "--chains", "7"]);
+/// assert_eq!(args.hardware.resolve()?, Hardware::new(8, 7));
+/// # Ok::<(), hbs_emu::ConfigError>(())
+/// ```
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Hardware", about = None, long_about = None)]
 pub struct HardwareArgs {

@@ -65,6 +65,7 @@ pub struct Hardware {
 pub enum ConfigError {
     /// A number lies outside its range.
     #[error("{name} is {value}; choose from {min} to {max}")]
+    #[non_exhaustive]
     Range {
         /// What the number counts.
         name: &'static str,
@@ -103,6 +104,10 @@ impl Hardware {
         }
     }
 
+    pub(crate) fn is_keccak(&self) -> bool {
+        self.hash == HashCore::Keccak
+    }
+
     /// Refuses what the RTL cannot be built with.
     pub fn check(&self) -> Result<(), ConfigError> {
         for (name, value, min, max) in [
@@ -128,7 +133,7 @@ impl Hardware {
             ("SIGNER", (!self.verify_only).into()),
             ("BDS_K", self.bds_k),
             ("MAX_HEIGHT", self.max_height),
-            ("KECCAK", (self.hash == HashCore::Keccak).into()),
+            ("KECCAK", self.is_keccak().into()),
         ]
     }
 
@@ -144,6 +149,15 @@ impl Hardware {
 
     /// Reads a parameter file: one `localparam` a line, with a decimal value, and `//` comments.
     /// A parameter that is left out is as in `Hardware::new(1, 1)`.
+    ///
+    /// ```
+    /// use hbs_emu::Hardware;
+    ///
+    /// let hardware = Hardware::from_parameter_file("localparam int unsigned CORES = 3;")?;
+    /// assert_eq!(hardware, Hardware::new(3, 1));
+    /// assert_eq!(Hardware::from_parameter_file(&hardware.to_parameter_file())?, hardware);
+    /// # Ok::<(), hbs_emu::ConfigError>(())
+    /// ```
     pub fn from_parameter_file(text: &str) -> Result<Self, ConfigError> {
         let mut hardware = Self::new(1, 1);
         let mut seen = Vec::new();
@@ -233,7 +247,7 @@ impl fmt::Display for Hardware {
         if self.bds_k != plain.bds_k {
             write!(f, " --bds-k {}", self.bds_k)?;
         }
-        if self.hash == HashCore::Keccak {
+        if self.is_keccak() {
             f.write_str(" --hash keccak")?;
         }
         Ok(())

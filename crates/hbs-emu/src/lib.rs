@@ -1,4 +1,25 @@
 //! The hbs accelerator, cycle for cycle, behind the driver's own transport trait.
+//!
+//! A [`Hardware`] names a configuration of the RTL. An [`Emulator`] of it takes the place of the
+//! board under `hbs-hal`'s driver:
+//!
+//! ```
+//! use hbs_core::{HashEngine, HashFn};
+//! use hbs_emu::{Emulator, Hardware, Preset};
+//!
+//! let emulator = Emulator::new(Hardware::preset(Preset::Verifier).device()?);
+//! let mut driver = hbs_hal::Accelerator::new(emulator)?;
+//! let (mut stream, mut digest) = (driver.begin(HashFn::Sha256)?, [0; 32]);
+//! driver.update(&mut stream, b"abc")?;
+//! driver.finish(&mut stream, &mut digest)?;
+//! assert_eq!(digest[..4], [0xba, 0x78, 0x16, 0xbf]);
+//! println!("{} cycles", driver.transport_mut().take_span());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`measure`] counts the cycles of whole operations, and [`device`] offers the accelerator at its
+//! ports, for a system simulator. The cycles are those of the RTL of the same version. The feature
+//! `clap` adds `HardwareArgs`, the command-line form of a configuration.
 
 #[cfg(feature = "clap")]
 mod args;
@@ -9,7 +30,10 @@ pub mod measure;
 mod microcode;
 
 #[cfg(feature = "clap")]
-pub use args::{HardwareArgs, MeasureArgs};
+pub use args::HardwareArgs;
+#[cfg(feature = "clap")]
+#[doc(hidden)]
+pub use args::MeasureArgs;
 pub use bench::Emulator;
 pub use config::{ConfigError, Hardware, HashCore, Preset};
 #[doc(hidden)]

@@ -7,7 +7,8 @@ use std::io::{self, Read, Write};
 use std::rc::Rc;
 use std::time::Duration;
 
-use hbs_emu::device::{Design, Device, Memory, Reply};
+use hbs_emu::Hardware;
+use hbs_emu::device::{Device, Memory, Reply};
 use hbs_hal::transport::uio::{DeviceFile, Words};
 use rustix::io::Errno;
 
@@ -56,9 +57,9 @@ pub struct StandIn(Rc<RefCell<Kernel>>);
 
 impl StandIn {
     /// Without an interrupt a write fails: with `EIO`, or `ENOSYS` if the kernel cannot mask it.
-    pub fn new(design: Design, no_interrupt: Option<Errno>) -> Self {
+    pub fn new(hardware: &Hardware, no_interrupt: Option<Errno>) -> Self {
         let memory = Reserved(Rc::new(RefCell::new(vec![0; DMA_LEN / 4])));
-        let device = Device::new(design, memory.clone());
+        let device = Device::new(hardware, memory.clone()).expect("the hardware can be built");
         let counts = Counts::default();
         let kernel = Kernel { device, memory, no_interrupt, masked: false, seen: 0, counts };
         Self(Rc::new(RefCell::new(kernel)))

@@ -89,18 +89,10 @@ pub fn check() -> Result<()> {
     regs::check()?;
     lint()?;
     formal::check()?;
+    // With the features of `soc::check`, so that the crate is built once.
     cargo()
-        .args([
-            "test",
-            "--package",
-            "hbs-sim",
-            "--features",
-            "rtl",
-            "--test",
-            "lockstep",
-            "--",
-            "rtl_",
-        ])
+        .args(["test", "--package", "hbs-sim", "--features", "rtl,probe"])
+        .args(["--test", "lockstep", "--", "rtl_"])
         .env("HBS_VERILATOR", tools::verilator()?)
         .run()?;
     soc::check()

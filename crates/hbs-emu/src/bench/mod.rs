@@ -9,10 +9,12 @@ mod spi;
 use std::convert::Infallible;
 
 use hbs_hal::{Transport, regs};
-pub use ram::{Ram, Random};
+pub use ram::Ram;
+#[doc(hidden)]
+pub use ram::Random;
 pub use spi::SpiPort;
 
-use crate::device::{Design, Device};
+use crate::device::Device;
 use crate::{ConfigError, Hardware};
 
 /// An accelerator that keeps time, with a [`Ram`] on its DMA port.
@@ -58,24 +60,9 @@ impl Model for Device<Ram> {
 }
 
 impl Hardware {
-    /// The emulated device, just out of reset.
+    /// The emulated device, just out of reset, with a [`Ram`] on its DMA port.
     pub fn device(&self) -> Result<Device<Ram>, ConfigError> {
-        Ok(Device::new(self.design()?, Ram::default()))
-    }
-
-    /// The device's parameters, to build one with another memory.
-    pub fn design(&self) -> Result<Design, ConfigError> {
-        self.check()?;
-        Ok(Design {
-            cores: self.cores as u8,
-            chains: self.chains as u8,
-            bds_k: self.bds_k as u8,
-            max_height: self.max_height as u8,
-            lms: self.lms,
-            xmss: self.xmss,
-            signer: !self.verify_only,
-            keccak: self.hash == crate::HashCore::Keccak,
-        })
+        Device::new(self, Ram::default())
     }
 }
 

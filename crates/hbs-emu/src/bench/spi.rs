@@ -15,6 +15,14 @@ const HEADER: usize = 3;
 
 /// An accelerator behind its SPI front end, with SCK at a sixth of its clock. Each register access
 /// falls in the same cycle as in the RTL.
+///
+/// ```
+/// use hbs_hal::transport::spi::Spi;
+///
+/// let port = hbs_emu::bench::SpiPort::new(hbs_emu::Hardware::new(1, 1).device()?);
+/// assert_eq!(hbs_hal::Accelerator::new(Spi::new(port))?.capabilities().cores, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct SpiPort<M> {
     model: M,
 }

@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use super::cores::{self, Core, VALUE};
-use super::{Design, Event, Job, Mode, Stats};
+use super::{Event, Job, Mode, Stats};
+use crate::Hardware;
 
 /// Cycles from the decision to send a job to its first: the bus register, the core's, and its start.
 const START: u64 = 3;
@@ -44,14 +45,14 @@ pub(super) struct Bus {
 }
 
 impl Bus {
-    pub fn new(design: &Design) -> Self {
-        let cores = usize::from(design.cores);
+    pub fn new(hardware: &Hardware) -> Self {
+        let cores = hardware.cores as usize;
         Self {
-            cores: (0..cores).map(|_| cores::new(design.keccak)).collect(),
+            cores: (0..cores).map(|_| cores::new(hardware.is_keccak())).collect(),
             tags: vec![0; cores],
             done_at: vec![0; cores],
-            chain_cores: u64::MAX >> (64 - design.chains),
-            all_cores: u64::MAX >> (64 - design.cores),
+            chain_cores: u64::MAX >> (64 - hardware.chains),
+            all_cores: u64::MAX >> (64 - hardware.cores),
             held: 0,
             running: 0,
             done: 0,

@@ -5,7 +5,8 @@ use super::cores::{KEY, RIGHT, VALUE};
 use super::dispatcher::Dispatcher;
 use super::mover::Mover;
 use super::sequencer::{Sequencer, Step};
-use super::{Design, Job, JobKind, Mode, Stall};
+use super::{Job, JobKind, Mode, Stall};
+use crate::Hardware;
 use crate::microcode::isa::{Count, Get, Op, Put, Sink, Source};
 
 const OPERANDS: usize = 34 * 64;
@@ -41,7 +42,7 @@ struct Stream {
 }
 
 pub(super) struct Engine {
-    design: Design,
+    hardware: Hardware,
     sequencer: Sequencer,
     mover: Mover,
     dispatcher: Dispatcher,
@@ -56,18 +57,18 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    pub fn new(design: Design) -> Self {
-        let words = match (design.signer, design.bds_k) {
-            (false, _) => 3072,
-            (true, ..=6) => 4096,
-            (true, _) => 6144,
+    pub fn new(hardware: Hardware) -> Self {
+        let words = match (hardware.verify_only, hardware.bds_k) {
+            (true, _) => 3072,
+            (false, ..=6) => 4096,
+            (false, _) => 6144,
         };
         Self {
-            design,
-            sequencer: Sequencer::new(design.keccak),
+            hardware,
+            sequencer: Sequencer::new(hardware.is_keccak()),
             mover: Mover::IDLE,
             dispatcher: Dispatcher::default(),
-            bus: Bus::new(&design),
+            bus: Bus::new(&hardware),
             ram: vec![0; words],
             stream: Stream::default(),
             mode: Mode::default(),
@@ -155,13 +156,14 @@ impl Engine {
     }
 
     fn get(&self, port: Get, inputs: &Inputs) -> u32 {
-        let Design { cores, chains, lms, xmss, signer, bds_k, max_height, .. } = self.design;
+        let Hardware { cores, chains, lms, xmss, verify_only, bds_k, max_height, .. } =
+            self.hardware;
         match port {
             Get::Zero => 0,
             Get::Command => inputs.command,
-            Get::Features => super::bits([lms, xmss, signer, cores > chains]),
-            Get::MaxHeight => max_height.into(),
-            Get::BdsK => bds_k.into(),
+            Get::Features => super::bits([lms, xmss, !verify_only, cores > chains]),
+            Get::MaxHeight => max_height,
+            Get::BdsK => bds_k,
             Get::RamWords => self.ram.len() as u32,
             Get::Index => inputs.index,
             Get::KeyState => inputs.key_state,
@@ -276,7 +278,7 @@ impl Engine {
 
     /// A SHA-256 stream is padded to a block's end by the microprogram, a Keccak stream by its core.
     fn ends_block(&self) -> bool {
-        if self.design.keccak {
+        if self.hardware.is_keccak() {
             self.stream.position == 33 || self.ends_stream()
         } else {
             self.stream.position == 15
@@ -285,7 +287,8 @@ impl Engine {
 
     fn stream_word(&mut self, data: u32, now: u64) {
         let (ends_stream, ends_block) = (self.ends_stream(), self.ends_block());
-        let (stream, core, keccak) = (&mut self.stream, self.bus.stream_core(), self.design.keccak);
+        let (stream, core, keccak) =
+            (&mut self.stream, self.bus.stream_core(), self.hardware.is_keccak());
         let word = match &mut stream.half {
             Some(half) => std::mem::replace(half, data) << 16 | data >> 16,
             None => data,

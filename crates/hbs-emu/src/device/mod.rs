@@ -4,7 +4,8 @@
 //! when every unit waits, time jumps to the next core or memory event.
 //!
 //! ```
-//! use hbs_emu::device::{Design, Device, Memory, Reply};
+//! use hbs_emu::Hardware;
+//! use hbs_emu::device::{Device, Memory, Reply};
 //! use hbs_hal::regs;
 //!
 //! struct Zeros;
@@ -14,13 +15,14 @@
 //!     }
 //! }
 //!
-//! let mut device = Device::new(Design::default(), Zeros);
+//! let mut device = Device::new(&Hardware::new(1, 1), Zeros)?;
 //! device.write(regs::CONFIG, regs::config::IRQ_DONE.put(1));
 //! assert!(device.run_until_irq(20_000), "the wipe after reset ends");
 //! device.write(regs::DATA_LEN, 64);
 //! device.write(regs::COMMAND, regs::Opcode::Hash as u32 | regs::command::DMA.put(1));
 //! assert!(device.run_until_irq(1_000));
 //! assert_eq!(device.read(regs::DATA_OUT), 0xda56_98be);
+//! # Ok::<(), hbs_emu::ConfigError>(())
 //! ```
 
 mod bus;
@@ -39,10 +41,16 @@ use std::collections::VecDeque;
 
 use hbs_hal::regs::{self, Fault, Opcode, caps, command, config, control, status};
 
-pub use memory::{DmaPort, Memory, Reply};
-pub use trace::{Event, JobKind, Stall, Stats};
+pub use memory::{Memory, Reply};
+// For this repository's tools and tests. They follow the RTL's inner structure, and change with it.
+#[doc(hidden)]
+pub use {
+    memory::DmaPort,
+    trace::{Event, JobKind, Stall, Stats},
+};
 
 use crate::microcode::isa::Put;
+use crate::{ConfigError, Hardware};
 use dma::Dma;
 use engine::{Engine, Inputs, Outputs};
 use fifo::Fifo;
@@ -50,34 +58,6 @@ use guard::Guard;
 
 const INPUT_WORDS: usize = 32;
 const LAST_OPERAND: u16 = regs::RANDOMIZER_ADDR;
-
-/// The parameters of `hbs_core`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Design {
-    /// Hash cores, 1 to 64.
-    pub cores: u8,
-    /// Cores with a chain unit, 1 to `cores`.
-    pub chains: u8,
-    /// Tree levels that the signer retains, 2 to 8.
-    pub bds_k: u8,
-    /// The largest tree height, 1 to 25.
-    pub max_height: u8,
-    /// Whether LMS is built in.
-    pub lms: bool,
-    /// Whether XMSS is built in.
-    pub xmss: bool,
-    /// Whether the commands that use a seed are built in.
-    pub signer: bool,
-    /// Whether the cores compute SHAKE256 and not SHA-256.
-    pub keccak: bool,
-}
-
-impl Default for Design {
-    fn default() -> Self {
-        let (lms, xmss, signer, keccak) = (true, true, true, false);
-        Self { cores: 1, chains: 1, bds_k: 2, max_height: 25, lms, xmss, signer, keccak }
-    }
-}
 
 /// The parameter set of the running command.
 #[derive(Clone, Copy, Default)]
@@ -119,7 +99,7 @@ enum Access {
 
 /// An accelerator whose DMA port reads from `M`.
 pub struct Device<M> {
-    design: Design,
+    hardware: Hardware,
     now: u64,
     engine: Engine,
     dma: Dma,
@@ -142,20 +122,12 @@ pub struct Device<M> {
 
 impl<M: Memory> Device<M> {
     /// A device in its first cycle after reset, busy wiping its memories.
-    ///
-    /// # Panics
-    /// If a field of `design` is out of range, or it has neither scheme.
-    pub fn new(design: Design, memory: M) -> Self {
-        let Design { cores, chains, bds_k, max_height, lms, xmss, .. } = design;
-        let sizes = (1..=cores).contains(&chains) && cores <= 64 && (2..=8).contains(&bds_k);
-        assert!(
-            sizes && (1..=25).contains(&max_height) && (lms || xmss),
-            "cannot build {design:?}"
-        );
-        Self {
-            design,
+    pub fn new(hardware: &Hardware, memory: M) -> Result<Self, ConfigError> {
+        hardware.check()?;
+        Ok(Self {
+            hardware: *hardware,
             now: 0,
-            engine: Engine::new(design),
+            engine: Engine::new(*hardware),
             dma: Dma::default(),
             port: DmaPort::new(memory),
             input: Fifo::default(),
@@ -171,7 +143,7 @@ impl<M: Memory> Device<M> {
             wiping: true,
             done: false,
             misuse: false,
-        }
+        })
     }
 
     /// Reads the register at a byte offset. It takes one cycle, and gives the value in that cycle.
@@ -219,59 +191,59 @@ impl<M: Memory> Device<M> {
     }
 
     /// Starts or stops recording the hash bus, and drops what was recorded.
+    #[doc(hidden)]
     pub fn record_trace(&mut self, record: bool) {
         self.engine.bus.trace = record.then(Vec::new);
     }
 
     /// Takes the recorded events of the cycles that have passed.
+    #[doc(hidden)]
     pub fn take_trace(&mut self) -> Vec<Event> {
         let Some(trace) = &mut self.engine.bus.trace else { return Vec::new() };
         let current = trace.split_off(trace.partition_point(|event| event.cycle() < self.now));
         std::mem::replace(trace, current)
     }
 
-    /// Where the cycles have gone.
-    pub fn stats(&self) -> &Stats {
-        &self.engine.bus.stats
-    }
-
     /// Takes the statistics, and counts from zero again.
+    #[doc(hidden)]
     pub fn take_stats(&mut self) -> Stats {
-        let zero = Stats { core_busy: vec![0; self.design.cores.into()], ..Stats::default() };
+        let zero = Stats { core_busy: vec![0; self.hardware.cores as usize], ..Stats::default() };
         std::mem::replace(&mut self.engine.bus.stats, zero)
     }
 
     /// With a value, nothing is hashed: every job gives that value, in its usual time. It is thus
     /// also the digest of any message, and sets the lengths of the chains.
+    #[doc(hidden)]
     pub fn set_fixed_hash(&mut self, hash: Option<[u32; 8]>) {
         self.engine.bus.fixed_hash = hash;
     }
 
     /// Flips bits in one copy of the signer's index, as a glitch would.
+    #[doc(hidden)]
     pub fn upset_index(&mut self, bits: u32) {
         self.guard.index ^= bits & self.index_mask();
     }
 
     fn index_mask(&self) -> u32 {
-        if self.design.signer { (2 << self.design.max_height) - 1 } else { 0 }
+        if self.hardware.verify_only { 0 } else { (2 << self.hardware.max_height) - 1 }
     }
 
     fn register(&self, offset: u16) -> u32 {
-        let design = self.design;
+        let hardware = self.hardware;
         match offset {
             regs::ID => {
                 regs::id::MAGIC.put(regs::ID_MAGIC_RESET)
                     | regs::id::VERSION.put(regs::ID_VERSION_RESET)
             }
             regs::CAPS => {
-                caps::CORES.put(design.cores.into())
-                    | caps::CHAINS.put(design.chains.into())
-                    | caps::MAX_HEIGHT.put(design.max_height.into())
-                    | caps::BDS_K.put(design.bds_k.into())
-                    | caps::LMS.put(design.lms.into())
-                    | caps::XMSS.put(design.xmss.into())
-                    | caps::SIGNER.put(design.signer.into())
-                    | caps::KECCAK.put(design.keccak.into())
+                caps::CORES.put(hardware.cores)
+                    | caps::CHAINS.put(hardware.chains)
+                    | caps::MAX_HEIGHT.put(hardware.max_height)
+                    | caps::BDS_K.put(hardware.bds_k)
+                    | caps::LMS.put(hardware.lms.into())
+                    | caps::XMSS.put(hardware.xmss.into())
+                    | caps::SIGNER.put((!hardware.verify_only).into())
+                    | caps::KECCAK.put(hardware.is_keccak().into())
             }
             regs::CONFIG => self.config,
             regs::STATUS => {
@@ -391,7 +363,7 @@ impl<M: Memory> Device<M> {
 
     fn inputs(&self) -> Inputs {
         let opcode = command::OPCODE.get(self.command);
-        let room = self.output.used() < if self.design.signer { 1024 } else { 32 };
+        let room = self.output.used() < if self.hardware.verify_only { 32 } else { 1024 };
         Inputs {
             now: self.now,
             command: opcode | command::VARIANT.get(self.command) << 4,

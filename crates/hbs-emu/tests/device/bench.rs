@@ -1,6 +1,7 @@
 use hbs_core::sign::{Cache, Traversal, VolatileStore};
 use hbs_core::{Family, HashFn, Params, SecretKey, SigningKey, SoftEngine, TreeParams};
-use hbs_emu::device::{Design, Device, Memory, Reply};
+use hbs_emu::device::{Device, Memory, Reply};
+use hbs_emu::{Hardware, HashCore};
 use hbs_hal::regs::{self, Fault, Opcode, command, status};
 
 pub const LMS: &str = "LMS_SHA256_M32_H5/LMOTS_SHA256_N32_W4";
@@ -33,10 +34,6 @@ pub struct Bench {
     offset: u32,
 }
 
-pub fn design(cores: u8, chains: u8) -> Design {
-    Design { cores, chains, ..Design::default() }
-}
-
 pub fn bytes(len: usize, salt: u8) -> Vec<u8> {
     (0..len).map(|i| (i * i / 3 + 37 * i) as u8 ^ salt).collect()
 }
@@ -47,8 +44,8 @@ pub fn words(bytes: &[u8]) -> Vec<u32> {
 }
 
 impl Bench {
-    pub fn new(design: Design) -> Self {
-        let mut device = Device::new(design, Inputs::default());
+    pub fn new(hardware: Hardware) -> Self {
+        let mut device = Device::new(&hardware, Inputs::default()).unwrap();
         device.write(regs::CONFIG, 3);
         assert!(device.run_until_irq(20_000));
         Self { device, dma: true, offset: 0 }
@@ -175,8 +172,12 @@ impl Key {
     }
 
     /// A device with the cores that serve this key.
-    pub fn design(&self, cores: u8, chains: u8) -> Design {
-        Design { keccak: self.tree.hash() == HashFn::Shake256, ..design(cores, chains) }
+    pub fn hardware(&self, cores: u32, chains: u32) -> Hardware {
+        let mut hardware = Hardware::new(cores, chains);
+        if self.tree.hash() == HashFn::Shake256 {
+            hardware.hash = HashCore::Keccak;
+        }
+        hardware
     }
 
     pub fn with_id(self, id: Vec<u8>) -> Self {

@@ -5,12 +5,12 @@ use hbs_hal::regs::{self, Fault, Opcode};
 
 use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, words};
 
-const SHAPES: [(u8, u8); 4] = [(1, 1), (3, 3), (5, 2), (64, 63)];
+const SHAPES: [(u32, u32); 4] = [(1, 1), (3, 3), (5, 2), (64, 63)];
 
 /// Each shape, by DMA or through the window, with `key` in a tree that is not the first.
 fn benches(key: &Key) -> impl Iterator<Item = Bench> {
     SHAPES.into_iter().map(|(cores, chains)| {
-        let mut bench = Bench::new(key.design(cores, chains));
+        let mut bench = Bench::new(key.hardware(cores, chains));
         bench.dma = cores != 3;
         bench.device.memory_mut().slow = cores == 5;
         bench.set_key(key);
@@ -130,7 +130,7 @@ fn a_signature_leads_to_the_root() {
 #[test]
 fn a_message_of_any_length_is_padded_correctly() {
     for key in all_sets().iter().filter(|key| key.tree.w() == 4) {
-        let (n, mut bench) = (key.tree.n(), Bench::new(key.design(4, 4)));
+        let (n, mut bench) = (key.tree.n(), Bench::new(key.hardware(4, 4)));
         let signature = [&[0; 4], &bytes(n * (2 + key.tree.chains()), 5)[..]].concat();
         let (randomizer, rest) = signature[4..].split_at(n);
         let (root, domain) =
@@ -162,7 +162,7 @@ fn a_fixed_hash_keeps_the_timing() {
         let (digest, values) = (bytes(32, 7), bytes(67 * 32, 8));
         let path = bytes(32 * usize::from(key.tree.height()), 9);
         let [full, fixed] = [None, words(&digest).try_into().ok()].map(|hash| {
-            let mut bench = Bench::new(key.design(5, 4));
+            let mut bench = Bench::new(key.hardware(5, 4));
             bench.set_key(&key);
             bench.set_bytes(regs::VALUE, &digest);
             bench.device.set_fixed_hash(hash);

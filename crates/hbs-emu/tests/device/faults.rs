@@ -1,10 +1,10 @@
-use hbs_emu::device::Design;
+use hbs_emu::{Hardware, Preset};
 use hbs_hal::regs::{self, Fault, Opcode, control, status};
 
-use crate::bench::{Bench, Key, LMS, VARIANT, bytes, design};
+use crate::bench::{Bench, Key, LMS, VARIANT, bytes};
 
-fn ready(design: Design) -> Bench {
-    let mut bench = Bench::new(design);
+fn ready(hardware: Hardware) -> Bench {
+    let mut bench = Bench::new(hardware);
     bench.set_key(&Key::new(LMS));
     bench.set(&[(regs::COUNT, 1), (regs::DATA_LEN, 64)]);
     bench
@@ -19,7 +19,7 @@ fn leaf_zero(bench: &mut Bench) -> Vec<u8> {
 #[test]
 fn a_bad_operand_names_its_fault_and_leaves_the_device_usable() {
     use {Fault::*, Opcode::*};
-    let expected = leaf_zero(&mut ready(design(2, 1)));
+    let expected = leaf_zero(&mut ready(Hardware::new(2, 1)));
     let cases = [
         (Verify, regs::SCHEME, 2, Parameters),
         (Verify, regs::N, 28, Parameters),
@@ -41,7 +41,7 @@ fn a_bad_operand_names_its_fault_and_leaves_the_device_usable() {
         (Sign, regs::LEAF, 0, NoKey),
     ];
     for (opcode, operand, value, fault) in cases {
-        let mut bench = ready(design(2, 1));
+        let mut bench = ready(Hardware::new(2, 1));
         bench.set(&[(operand, value)]);
         assert_eq!(bench.plain(opcode), Err(fault), "{opcode:?} with {value} at {operand:#x}");
         assert_eq!(leaf_zero(&mut bench), expected);
@@ -50,7 +50,7 @@ fn a_bad_operand_names_its_fault_and_leaves_the_device_usable() {
 
 #[test]
 fn a_chain_must_exist_and_run_forwards() {
-    let mut bench = ready(design(1, 1));
+    let mut bench = ready(Hardware::new(1, 1));
     for (descriptor, variant) in
         [([0, 67, 0, 1], 0), ([0xff, 0xfc, 0, 0], VARIANT), ([0, 0, 2, 1], 0), ([0, 0, 0, 16], 0)]
     {
@@ -62,19 +62,22 @@ fn a_chain_must_exist_and_run_forwards() {
 
 #[test]
 fn a_build_refuses_what_it_lacks() {
-    let mut verifier = ready(Design { signer: false, ..design(1, 1) });
+    let mut verifier = ready(Hardware::preset(Preset::Verifier));
     for code in (4..16).chain([0, Opcode::Chains as u32 | VARIANT]) {
         assert_eq!(verifier.run(code, &[]), Err(Fault::Command), "{code}");
     }
-    for design in [Design { lms: false, ..design(1, 1) }, Design { max_height: 4, ..design(1, 1) }]
-    {
-        assert_eq!(ready(design).plain(Opcode::Subtree), Err(Fault::Parameters));
+    let [mut xmss, mut low] = [Hardware::new(1, 1); 2];
+    (xmss.lms, low.max_height) = (false, 5);
+    for hardware in [xmss, low] {
+        let mut bench = ready(hardware);
+        bench.set(&[(regs::HEIGHT, 6)]);
+        assert_eq!(bench.plain(Opcode::Subtree), Err(Fault::Parameters));
     }
 }
 
 #[test]
 fn dma_does_not_wrap_around() {
-    let mut bench = ready(design(1, 1));
+    let mut bench = ready(Hardware::new(1, 1));
     bench.device.memory_mut().strings = vec![(u32::MAX - 63, bytes(64, 0)), (0, bytes(64, 0))];
     for (address, fault) in [(u32::MAX - 63, None), (u32::MAX - 62, Some(Fault::Address))] {
         bench.set(&[(regs::DATA_ADDR, address), (regs::COMMAND, Opcode::Hash as u32 | 1 << 4)]);
@@ -84,7 +87,7 @@ fn dma_does_not_wrap_around() {
 
 #[test]
 fn an_abort_in_any_cycle_leaves_the_device_usable() {
-    let mut bench = ready(design(3, 2));
+    let mut bench = ready(Hardware::new(3, 2));
     bench.device.memory_mut().slow = true;
     let expected = leaf_zero(&mut bench);
     let values = bytes(67 * 32, 0);
@@ -99,7 +102,7 @@ fn an_abort_in_any_cycle_leaves_the_device_usable() {
 
 #[test]
 fn a_dropped_access_is_flagged() {
-    let mut bench = ready(design(1, 1));
+    let mut bench = ready(Hardware::new(1, 1));
     bench.start(Opcode::Subtree as u32, &[]);
     for offset in [regs::COMMAND, regs::SEED, regs::DATA_IN] {
         bench.set(&[(regs::CONTROL, control::ACKNOWLEDGE.put(1))]);
@@ -107,5 +110,5 @@ fn a_dropped_access_is_flagged() {
         bench.set(&[(offset, 1)]);
         assert!(status::MISUSE.is_set(bench.device.read(regs::STATUS)));
     }
-    assert_eq!(bench.finish(Vec::new()), ready(design(1, 1)).plain(Opcode::Subtree));
+    assert_eq!(bench.finish(Vec::new()), ready(Hardware::new(1, 1)).plain(Opcode::Subtree));
 }

@@ -1,11 +1,11 @@
 use hbs_core::HashFn;
-use hbs_emu::device::Design;
+use hbs_emu::Hardware;
 use hbs_hal::regs::{self, Fault, Opcode, control, status};
 
-use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, design, words};
+use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, words};
 
 fn built(key: &Key, index: u32) -> (Bench, Vec<u8>) {
-    let mut bench = Bench::new(design(3, 2));
+    let mut bench = Bench::new(Hardware::new(3, 2));
     bench.load(key, index);
     let root = bench.plain(Opcode::Build).unwrap();
     (bench, root)
@@ -24,8 +24,8 @@ fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
     };
     let keys = all_sets().into_iter().filter(|key| !slow(key));
     for (key, cores) in keys.zip([1, 18, 2, 18].into_iter().cycle()) {
-        let design = key.design(cores, cores.min(17));
-        let (mut reference, mut bench) = (key.reference(), Bench::new(design));
+        let hardware = key.hardware(cores, cores.min(17));
+        let (mut reference, mut bench) = (key.reference(), Bench::new(hardware));
         bench.load(&key, 0);
         let root = bench.plain(Opcode::Build).unwrap();
         assert_eq!(root, reference.root());
@@ -35,7 +35,7 @@ fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
                 state = bench.plain(Opcode::Export).unwrap();
                 assert_eq!(state.len(), 4 * (24 + 40 * usize::from(key.tree.height()) + 32));
             } else if index == 13 {
-                bench = Bench::new(design);
+                bench = Bench::new(hardware);
                 bench.dma = false;
                 bench.load(&key, index);
                 import(&mut bench, &root, &state).unwrap();
@@ -53,7 +53,9 @@ fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
 fn the_traversal_gives_the_true_path_for_every_height_k_and_starting_index() {
     let key = Key::new("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2");
     for (height, bds_k) in (1..=8).flat_map(|height| [2, 3, 8].map(|k| (height, k))) {
-        let mut bench = Bench::new(Design { bds_k, ..design(2, 1) });
+        let mut hardware = Hardware::new(2, 1);
+        hardware.bds_k = bds_k;
+        let mut bench = Bench::new(hardware);
         for first in (0..1 << height).step_by(if height < 6 { 1 } else { 7 << (height - 4) }) {
             bench.set_key(&key);
             bench.set(&[(regs::HEIGHT, height), (regs::LEAF, first)]);
@@ -145,7 +147,7 @@ fn changing_a_latched_word_or_zeroizing_wipes_the_key() {
     let key = Key::new(LMS);
     let changes = (regs::SCHEME..regs::SEED).step_by(4).map(|offset| (offset, 1));
     for change in changes.chain([(regs::CONTROL, control::ZEROIZE.put(1))]) {
-        let mut bench = Bench::new(design(1, 1));
+        let mut bench = Bench::new(Hardware::new(1, 1));
         bench.load(&key, 0);
         bench.set(&[change]);
         let (result, fault) = match change.0 {
@@ -161,7 +163,7 @@ fn changing_a_latched_word_or_zeroizing_wipes_the_key() {
 #[test]
 fn the_low_level_commands_cannot_use_the_signers_seed() {
     let key = Key::new(LMS);
-    let mut blank = Bench::new(design(1, 1));
+    let mut blank = Bench::new(Hardware::new(1, 1));
     blank.set_key(&key);
     blank.set_bytes(regs::SEED, &[0; 32]);
     let (mut bench, _) = built(&key, 0);
@@ -172,7 +174,7 @@ fn the_low_level_commands_cannot_use_the_signers_seed() {
 #[test]
 fn a_sideloaded_key_is_the_same_key() {
     let key = Key::new(LMS);
-    let mut bench = Bench::new(design(1, 1));
+    let mut bench = Bench::new(Hardware::new(1, 1));
     bench.set_key(&key);
     bench.set_bytes(regs::SEED, &[9; 32]);
     bench.device.sideload(&words(&[&key.seed[..], &[0; 32]].concat()));

@@ -104,8 +104,7 @@ fn over_uio(machine: &Machine) -> Result<[(&'static str, Line); 3]> {
 
     let fit = |pick: fn(Counts) -> u64| {
         Line::fit(|len| {
-            let (file, maps) =
-                (StandIn::new(machine.hardware.design()?, None), sysfs(&[REGISTERS, DMA]));
+            let (file, maps) = (StandIn::new(&machine.hardware, None), sysfs(&[REGISTERS, DMA]));
             let uio = hbs_hal::transport::uio::Uio::with_file(file.clone(), maps.path())?;
             cost(uio, len, || pick(file.counts()))
         })

@@ -14,7 +14,7 @@ use crate::suite::{self, SIGNED};
 const HARDWARE: Hardware = Hardware::new(2, 2);
 
 fn stand_in(no_interrupt: Option<Errno>) -> StandIn {
-    StandIn::new(HARDWARE.design().unwrap(), no_interrupt)
+    StandIn::new(&HARDWARE, no_interrupt)
 }
 
 #[test]
