@@ -16,7 +16,7 @@ const SLOW_HEIGHT: u8 = 12;
 #[derive(clap::Args)]
 pub struct EngineArgs {
     /// What does the hashing: auto (the fastest that this CPU has), soft,
-    /// emu[:CORESxCHAINS], uio:DEVICE or probe:CHIP@ADDRESS
+    /// emu[:CORESxCHAINS[,keccak]], uio:DEVICE or probe:CHIP@ADDRESS
     #[arg(long, default_value = "auto")]
     engine: String,
     /// The most threads for building trees [default: one for each core]

@@ -63,7 +63,7 @@ fn files_are_signed_and_verified_on_the_emulator() {
 #[test]
 fn selftest_checks_all_that_the_hardware_has() {
     let site = Site::new();
-    for (engine, checks) in [("emu:4x4", 13), ("emu:verifier", 6)] {
+    for (engine, checks) in [("emu:4x4", 13), ("emu:verifier", 6), ("emu:2x2,keccak", 13)] {
         let report = site.json(&format!("selftest --engine {engine}"));
         assert_eq!(report["passed"], true);
         assert_eq!(report["checks"].as_array().unwrap().len(), checks);
@@ -76,6 +76,7 @@ fn a_bad_engine_is_named() {
     for (engine, cause) in [
         ("soft", "is no accelerator"),
         ("emu:8", "such as 8x7"),
+        ("emu:2x2,md5", "sha256 or keccak"),
         ("emu:2x3", "choose from 1 to 2"),
         ("probe:riscv", "probe:riscv@0x"),
         ("probe:riscv@0x3", "aligned"),

@@ -1,7 +1,7 @@
 //! From an `--engine` value to an accelerator.
 
 use anyhow::{Context, Error, Result};
-use hbs_emu::{Emulator, Hardware};
+use hbs_emu::{Emulator, Hardware, HashCore};
 use hbs_hal::Transport;
 
 /// The driver, over whichever transport the user named.
@@ -18,12 +18,12 @@ impl LinkArgs {
     /// For keys that guard nothing.
     pub const FOR_TEST_KEYS: Self = Self { allow_secrets_off_chip: true };
 
-    /// Opens `emu[:HARDWARE]`, `uio:DEVICE` or `probe:CHIP@ADDRESS`; any other kind gives `None`.
+    /// Opens `emu[:HARDWARE[,keccak]]`, `uio:DEVICE` or `probe:CHIP@ADDRESS`; any other kind gives `None`.
     pub fn open(&self, spec: &str) -> Result<Option<Accelerator>> {
         let (kind, place) = spec.split_once(':').map_or((spec, None), |(a, b)| (a, Some(b)));
         let link = match kind.to_lowercase().as_str() {
             "emu" => {
-                let hardware = place.map_or(Ok(Hardware::default()), str::parse)?;
+                let hardware = place.map_or(Ok(Hardware::default()), emulated)?;
                 Link::Emulator(Box::new(Emulator::new(hardware.device()?)), 0)
             }
             "uio" => uio(place.context("name the device, as in uio:/dev/uio0")?)?,
@@ -39,6 +39,15 @@ impl LinkArgs {
         }
         Ok(Some(accelerator))
     }
+}
+
+/// Reads a preset or `CORESxCHAINS`, and then perhaps `,keccak`.
+fn emulated(place: &str) -> Result<Hardware> {
+    let (size, hash) = place.split_once(',').unwrap_or((place, "sha256"));
+    let mut hardware: Hardware = size.parse()?;
+    hardware.hash = <HashCore as clap::ValueEnum>::from_str(hash, true)
+        .map_err(|_| anyhow::anyhow!("there is no hash core `{hash}`; choose sha256 or keccak"))?;
+    Ok(hardware)
 }
 
 #[cfg(target_os = "linux")]

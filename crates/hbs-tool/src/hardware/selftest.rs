@@ -10,19 +10,25 @@ use super::{Accelerator, LinkArgs};
 use crate::output::Output;
 use crate::status::Rejected;
 
-/// Both node sizes of both schemes, every digit width, and one and several levels.
-const SETS: [&str; 5] = [
+/// Both node sizes of both schemes, every digit width, and one and several levels; for SHA-256
+/// cores, and then for Keccak cores.
+const SETS: [&str; 10] = [
     "5/4",
     "5/8,5/1",
     "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2",
     "XMSSMT-SHA2_20/4_256",
     "XMSSMT-SHA2_20/4_192",
+    "LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W4",
+    "LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W8,LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W1",
+    "LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W2",
+    "XMSSMT-SHAKE256_20/4_256",
+    "XMSSMT-SHAKE256_20/4_192",
 ];
 const MESSAGE: &[u8] = b"The quick brown fox jumps over the lazy dog";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The accelerator: emu[:CORESxCHAINS], uio:DEVICE or probe:CHIP@ADDRESS
+    /// The accelerator: emu[:CORESxCHAINS[,keccak]], uio:DEVICE or probe:CHIP@ADDRESS
     #[arg(long, default_value = "emu")]
     engine: String,
 }
@@ -35,7 +41,9 @@ impl Args {
                 self.engine
             )
         })?;
-        let mut checks = vec![("hash SHA-256".to_string(), hashes(device)?)];
+        let hash = device.capabilities().hash;
+        let name = if hash == HashFn::Sha256 { "SHA-256" } else { "SHAKE256" };
+        let mut checks = vec![(format!("hash {name}"), hashes(device, hash)?)];
         for set in SETS.map(Params::named) {
             if device.serves(set.tree(0)) {
                 let results = scheme(device, set).with_context(|| format!("testing {set}"))?;
@@ -61,15 +69,19 @@ impl Args {
     }
 }
 
-fn hashes(device: &mut Accelerator) -> Result<bool> {
-    fn digest<E: HashEngine>(engine: &mut E, len: usize) -> Result<[u8; 32], E::Error> {
-        let (mut stream, mut digest) = (engine.begin(HashFn::Sha256)?, [0; 32]);
+fn hashes(device: &mut Accelerator, hash: HashFn) -> Result<bool> {
+    fn digest<E: HashEngine>(
+        engine: &mut E,
+        hash: HashFn,
+        len: usize,
+    ) -> Result<[u8; 32], E::Error> {
+        let (mut stream, mut digest) = (engine.begin(hash)?, [0; 32]);
         engine.update(&mut stream, &MESSAGE.repeat(len)[1..=len])?;
         engine.finish(&mut stream, &mut digest).map(|()| digest)
     }
     let mut same = true;
-    for len in [1, 55, 56, 128, 2000] {
-        same &= digest(device, len)? == digest(&mut SoftEngine::new(), len)?;
+    for len in [1, 55, 56, 128, 135, 136, 2000] {
+        same &= digest(device, hash, len)? == digest(&mut SoftEngine::new(), hash, len)?;
     }
     Ok(same)
 }
