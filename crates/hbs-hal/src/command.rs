@@ -19,13 +19,14 @@ const CYCLES_PER_COMMAND: u64 = 1 << 16;
 
 /// At least the compressions in `steps` chain steps or joins.
 pub(crate) fn step_blocks(params: TreeParams, steps: u64) -> u64 {
-    steps.saturating_mul(if params.family() == Family::Lms { 2 } else { 9 })
+    steps * if params.family() == Family::Lms { 2 } else { 9 }
 }
 
-/// At least the compressions in `leaves` leaves, and their joins.
+/// At least the compressions in `leaves` leaves, and their joins. No command has 2^30 leaves, so
+/// its bound in cycles stays below 2^60.
 pub(crate) fn leaf_blocks(params: TreeParams, leaves: u64) -> u64 {
     let steps = params.chains() as u64 * (u64::from(params.steps()) + 2);
-    step_blocks(params, steps.saturating_mul(leaves))
+    step_blocks(params, steps * leaves)
 }
 
 /// One byte string of a command's input.
@@ -51,30 +52,21 @@ pub(crate) struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
+    #[inline(always)]
     pub fn bytes(bytes: &'a [u8]) -> Self {
         let mut pieces = [(regs::DATA_ADDR, Piece::Bytes(&[])); 4];
         pieces[0].1 = Piece::Bytes(bytes);
         Self { pieces, signature: None }
     }
 
-    fn words(&self) -> usize {
-        self.pieces.iter().map(|(_, piece)| piece.len().div_ceil(4)).sum()
-    }
-
-    /// The address of every piece that has bytes, if DMA reaches them all.
-    fn map(&self, transport: &mut impl Transport) -> Option<[Option<u32>; 4]> {
-        let mut addresses = [None; 4];
-        for (address, (_, piece)) in addresses.iter_mut().zip(&self.pieces) {
-            let bytes = match *piece {
-                Piece::Bytes([]) => continue,
-                Piece::Bytes(bytes) => bytes,
-                Piece::Signature { at, len } => {
-                    self.signature.as_ref()?.mapped(at, len).filter(|bytes| bytes.len() == len)?
-                }
-            };
-            *address = Some(transport.map(bytes)?);
+    /// The piece's bytes, if they lie in memory.
+    fn mapped(&self, piece: Piece<'a>) -> Option<&[u8]> {
+        match piece {
+            Piece::Bytes(bytes) => Some(bytes),
+            Piece::Signature { at, len } => {
+                self.signature.as_ref()?.mapped(at, len).filter(|bytes| bytes.len() == len)
+            }
         }
-        Some(addresses)
     }
 
     /// Moves the next bytes of one piece to the start of `buffer`, and returns their number.
@@ -96,25 +88,42 @@ impl<'a> Input<'a> {
     }
 }
 
-/// What to start, once its operands are written.
+/// A command whose operands are written, and how far it has come.
+///
+/// It is built in place and then only borrowed: on a small CPU, each copy of it costs more than the
+/// device takes for a block.
 pub(crate) struct Command<'a> {
-    pub opcode: Opcode,
+    opcode: Opcode,
     pub variant: bool,
-    pub input: Input<'a>,
-    pub output_words: usize,
-    /// At least the compressions that it takes.
-    pub blocks: u64,
-}
-
-/// A command that the device is working on. Dropping it stops the command.
-pub(crate) struct Running<'a, T: Transport> {
-    driver: &'a mut Accelerator<T>,
     input: Input<'a>,
     words_to_send: usize,
     words_to_come: usize,
+    /// The cycles that it may still take.
     budget: u64,
     /// The reads of the status that have shown neither a running command nor a finished one.
     blank_polls: u8,
+}
+
+impl<'a> Command<'a> {
+    /// `blocks` is at least the compressions that the command takes.
+    #[inline(always)]
+    pub fn new(opcode: Opcode, input: Input<'a>, output_words: usize, blocks: u64) -> Self {
+        let budget = blocks * CYCLES_PER_BLOCK + CYCLES_PER_COMMAND;
+        let (variant, words_to_come) = (false, output_words);
+        Self { opcode, variant, input, words_to_send: 0, words_to_come, budget, blank_polls: 0 }
+    }
+
+    /// The words of output that have not come.
+    pub fn words_to_come(&self) -> usize {
+        self.words_to_come
+    }
+}
+
+/// Where a command's output goes.
+pub(crate) enum Output<'a> {
+    /// Exactly as many words as the command gives.
+    Words(&'a mut [u32]),
+    Each(&'a mut dyn FnMut(u32)),
 }
 
 /// What one look at the device found.
@@ -128,128 +137,128 @@ pub(crate) enum Progress {
     Sleep,
 }
 
+/// The driver while a command may be running. Dropping it stops the command.
+pub(crate) struct Running<'a, T: Transport>(pub &'a mut Accelerator<T>);
+
 impl<T: Transport> Accelerator<T> {
-    pub(crate) fn start<'a>(&'a mut self, command: Command<'a>) -> Outcome<T, Running<'a, T>> {
-        let Command { opcode, variant, input, output_words, blocks } = command;
-        let words = input.words();
-        let budget = blocks
-            .saturating_mul(CYCLES_PER_BLOCK)
-            .saturating_add((words + output_words) as u64 * CYCLES_PER_WORD + CYCLES_PER_COMMAND);
-        let addresses = input.map(&mut self.transport);
-        let running = Running {
-            driver: self,
-            input,
-            words_to_send: if addresses.is_some() { 0 } else { words },
-            words_to_come: output_words,
-            budget,
-            blank_polls: 0,
-        };
-        for (address, (operand, _)) in addresses.iter().flatten().zip(&running.input.pieces) {
-            if let Some(address) = address {
-                running.driver.write(*operand, *address)?;
-            }
-        }
-        let word = command::OPCODE.put(opcode as u32)
-            | command::DMA.put((addresses.is_some() && words > 0).into())
-            | command::VARIANT.put(variant.into());
-        running.driver.write(regs::COMMAND, word)?;
-        Ok(running)
+    /// Runs a command from its start to its end.
+    pub(crate) fn execute(&mut self, command: &mut Command, mut output: Output) -> Outcome<T> {
+        let mut running = Running(self);
+        running.start(command)?;
+        running.finish(command, &mut output)
     }
 
     /// Runs a command whose output fills `out`.
-    pub(crate) fn run(&mut self, command: Command, out: &mut [u8]) -> Outcome<T> {
-        self.run_into(command, &mut out.as_chunks_mut().0.iter_mut())
-    }
-
-    /// Runs a command, and takes one of `slots` for each word of output, also if it then fails.
-    pub(crate) fn run_into(
-        &mut self,
-        command: Command,
-        slots: &mut core::slice::IterMut<[u8; 4]>,
-    ) -> Outcome<T> {
-        let Command { opcode, variant, input, output_words, blocks } = command;
-        // Shortens the input's lifetime to that of this borrow.
-        let signature = input.signature.map(|source| source as &mut dyn Source);
-        let input = Input { pieces: input.pieces, signature };
-        self.start(Command { opcode, variant, input, output_words, blocks })?.finish(&mut |word| {
-            if let Some(slot) = slots.next() {
-                *slot = word.to_be_bytes();
-            }
-        })
+    pub(crate) fn run(&mut self, command: &mut Command, out: &mut [u8]) -> Outcome<T> {
+        let mut slots = out.as_chunks_mut().0.iter_mut();
+        let store = &mut |word: u32| slots.next().into_iter().for_each(|s| *s = word.to_be_bytes());
+        self.execute(command, Output::Each(store))
     }
 }
 
 impl<T: Transport> Running<'_, T> {
-    pub fn finish(&mut self, sink: &mut dyn FnMut(u32)) -> Outcome<T> {
-        loop {
-            match self.step(sink)? {
-                Progress::Finished => return Ok(()),
-                Progress::Moved => {}
-                Progress::Poll => self.driver.pause(0, &mut self.budget)?,
-                Progress::Sleep => self.driver.pause(self.budget, &mut self.budget)?,
+    /// Starts a command: by DMA if that reaches all of its input, and else on the data window.
+    pub fn start(&mut self, command: &mut Command) -> Outcome<T> {
+        let (driver, mut words, mut dma) = (&mut *self.0, 0, true);
+        for &(operand, piece) in &command.input.pieces {
+            if piece.len() == 0 {
+                continue;
             }
+            words += piece.len().div_ceil(4);
+            let bytes = command.input.mapped(piece).filter(|_| dma);
+            match bytes.and_then(|bytes| driver.transport.map(bytes)) {
+                Some(address) => driver.write(operand, address)?,
+                None => dma = false,
+            }
+        }
+        command.words_to_send = if dma { 0 } else { words };
+        command.budget += (words + command.words_to_come) as u64 * CYCLES_PER_WORD;
+        let word = command::OPCODE.put(command.opcode as u32)
+            | command::DMA.put((dma && words > 0).into())
+            | command::VARIANT.put(command.variant.into());
+        driver.write(regs::COMMAND, word)
+    }
+
+    pub fn finish(&mut self, command: &mut Command, output: &mut Output) -> Outcome<T> {
+        loop {
+            let cycles = match self.step(command, output)? {
+                Progress::Finished => return Ok(()),
+                Progress::Moved => continue,
+                Progress::Poll => 0,
+                Progress::Sleep => command.budget,
+            };
+            self.0.pause(cycles, &mut command.budget)?;
         }
     }
 
     /// Reads the status once, and moves the words that it allows.
-    pub fn step(&mut self, sink: &mut dyn FnMut(u32)) -> Outcome<T, Progress> {
-        let word = self.driver.read(regs::STATUS)?;
+    #[inline(always)]
+    pub fn step(&mut self, command: &mut Command, output: &mut Output) -> Outcome<T, Progress> {
+        let word = self.0.read(regs::STATUS)?;
         let (busy, done) = (status::BUSY.is_set(word), status::DONE.is_set(word));
         let waiting = status::OUT_LEVEL.get(word) as usize;
-        match Fault::from_bits(status::FAULT.get(word)) {
-            Some(Fault::None) => {}
-            Some(fault) => return Err(Error::Fault(fault)),
-            None => return Err(Error::Protocol(word)),
+        if status::FAULT.is_set(word) {
+            let fault = Fault::from_bits(status::FAULT.get(word));
+            return Err(fault.map_or(Error::Protocol(word), Error::Fault));
         }
-        self.blank_polls += u8::from(!busy && !done);
+        command.blank_polls += u8::from(!busy && !done);
         // A faulting command drops accesses before it shows its fault, so misuse is judged last.
         let misused = !busy && status::MISUSE.is_set(word);
-        if waiting > self.words_to_come || self.blank_polls > 8 || misused {
+        if waiting > command.words_to_come || command.blank_polls > 8 || misused {
             return Err(Error::Protocol(word));
         }
 
-        let room = if busy { status::IN_FREE.get(word) as usize } else { 0 };
-        let room = room.min(self.words_to_send).min(BURST);
         if waiting > 0 {
-            self.receive(waiting.min(BURST), sink)?;
-        } else if room > 0 {
-            self.send(room)?;
-        } else if done && !busy {
-            if self.words_to_send > 0 || self.words_to_come > 0 {
+            command.words_to_come -= match output {
+                Output::Words(words) => {
+                    let at = words.len() - command.words_to_come;
+                    let read =
+                        self.0.transport.read_stream(regs::DATA_OUT, &mut words[at..][..waiting]);
+                    read.map(|()| waiting).map_err(Error::Transport)?
+                }
+                Output::Each(sink) => self.receive(waiting, sink)?,
+            };
+        } else if !busy {
+            if !done {
+                return Ok(Progress::Poll);
+            } else if command.words_to_send > 0 || command.words_to_come > 0 {
                 return Err(Error::Protocol(word));
             }
-            self.driver.conclude()?;
+            self.0.conclude()?;
             return Ok(Progress::Finished);
+        } else if command.words_to_send == 0 {
+            return Ok(Progress::Sleep);
+        } else if status::IN_FREE.is_set(word) {
+            self.send(command, status::IN_FREE.get(word) as usize)?;
         } else {
-            return Ok(if busy && self.words_to_send == 0 {
-                Progress::Sleep
-            } else {
-                Progress::Poll
-            });
+            return Ok(Progress::Poll);
         }
         Ok(Progress::Moved)
     }
 
-    fn receive(&mut self, count: usize, sink: &mut dyn FnMut(u32)) -> Outcome<T> {
+    #[inline(never)]
+    fn receive(&mut self, waiting: usize, sink: &mut dyn FnMut(u32)) -> Outcome<T, usize> {
         let mut buffer = [0; BURST];
-        let words = &mut buffer[..count];
-        let result = self.driver.transport.read_stream(regs::DATA_OUT, words);
+        let words = &mut buffer[..waiting.min(BURST)];
+        let result = self.0.transport.read_stream(regs::DATA_OUT, words);
         if result.is_ok() {
             words.iter().for_each(|&word| sink(word));
-            self.words_to_come -= count;
         }
         words.zeroize();
-        result.map_err(Error::Transport)
+        result.map(|()| words.len()).map_err(Error::Transport)
     }
 
-    fn send(&mut self, room: usize) -> Outcome<T> {
+    #[inline(never)]
+    fn send(&mut self, command: &mut Command, free: usize) -> Outcome<T> {
+        let room = free.min(command.words_to_send).min(BURST);
         let (mut bytes, mut words) = ([[0; 4]; BURST], [0; BURST]);
         let (bytes, words) = (&mut bytes[..room], &mut words[..room]);
-        let result = self.input.take(bytes.as_flattened_mut()).ok_or(Error::Read).and_then(|len| {
+        let taken = command.input.take(bytes.as_flattened_mut()).ok_or(Error::Read);
+        let result = taken.and_then(|len| {
             words.iter_mut().zip(&*bytes).for_each(|(word, b)| *word = u32::from_be_bytes(*b));
             let words = &words[..len.div_ceil(4)];
-            self.words_to_send -= words.len();
-            self.driver.transport.write_stream(regs::DATA_IN, words).map_err(Error::Transport)
+            command.words_to_send -= words.len();
+            self.0.transport.write_stream(regs::DATA_IN, words).map_err(Error::Transport)
         });
         bytes.as_flattened_mut().zeroize();
         words.zeroize();
@@ -258,105 +267,13 @@ impl<T: Transport> Running<'_, T> {
 }
 
 impl<T: Transport> Drop for Running<'_, T> {
+    #[inline]
     fn drop(&mut self) {
-        if !self.driver.settled {
+        if !self.0.settled {
             // The caller hears of the first failure. What the device says after one is not trusted,
             // so the next command stops it once more.
-            let _ = self.driver.settle();
-            self.driver.settled = false;
+            let _ = self.0.settle();
+            self.0.settled = false;
         }
-    }
-}
-
-/// A command whose result is one value, started and not yet waited for.
-///
-/// Its input stays borrowed while DMA may read it. Dropping it stops the command.
-///
-/// ```
-/// use hbs_hal::{Accelerator, Error, Transport};
-///
-/// fn compress_meanwhile<T: Transport>(
-///     accelerator: &mut Accelerator<T>,
-///     blocks: &[[u8; 64]],
-///     mut other_work: impl FnMut(),
-/// ) -> Result<[u8; 32], Error<T::Error>> {
-///     let mut pending = accelerator.start_compress(None, blocks)?;
-///     for _ in 0..100 {
-///         if pending.poll()? {
-///             break;
-///         }
-///         other_work();
-///     }
-///     pending.wait()
-/// }
-/// ```
-#[must_use = "dropping this stops the command"]
-pub struct Pending<'a, T: Transport> {
-    running: Running<'a, T>,
-    words: [u32; 8],
-    received: usize,
-    state: State,
-}
-
-impl<T: Transport> core::fmt::Debug for Pending<'_, T> {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.debug_struct("Pending").field("state", &self.state).finish_non_exhaustive()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum State {
-    Running,
-    Finished,
-    Failed,
-}
-
-impl<'a, T: Transport> Pending<'a, T> {
-    pub(crate) fn new(running: Running<'a, T>) -> Self {
-        Self { running, words: [0; 8], received: 0, state: State::Running }
-    }
-
-    /// Does what can be done without waiting, and says whether the result is there. While input
-    /// goes through the data window, the device advances only as this is called. Only
-    /// [`wait`](Self::wait) notices a device that never finishes.
-    pub fn poll(&mut self) -> Result<bool, Error<T::Error>> {
-        self.advance(|running, sink| {
-            loop {
-                match running.step(sink)? {
-                    Progress::Moved => {}
-                    progress => return Ok(progress == Progress::Finished),
-                }
-            }
-        })
-    }
-
-    /// Waits for the result. A root of 24 bytes has zeros after it.
-    pub fn wait(self) -> Result<[u8; 32], Error<T::Error>> {
-        let mut bytes = [0; 32];
-        crate::stream::store(&self.wait_words()?, &mut bytes);
-        Ok(bytes)
-    }
-
-    pub(crate) fn wait_words(mut self) -> Outcome<T, [u32; 8]> {
-        self.advance(|running, sink| running.finish(sink).map(|()| true))?;
-        Ok(self.words)
-    }
-
-    fn advance(
-        &mut self,
-        how: impl FnOnce(&mut Running<'a, T>, &mut dyn FnMut(u32)) -> Outcome<T, bool>,
-    ) -> Outcome<T, bool> {
-        match self.state {
-            State::Finished => return Ok(true),
-            // A word may have been lost, so the command can never be taken up again.
-            State::Failed => return Err(Error::Fault(Fault::Aborted)),
-            State::Running => self.state = State::Failed,
-        }
-        let finished = how(&mut self.running, &mut |word| {
-            self.words[self.received % 8] = word;
-            self.received += 1;
-        })?;
-        self.state = if finished { State::Finished } else { State::Running };
-        Ok(finished)
     }
 }

@@ -5,10 +5,10 @@ use hbs_core::{Family, HashEngine, HashFn, Policy, Source, TreeParams, VerifyErr
 use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
-use crate::command::{Command, Input, MAX_INPUT, Pending, Piece, leaf_blocks, step_blocks};
+use crate::command::{Command, Input, MAX_INPUT, Output, Piece, leaf_blocks, step_blocks};
 use crate::regs::{self, Fault, Opcode};
 use crate::stream::{Stream, store};
-use crate::{Accelerator, Error, Lack, Transport};
+use crate::{Accelerator, Error, Lack, Pending, Transport};
 
 /// The longest record in the input of `CHAINS`.
 const RECORD: usize = 4 + 32;
@@ -19,6 +19,14 @@ const LEAF_BATCH: usize = 64;
 /// A longer message is hashed apart, where that lets it go by DMA.
 const SHORT_MESSAGE: usize = 1024;
 
+/// A message that the device hashes itself.
+#[derive(Default)]
+struct Message<'a> {
+    index: u64,
+    randomizer: &'a [u8],
+    bytes: &'a [u8],
+}
+
 impl<T: Transport> Accelerator<T> {
     /// Starts to compute the root to which `proof` leads from an `n`-byte digest.
     pub fn start_root<'a>(
@@ -28,12 +36,8 @@ impl<T: Transport> Accelerator<T> {
         proof: Proof,
         digest: &[u8],
     ) -> Result<Pending<'a, T>, Error<T::Error>> {
-        if digest.len() != tree.params().n() {
-            return Err(Error::Fault(Fault::Length));
-        }
-        self.prepare_tree(tree)?;
-        self.write_bytes(regs::VALUE, digest)?;
-        self.start_verify(tree.params(), signature, proof, None)
+        let command = self.prepare_verify(tree, signature, proof, digest, None)?;
+        Pending::start(self, command)
     }
 
     /// Starts to compute the root to which `proof` leads from a message, of less than 256 MiB, and
@@ -47,48 +51,66 @@ impl<T: Transport> Accelerator<T> {
         randomizer: &'a [u8],
         message: &'a [u8],
     ) -> Result<Pending<'a, T>, Error<T::Error>> {
-        let (n, xmss) = (tree.params().n(), tree.params().family() == Family::Xmss);
-        if message.len() > MAX_INPUT {
+        let message = Message { index: preamble.index, randomizer, bytes: message };
+        let command = self.prepare_verify(tree, signature, proof, preamble.root, Some(message))?;
+        Pending::start(self, command)
+    }
+
+    /// `value` is the digest, or with a message the public root.
+    #[inline(always)]
+    fn prepare_verify<'a>(
+        &mut self,
+        tree: &Tree,
+        signature: &'a mut dyn Source,
+        proof: Proof,
+        value: &[u8],
+        message: Option<Message<'a>>,
+    ) -> Outcome<T, Command<'a>> {
+        let (params, n) = (tree.params(), tree.params().n());
+        let (from_digest, xmss) = (message.is_none(), params.family() == Family::Xmss);
+        let Message { index, randomizer, bytes } = message.unwrap_or_default();
+        let takes_value = from_digest || xmss;
+        if bytes.len() > MAX_INPUT {
             return Err(Lack::Length.into());
-        } else if randomizer.len() != n || xmss && preamble.root.len() != n {
+        } else if takes_value && value.len() != n || !from_digest && randomizer.len() != n {
             return Err(Error::Fault(Fault::Length));
         }
         self.prepare_tree(tree)?;
-        if xmss {
-            self.write_bytes(regs::VALUE, preamble.root)?;
-            const { assert!(regs::MESSAGE_INDEX_LO == regs::MESSAGE_INDEX_HI + 4) };
-            let index = [(preamble.index >> 32) as u32, preamble.index as u32];
-            self.write_all(regs::MESSAGE_INDEX_HI, &index)?;
+        if takes_value {
+            self.write_bytes(regs::VALUE, value)?;
         }
-        self.write(regs::DATA_LEN, message.len() as u32)?;
-        self.start_verify(tree.params(), signature, proof, Some((randomizer, message)))
-    }
+        if !from_digest {
+            if xmss {
+                const { assert!(regs::MESSAGE_INDEX_LO == regs::MESSAGE_INDEX_HI + 4) };
+                self.write_all(regs::MESSAGE_INDEX_HI, &[(index >> 32) as u32, index as u32])?;
+            }
+            self.write(regs::DATA_LEN, bytes.len() as u32)?;
+        }
+        self.write(regs::LEAF, proof.leaf)?;
 
-    fn start_verify<'a>(
-        &'a mut self,
-        params: TreeParams,
-        signature: &'a mut dyn Source,
-        proof: Proof,
-        message: Option<(&'a [u8], &'a [u8])>,
-    ) -> Outcome<T, Pending<'a, T>> {
-        let (n, variant) = (params.n(), message.is_none());
-        let (randomizer, message) = message.unwrap_or_default();
         let nodes = |at, count: usize| Piece::Signature { at, len: count * n };
         let pieces = [
             (regs::RANDOMIZER_ADDR, Piece::Bytes(randomizer)),
-            (regs::DATA_ADDR, Piece::Bytes(message)),
+            (regs::DATA_ADDR, Piece::Bytes(bytes)),
             (regs::OTS_ADDR, nodes(proof.chains_at, params.chains())),
             (regs::PATH_ADDR, nodes(proof.path_at, params.height().into())),
         ];
-        self.write(regs::LEAF, proof.leaf)?;
-        let command = Command {
-            opcode: Opcode::Verify,
-            variant,
-            input: Input { pieces, signature: Some(signature) },
-            output_words: n / 4,
-            blocks: leaf_blocks(params, 1) + step_blocks(params, 32) + message.len() as u64 / 64,
-        };
-        self.start(command).map(Pending::new)
+        let blocks = leaf_blocks(params, 1) + step_blocks(params, 32) + bytes.len() as u64 / 64;
+        let input = Input { pieces, signature: Some(signature) };
+        let mut command = Command::new(Opcode::Verify, input, n / 4, blocks);
+        command.variant = from_digest;
+        Ok(command)
+    }
+
+    fn compute_root(
+        &mut self,
+        tree: &Tree,
+        (signature, proof): (&mut dyn Source, Proof),
+        (value, message): (&[u8], Option<Message>),
+        root: &mut [u32; 8],
+    ) -> Outcome<T> {
+        let command = &mut self.prepare_verify(tree, signature, proof, value, message)?;
+        self.execute(command, Output::Words(&mut root[..tree.params().n() / 4]))
     }
 
     /// Advances chains, as many to a command as `records` has room for.
@@ -118,13 +140,10 @@ impl<T: Transport> Accelerator<T> {
                 record[..4].copy_from_slice(&[high, low, span.from, span.to]);
                 record[4..].copy_from_slice(&value[..size - 4]);
             }
-            let command = Command {
-                opcode: Opcode::Chains,
-                variant: job.seed.is_some(),
-                input: Input::bytes(records),
-                output_words: spans.len() * n / 4,
-                blocks: step_blocks(params, spans.len() as u64 * (u64::from(params.steps()) + 1)),
-            };
+            let blocks = step_blocks(params, spans.len() as u64 * (u64::from(params.steps()) + 1));
+            let words = spans.len() * n / 4;
+            let command = &mut Command::new(Opcode::Chains, Input::bytes(records), words, blocks);
+            command.variant = job.seed.is_some();
             let result = self.run(command, values);
             records.zeroize();
             result?;
@@ -159,6 +178,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         self.admit_secrets().is_ok()
     }
 
+    #[inline(always)]
     fn begin(&mut self, hash: HashFn) -> Outcome<T, Stream> {
         match hash {
             _ if hash != self.capabilities().hash => Err(Lack::Hash(hash).into()),
@@ -219,14 +239,9 @@ impl<T: Transport> HashEngine for Accelerator<T> {
             indices.iter_mut().zip(leaves).for_each(|(index, leaf)| *index = leaf.to_be_bytes());
             self.prepare_seeded(tree, seed)?;
             self.write(regs::COUNT, leaves.len() as u32)?;
-            let command = Command {
-                opcode: Opcode::Leaves,
-                variant: false,
-                input: Input::bytes(indices[..leaves.len()].as_flattened()),
-                output_words: leaves.len() * n / 4,
-                blocks: leaf_blocks(params, leaves.len() as u64),
-            };
-            self.run(command, out)?;
+            let input = Input::bytes(indices[..leaves.len()].as_flattened());
+            let (words, blocks) = (leaves.len() * n / 4, leaf_blocks(params, leaves.len() as u64));
+            self.run(&mut Command::new(Opcode::Leaves, input, words, blocks), out)?;
         }
         Ok(())
     }
@@ -248,18 +263,14 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         self.prepare_seeded(tree, seed)?;
         const { assert!(regs::FLOOR == regs::LEAF + 8) };
         self.write_all(regs::LEAF, &[job.position << job.height, job.height.into(), floor.into()])?;
-        let command = Command {
-            opcode: Opcode::Subtree,
-            variant: false,
-            input: Input::bytes(&[]),
-            output_words: ((2 << (job.height - floor)) - 1) * (n / 4),
-            blocks: leaf_blocks(params, 1 << job.height),
-        };
+        let words = ((2 << (job.height - floor)) - 1) * (n / 4);
+        let blocks = leaf_blocks(params, 1 << job.height);
+        let command = &mut Command::new(Opcode::Subtree, Input::bytes(&[]), words, blocks);
 
         // Post-order: a right child is followed by its parent, a left one by the next at the floor.
         let (mut height, mut position) = (floor, job.position << (job.height - floor));
         let (mut value, mut filled) = ([[0; 4]; 8], 0);
-        self.start(command)?.finish(&mut |word| {
+        let each = &mut |word: u32| {
             value[filled] = word.to_be_bytes();
             filled = (filled + 1) % (n / 4);
             if filled == 0 {
@@ -269,7 +280,8 @@ impl<T: Transport> HashEngine for Accelerator<T> {
                     _ => (floor, (position + 1) << (height - floor)),
                 };
             }
-        })
+        };
+        self.execute(command, Output::Each(each))
     }
 
     fn root<P: Policy>(
@@ -279,9 +291,10 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         proof: Proof,
         value: &mut [u8],
     ) -> Result<(), VerifyError<Self::Error>> {
-        let root =
-            self.start_root(&tree.any(), signature, proof, value).and_then(Pending::wait_words);
-        store(&root.map_err(Error::in_verification)?, value);
+        let root = &mut [0; 8];
+        self.compute_root(&tree.any(), (signature, proof), (value, None), root)
+            .map_err(Error::in_verification)?;
+        store(root, value);
         Ok(())
     }
 
@@ -296,10 +309,11 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         if self.hashes_apart(message, signature) {
             return ladder::message_root(self, tree, signature, proof, (preamble, message), value);
         }
-        let pending =
-            self.start_message_root(&tree.any(), signature, proof, preamble, value, message);
-        let root = pending.and_then(Pending::wait_words);
-        store(&root.map_err(Error::in_verification)?, value);
+        let message = Message { index: preamble.index, randomizer: value, bytes: message };
+        let root = &mut [0; 8];
+        self.compute_root(&tree.any(), (signature, proof), (preamble.root, Some(message)), root)
+            .map_err(Error::in_verification)?;
+        store(root, value);
         Ok(())
     }
 }

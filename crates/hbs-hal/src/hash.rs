@@ -4,10 +4,10 @@ use digest::consts::U32;
 use hbs_core::HashFn;
 
 use crate::accelerator::Outcome;
-use crate::command::{Command, Input, MAX_INPUT, Pending, Piece};
+use crate::command::{Command, Input, MAX_INPUT, Output, Piece};
 use crate::regs::{self, Opcode};
 use crate::stream::{RATE, SPONGE};
-use crate::{Accelerator, Error, Lack, Stream, Transport};
+use crate::{Accelerator, Error, Lack, Pending, Stream, Transport};
 
 impl<T: Transport> Accelerator<T> {
     /// Starts to compress whole SHA-256 blocks, from `state` or else from the initial one. The
@@ -19,14 +19,27 @@ impl<T: Transport> Accelerator<T> {
     ) -> Result<Pending<'a, T>, Error<T::Error>> {
         let word = |bytes: &[u8; 32], at: usize| u32::from_be_bytes(bytes.as_chunks().0[at]);
         let state = state.map(|bytes| core::array::from_fn(|at| word(bytes, at)));
-        self.compress(state.as_ref(), blocks)
+        let command = self.prepare_compress(state.as_ref(), blocks)?;
+        Pending::start(self, command)
     }
 
-    pub(crate) fn compress<'a>(
-        &'a mut self,
+    /// Compresses whole blocks into `state`, which counts only if it is `resumed`.
+    pub(crate) fn compress(
+        &mut self,
+        state: &mut [u32; 8],
+        resumed: bool,
+        blocks: &[[u8; 64]],
+    ) -> Outcome<T> {
+        let command = &mut self.prepare_compress(resumed.then_some(state), blocks)?;
+        self.execute(command, Output::Words(state))
+    }
+
+    #[inline(always)]
+    fn prepare_compress<'a>(
+        &mut self,
         state: Option<&[u32; 8]>,
         blocks: &'a [[u8; 64]],
-    ) -> Outcome<T, Pending<'a, T>> {
+    ) -> Outcome<T, Command<'a>> {
         let bytes = blocks.as_flattened();
         if self.capabilities().hash != HashFn::Sha256 {
             return Err(Lack::Hash(HashFn::Sha256).into());
@@ -38,17 +51,13 @@ impl<T: Transport> Accelerator<T> {
             self.write_all(regs::VALUE, state)?;
         }
         self.write(regs::DATA_LEN, bytes.len() as u32)?;
-        let command = Command {
-            opcode: Opcode::Hash,
-            variant: state.is_some(),
-            input: Input::bytes(bytes),
-            output_words: 8,
-            blocks: blocks.len() as u64,
-        };
-        self.start(command).map(Pending::new)
+        let mut command = Command::new(Opcode::Hash, Input::bytes(bytes), 8, blocks.len() as u64);
+        command.variant = state.is_some();
+        Ok(command)
     }
 
     /// Absorbs whole blocks into a SHAKE256 sponge, which is empty unless it is `resumed`.
+    #[inline(never)]
     pub(crate) fn absorb(
         &mut self,
         sponge: &mut [u8; SPONGE],
@@ -66,11 +75,10 @@ impl<T: Transport> Accelerator<T> {
         }
         self.prepare()?;
         self.write(regs::DATA_LEN, blocks.len() as u32)?;
-        let (output_words, blocks) = (SPONGE / 4, (blocks.len() / RATE) as u64);
-        self.run(
-            Command { opcode: Opcode::Hash, variant: resumed, input, output_words, blocks },
-            sponge,
-        )
+        let command =
+            &mut Command::new(Opcode::Hash, input, SPONGE / 4, (blocks.len() / RATE) as u64);
+        command.variant = resumed;
+        self.run(command, sponge)
     }
 
     /// Starts a SHA-256 hash that is driven through the [`digest`] traits.

@@ -33,16 +33,17 @@ mod command;
 mod engine;
 mod error;
 mod hash;
+mod pending;
 pub mod regs;
 mod signer;
 mod stream;
 pub mod transport;
 
 pub use accelerator::{Accelerator, Capabilities};
-pub use command::Pending;
 pub use digest;
 pub use error::{Error, Lack};
 pub use hash::Sha256;
+pub use pending::Pending;
 pub use signer::{KeySource, OnChipSigner};
 pub use stream::Stream;
 pub use transport::Transport;

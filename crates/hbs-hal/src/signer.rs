@@ -313,9 +313,9 @@ impl<'a, T: Transport> Chip<'a, T> {
             chip.prepare()?;
         }
         chip.driver.write(regs::LEAF, next as u32)?;
-        let variant = matches!(source, KeySource::Sideload { .. });
-        let command = chip.command(Opcode::LoadKey, &[], 1, 0);
-        chip.driver.run(Command { variant, ..command }, &mut [])?;
+        let command = &mut chip.command(Opcode::LoadKey, &[], 1, 0);
+        command.variant = matches!(source, KeySource::Sideload { .. });
+        chip.driver.run(command, &mut [])?;
         Ok(chip)
     }
 
@@ -326,17 +326,11 @@ impl<'a, T: Transport> Chip<'a, T> {
     /// A command that takes no longer than `leaves` leaves, besides hashing its input.
     fn command<'i>(&self, opcode: Opcode, input: &'i [u8], leaves: u64, len: usize) -> Command<'i> {
         let blocks = leaf_blocks(self.params.tree(0), leaves) + input.len() as u64 / 64;
-        Command {
-            opcode,
-            variant: false,
-            input: Input::bytes(input),
-            output_words: len / 4,
-            blocks,
-        }
+        Command::new(opcode, Input::bytes(input), len / 4, blocks)
     }
 
     fn run(&mut self, opcode: Opcode, input: &[u8], leaves: u64, out: &mut [u8]) -> Outcome<T> {
-        self.driver.run(self.command(opcode, input, leaves, out.len()), out)
+        self.driver.run(&mut self.command(opcode, input, leaves, out.len()), out)
     }
 
     /// The most leaves that one signature and its update compute.
@@ -397,10 +391,9 @@ impl<'a, T: Transport> Chip<'a, T> {
         let (levels, out) =
             out.split_at_mut(if self.params.scheme() == Scheme::Hss { 4 } else { 0 });
         let len = 4 + ots_len + path_len;
-        let command = self.command(Opcode::Sign, message, self.leaves_per_signature(), len);
-        let mut slots = out[..len].as_chunks_mut().0.iter_mut();
-        let outcome = self.driver.run_into(command, &mut slots);
-        *next += u64::from(slots.len() < len / 4);
+        let command = &mut self.command(Opcode::Sign, message, self.leaves_per_signature(), len);
+        let outcome = self.driver.run(command, out);
+        *next += u64::from(command.words_to_come() < len / 4);
         outcome?;
         if out[..4] != index.to_be_bytes() {
             return Err(Error::Protocol(self.driver.read(regs::STATUS)?));

@@ -3,6 +3,7 @@
 use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
+use crate::command::MAX_INPUT;
 use crate::{Accelerator, Error, Transport};
 
 /// The bytes in a block of SHAKE256, and in its state.
@@ -10,12 +11,12 @@ pub(crate) const RATE: usize = 136;
 pub(crate) const SPONGE: usize = 200;
 /// Two blocks of SHA-256, so that most of the schemes' hashes take one command.
 const TWO_BLOCKS: usize = 128;
-/// Long input goes in pieces that a modest DMA buffer holds.
-const PIECE: usize = 64 * 1024;
 
 pub(crate) fn store(words: &[u32; 8], out: &mut [u8]) {
-    for (out, word) in out.chunks_mut(4).zip(words) {
-        out.iter_mut().zip(word.to_be_bytes()).for_each(|(out, byte)| *out = byte);
+    let (whole, rest) = out.as_chunks_mut();
+    whole.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_be_bytes());
+    if let Some(word) = words.get(whole.len()) {
+        rest.iter_mut().zip(word.to_be_bytes()).for_each(|(out, byte)| *out = byte);
     }
 }
 
@@ -40,10 +41,7 @@ impl State {
         blocks: &[u8],
     ) -> Outcome<T> {
         match self {
-            Self::Sha256(state) => {
-                let pending = driver.compress(resumed.then_some(state), blocks.as_chunks().0)?;
-                pending.wait_words().map(|next| *state = next)
-            }
+            Self::Sha256(state) => driver.compress(state, resumed, blocks.as_chunks().0),
             Self::Shake256(sponge) => driver.absorb(sponge, resumed, blocks),
         }
     }
@@ -62,14 +60,17 @@ pub struct Stream {
 }
 
 impl Stream {
+    #[inline(always)]
     fn new(state: State, taken: u64) -> Self {
         Self { taken, state, buffer: [0; RATE], used: 0, broken: false }
     }
 
+    #[inline(always)]
     pub(crate) fn sha256() -> Self {
         Self::new(State::Sha256([0; 8]), 0)
     }
 
+    #[inline(always)]
     pub(crate) fn shake256() -> Self {
         Self::new(State::Shake256([0; SPONGE]), 0)
     }
@@ -84,7 +85,8 @@ impl Stream {
         self,
         driver: &mut Accelerator<T>,
     ) -> Outcome<T, [u32; 8]> {
-        driver.compress(None, self.buffer[..64].as_chunks().0)?.wait_words()
+        let mut state = [0; 8];
+        driver.compress(&mut state, false, self.buffer[..64].as_chunks().0).map(|()| state)
     }
 
     pub(crate) fn update<T: Transport>(
@@ -104,7 +106,10 @@ impl Stream {
                 bytes = rest;
             }
             let (blocks, rest) = bytes.split_at(bytes.len() - bytes.len() % block);
-            for piece in blocks.chunks(PIECE - PIECE % block) {
+            // A sponge goes by DMA together with its blocks.
+            let most =
+                driver.transport.map_capacity().saturating_sub(SPONGE).clamp(block, MAX_INPUT);
+            for piece in blocks.chunks(most - most % block) {
                 self.state.take(driver, self.taken > 0, piece)?;
                 self.taken += piece.len() as u64;
             }

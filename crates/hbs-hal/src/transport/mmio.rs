@@ -131,6 +131,11 @@ impl<P: Platform> Transport for Mmio<P> {
     }
 
     #[inline]
+    fn map_capacity(&self) -> usize {
+        usize::MAX
+    }
+
+    #[inline]
     fn unmap(&mut self) {
         device_barrier();
     }

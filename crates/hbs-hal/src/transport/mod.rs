@@ -80,6 +80,11 @@ pub trait Transport {
         None
     }
 
+    /// The most bytes that can be mapped at once. The driver hashes longer input in pieces.
+    fn map_capacity(&self) -> usize {
+        64 * 1024
+    }
+
     /// Ends every mapping. The driver calls it once DMA has stopped.
     fn unmap(&mut self) {}
 
@@ -115,6 +120,10 @@ impl<T: Transport + ?Sized> Transport for &mut T {
 
     fn map(&mut self, bytes: &[u8]) -> Option<u32> {
         T::map(self, bytes)
+    }
+
+    fn map_capacity(&self) -> usize {
+        T::map_capacity(self)
     }
 
     fn unmap(&mut self) {

@@ -214,6 +214,10 @@ impl<F: DeviceFile> Transport for Uio<F> {
         Some((dma.address + at as u64) as u32)
     }
 
+    fn map_capacity(&self) -> usize {
+        self.dma.as_ref().map_or(usize::MAX, |dma| dma.len)
+    }
+
     fn unmap(&mut self) {
         if let Some(dma) = &mut self.dma {
             super::mmio::device_barrier();

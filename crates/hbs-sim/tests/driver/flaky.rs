@@ -34,6 +34,10 @@ macro_rules! forward {
             self.inner.map(bytes)
         }
 
+        fn map_capacity(&self) -> usize {
+            self.inner.map_capacity()
+        }
+
         fn unmap(&mut self) {
             self.inner.unmap();
         }

@@ -149,6 +149,10 @@ impl Transport for Link {
         each!(self, |transport| transport.map(bytes))
     }
 
+    fn map_capacity(&self) -> usize {
+        each!(self, |transport| transport.map_capacity())
+    }
+
     fn unmap(&mut self) {
         each!(self, |transport| transport.unmap());
     }
