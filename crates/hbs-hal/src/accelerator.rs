@@ -53,6 +53,7 @@ impl Capabilities {
     pub fn admit(&self, tree: TreeParams) -> Result<(), Lack> {
         match tree.family() {
             _ if tree.hash() != self.hash => Err(Lack::Hash(tree.hash())),
+            _ if tree.n() > 32 => Err(Lack::NodeSize(tree)),
             Family::Lms if !self.lms => Err(Lack::Lms),
             Family::Xmss if !self.xmss => Err(Lack::Xmss),
             _ if tree.height() > self.max_height => {

@@ -53,6 +53,9 @@ pub enum Lack {
     /// Its cores compute another hash function.
     #[error("has no core for {}", hash_name(*.0))]
     Hash(HashFn),
+    /// The tree's hash values are longer than 32 bytes.
+    #[error("serves hash values of 24 or 32 bytes, and not {0}")]
+    NodeSize(TreeParams),
     /// It was built without LMS.
     #[error("was built without LMS")]
     Lms,

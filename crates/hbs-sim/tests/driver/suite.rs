@@ -102,14 +102,17 @@ fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardwa
     let quick = quick(driver).tree(0);
 
     let mut refusal = |params: TreeParams| {
-        let tree = Tree::new(params, &[0; 32]);
-        match driver.leaves(&tree, &[0; 32][..params.n()], &[0], &mut [0; 32][..params.n()]) {
+        let tree = Tree::new(params, &[0; 64]);
+        match driver.leaves(&tree, &[0; 64][..params.n()], &[0], &mut [0; 64][..params.n()]) {
             Err(Error::Unsupported(lack)) => Some(lack),
             _ => None,
         }
     };
     let foreign = TreeParams::lms(other, 32, 4, 5).unwrap();
     assert_eq!(refusal(foreign), Some(Lack::Hash(other)));
+    let wide = Params::named("XMSS-SHAKE_10_512").tree(0);
+    let lack = if hash == wide.hash() { Lack::NodeSize(wide) } else { Lack::Hash(wide.hash()) };
+    assert_eq!(refusal(wide), Some(lack));
     if hardware.lms && hardware.verify_only {
         assert_eq!(refusal(quick), Some(Lack::Signer));
     }
