@@ -52,6 +52,7 @@ impl Capabilities {
     /// Names what the device lacks to verify with such a tree, if anything.
     pub fn admit(&self, tree: TreeParams) -> Result<(), Lack> {
         match tree.family() {
+            _ if !tree.is_standard() => Err(Lack::NotStandard(tree)),
             _ if tree.hash() != self.hash => Err(Lack::Hash(tree.hash())),
             _ if tree.n() > 32 => Err(Lack::NodeSize(tree)),
             Family::Lms if !self.lms => Err(Lack::Lms),

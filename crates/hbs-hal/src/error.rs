@@ -50,6 +50,9 @@ pub enum Error<E> {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Lack {
+    /// The tree is a research variant, whose hash inputs the device does not lay out.
+    #[error("serves only standard sets, and not {0}")]
+    NotStandard(TreeParams),
     /// Its cores compute another hash function.
     #[error("has no core for {}", hash_name(*.0))]
     Hash(HashFn),

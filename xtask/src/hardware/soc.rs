@@ -42,6 +42,10 @@ pub fn check() -> Result<()> {
     };
     sim("test").args(["--test", "driver", "--", "rtl_", "probe::"]).run()?;
     sim("run").envs(prepare()?).args(["--", "soc", "--check"]).run()?;
+    cargo()
+        .args(["test", "--package", "hbs-hal", "--features", "hbs-core/experimental"])
+        .args(["--test", "research"])
+        .run()?;
     firmware_cargo()?.args(["fmt", "--check"]).run()?;
     firmware_cargo()?.args(["clippy", "--quiet", "--release", "--", "-D", "warnings"]).run()
 }
