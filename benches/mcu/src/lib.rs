@@ -5,6 +5,9 @@
 //! message length, signature length` and those three strings, each padded to whole words.
 #![no_std]
 
+#[cfg(feature = "research")]
+pub mod research;
+
 use core::arch::asm;
 use core::hint::black_box;
 
@@ -67,9 +70,21 @@ macro_rules! measure {
 /// Measures `verify` on every case.
 #[inline(never)]
 pub fn run(verify: fn(&Case) -> bool) -> ! {
-    unsafe extern "C" {
-        static flash_end: u8;
+    for case in start() {
+        conclude(time(black_box(verify), &case));
     }
+    exit(true)
+}
+
+/// Measures `work`, which returns its verdict.
+pub fn report(work: &mut dyn FnMut() -> bool) {
+    let call: fn(&mut dyn FnMut() -> bool) -> bool = |work| work();
+    conclude(time(black_box(call), work));
+}
+
+/// Readies the board, and returns the cases.
+#[inline(always)]
+pub fn start() -> impl Iterator<Item = Case> {
     // SAFETY: these are the mps2-an386's registers, which nothing else uses. They turn on the
     // floating-point unit, and start timer 0 counting down from its largest value.
     unsafe {
@@ -78,23 +93,28 @@ pub fn run(verify: fn(&Case) -> bool) -> ! {
         TIMER.write_volatile(1);
     }
     let mut input = Input(CASES);
-    for _ in 0..input.word() {
+    (0..input.word()).map(move |_| {
         let (scheme, key, message, signature) =
             (input.word(), input.word(), input.word(), input.word());
         let (key, message, signature) =
             (input.bytes(key), input.bytes(message), input.bytes(signature));
-        let (verdict, ticks, stack) =
-            time(black_box(verify), &Case { scheme, key, message, signature });
-        print(verdict.into(), b' ');
-        print(ticks, b' ');
-        print(stack as u32, b' ');
-        print((&raw const flash_end).addr() as u32, b'\n');
+        Case { scheme, key, message, signature }
+    })
+}
+
+#[inline(always)]
+fn conclude((verdict, ticks, stack): (bool, u32, usize)) {
+    unsafe extern "C" {
+        static flash_end: u8;
     }
-    exit(true)
+    print(verdict.into(), b' ');
+    print(ticks, b' ');
+    print(stack as u32, b' ');
+    print((&raw const flash_end).addr() as u32, b'\n');
 }
 
 #[inline(never)]
-fn time(verify: fn(&Case) -> bool, case: &Case) -> (bool, u32, usize) {
+fn time<T>(work: fn(T) -> bool, input: T) -> (bool, u32, usize) {
     let top: usize;
     // SAFETY: the RAM below the stack pointer is unused, as no interrupt is enabled, and the timer
     // is running. Nothing is called while that RAM is painted or read.
@@ -106,7 +126,7 @@ fn time(verify: fn(&Case) -> bool, case: &Case) -> (bool, u32, usize) {
             (at as *mut u32).write_volatile(PAINT);
         }
         TIMER.add(1).write_volatile(u32::MAX);
-        let verdict = verify(case);
+        let verdict = work(input);
         let ticks = !TIMER.add(1).read_volatile();
         while at < top && (at as *const u32).read_volatile() == PAINT {
             at += 4;
@@ -132,11 +152,26 @@ impl Input {
 
 #[inline(never)]
 fn print(number: u32, end: u8) {
-    let put = |byte: u8| semihost(0x03, (&raw const byte).expose_provenance());
-    for digit in (0..8).rev().map(|place| (number >> (4 * place)) as u8 & 15) {
+    put_hex(&number.to_be_bytes());
+    put(end);
+}
+
+/// Prints a line of hex.
+pub fn print_bytes(bytes: &[u8]) {
+    put_hex(bytes);
+    put(b'\n');
+}
+
+#[inline(always)]
+fn put_hex(bytes: &[u8]) {
+    for digit in bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]) {
         put(digit + if digit < 10 { b'0' } else { b'a' - 10 });
     }
-    put(end);
+}
+
+#[inline(always)]
+fn put(byte: u8) {
+    semihost(0x03, (&raw const byte).expose_provenance());
 }
 
 /// Ends QEMU, with status 0 or 1.

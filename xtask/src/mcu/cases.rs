@@ -39,6 +39,12 @@ pub fn load(path: &Path) -> Result<Vec<Case>> {
 }
 
 impl Case {
+    /// A valid case for a program that is built for its set.
+    pub fn new(key: &[u8], message: &[u8], signature: &[u8]) -> Self {
+        let [public_key, message, signature] = [key, message, signature].map(hex::encode);
+        Self { id: "its case".into(), public_key, message, signature, ..Self::ecdsa() }
+    }
+
     /// The P-256 example of RFC 6979, A.2.5.
     pub fn ecdsa() -> Self {
         Self {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod qemu;
+mod variants;
 
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,8 @@ pub enum Task {
         #[arg(long)]
         json: bool,
     },
+    /// Measure the research variants on QEMU's Cortex-M4: designs by hashes, as Campos et al. do.
+    Variants(variants::Args),
 }
 
 #[derive(Serialize)]
@@ -49,7 +52,10 @@ struct Peer {
 
 impl Task {
     pub fn run(self) -> Result<()> {
-        let Self::Mcu { vectors, no_peers, json } = self;
+        let (vectors, no_peers, json) = match self {
+            Self::Mcu { vectors, no_peers, json } => (vectors, no_peers, json),
+            Self::Variants(args) => return args.run(),
+        };
         let rows = measure(&vectors.unwrap_or_else(own_cases), !no_peers)?;
         if json {
             println!("{}", serde_json::to_string_pretty(&rows)?);
@@ -67,7 +73,7 @@ fn own_cases() -> PathBuf {
 fn measure(file: &Path, with_peers: bool) -> Result<Vec<Row>> {
     let (cases, mut rows) = (cases::load(file)?, Vec::new());
     for build in BUILDS {
-        let bench = Bench::new(build, with_peers)?;
+        let bench = Bench::new(build, with_peers.then_some("peers"))?;
         let peer = |name, case: &Case| Ok(Peer { name, cost: bench.measure(name, case)? });
         let ecdsa: Option<Result<Peer>> = with_peers.then(|| peer("p256", &Case::ecdsa()));
         let ecdsa = ecdsa.transpose()?;
@@ -108,15 +114,20 @@ pub fn check() -> Result<()> {
     qemu::cargo()?.args(["fmt", "--check"]).run()?;
     qemu::cargo()?.args(["clippy", "--all-features", "--", "-D", "warnings"]).run()?;
     print(&measure(&own_cases(), false)?);
+    variants::check()?;
 
     let folder = std::env::var_os("HBS_VECTORS").ok_or_else(|| {
         Missing("set HBS_VECTORS to run the public vectors on the Cortex-M4".into())
     })?;
-    let bench = Bench::new("speed", false)?;
+    if folder == "none" {
+        eprintln!("SKIPPED: HBS_VECTORS says that there are no public test vectors");
+        return Ok(());
+    }
+    let bench = Bench::new("speed", None)?;
     for file in ["rfc", "malformed", "lms-kat-sha256", "xmss-kat", "xmss-liboqs"] {
         let mut cases = cases::load(&Path::new(&folder).join(format!("verify-{file}.jsonl")))?;
         cases.retain(|case| case.params().is_ok_and(|set| set.tree(0).hash() == HashFn::Sha256));
-        bench.run("every-set", None, &cases)?;
+        bench.run("every-set", &[], &cases)?;
         eprintln!("{} cases of verify-{file} passed on the Cortex-M4", cases.len());
     }
     Ok(())
