@@ -17,5 +17,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/packages
-      - run: cargo xtask test
+      - run: .ci/run
+        env:
+          # The public vectors are not in the repository; its own known answers and the peers run.
+          HBS_VECTORS: none

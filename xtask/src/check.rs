@@ -35,6 +35,8 @@ enum Area {
     Mcu,
     /// The RTL under Verilator.
     Hardware,
+    /// The public surface, each feature alone on the oldest Rust, packaging and licences.
+    Release,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -69,7 +71,7 @@ pub fn run(args: &Args) -> Result<()> {
 fn check(area: Area) -> Result<()> {
     match area {
         Area::Lint => lint(),
-        Area::Unit => cargo().args(["test", "--workspace", "--no-fail-fast"]).run(),
+        Area::Unit => unit(),
         Area::BareMetal => bare_metal(),
         Area::Host => crate::host::check(),
         Area::Interop => crate::interop::check(),
@@ -78,7 +80,15 @@ fn check(area: Area) -> Result<()> {
         Area::Firmware => crate::firmware::check(),
         Area::Mcu => crate::mcu::check(),
         Area::Hardware => crate::hardware::check(),
+        Area::Release => crate::release::check(),
     }
+}
+
+fn unit() -> Result<()> {
+    cargo().args(["test", "--workspace", "--no-fail-fast"]).run()?;
+    let research = ["test", "--package=hbs-core", "--features=experimental"];
+    cargo().args(research).args(["--lib", "--test=experimental"]).run()?;
+    cargo().args(research).args(["--doc", "experimental"]).run()
 }
 
 fn lint() -> Result<()> {
@@ -87,7 +97,12 @@ fn lint() -> Result<()> {
         .args(["clippy", "--workspace", "--all-targets", "--all-features"])
         .args(["--", "-D", "warnings"])
         .run()?;
-    cargo().args(["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run()
+    cargo()
+        .args(["doc", "--workspace", "--no-deps", "--all-features"])
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
+    let mut shellcheck = shell::system_tool("shellcheck", "shellcheck")?;
+    shellcheck.current_dir(shell::root()).args([".ci/run", ".ci/packages"]).run()
 }
 
 fn bare_metal() -> Result<()> {
@@ -96,7 +111,7 @@ fn bare_metal() -> Result<()> {
         cargo()
             .args(["clippy", "--target", target, "--no-default-features"])
             .args(["hbs-core", "hbs-hal", "hbs-boot", "hbs-keys"].map(|name| format!("-p{name}")))
-            .args(["--features", "hbs-core/defmt", "--", "-D", "warnings"])
+            .args(["--features", "hbs-core/defmt,hbs-core/experimental", "--", "-D", "warnings"])
             .run()?;
     }
     Ok(())

@@ -8,6 +8,7 @@ mod hardware;
 mod host;
 mod interop;
 mod mcu;
+mod release;
 mod shell;
 
 use std::process::ExitCode;
@@ -34,6 +35,8 @@ enum Task {
     Docs(docs::Args),
     /// Fuzz the parsers and the driver.
     Fuzz(fuzz::Args),
+    #[command(flatten)]
+    Release(release::Task),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +49,7 @@ fn main() -> ExitCode {
         Task::Interop(task) => task.run(),
         Task::Docs(args) => docs::run(args),
         Task::Fuzz(args) => fuzz::run(args),
+        Task::Release(task) => task.run(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -32,6 +32,10 @@ pub fn seeded(cases: u32) -> Config {
 pub fn skip(why: &str) {
     let in_ci = std::env::var("CI").is_ok_and(|value| !value.is_empty() && value != "false");
     assert!(!in_ci, "this test must run in CI: {why}");
+    announce_skip(why);
+}
+
+fn announce_skip(why: &str) {
     writeln!(std::io::stderr(), "SKIPPED: {why}").expect("standard error is open");
 }
 

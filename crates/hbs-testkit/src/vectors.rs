@@ -81,11 +81,16 @@ impl Case {
 }
 
 /// The rows of these files, or `None` after a [`skip`](crate::skip) if `HBS_VECTORS` is not set.
+/// A CI that has no such folder says so with the value `none`.
 pub fn load(files: &[&str]) -> Option<Vec<Case>> {
     let Some(folder) = std::env::var_os("HBS_VECTORS") else {
         crate::skip("set HBS_VECTORS to a folder of public test vectors");
         return None;
     };
+    if folder == "none" {
+        crate::announce_skip("HBS_VECTORS says that there are no public test vectors");
+        return None;
+    }
     let mut cases = Vec::new();
     for file in files {
         let path = Path::new(&folder).join(format!("{file}.jsonl"));
