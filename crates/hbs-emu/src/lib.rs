@@ -28,6 +28,8 @@ mod config;
 pub mod device;
 pub mod measure;
 mod microcode;
+#[doc(hidden)]
+pub mod sizing;
 
 #[cfg(feature = "clap")]
 pub use args::HardwareArgs;

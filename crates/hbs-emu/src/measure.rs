@@ -7,16 +7,16 @@
 use std::convert::Infallible;
 use std::fmt;
 
-use hbs_core::engine::{Preamble, Proof, Tree, ladder};
 use hbs_core::sign::{Cache, Traversal, VolatileStore};
 use hbs_core::{
-    HashEngine, Params, PublicKey, SecretKey, Sign, SignError, SigningKey, SoftEngine, VerifyError,
+    Params, PublicKey, SecretKey, Sign, SignError, SigningKey, SoftEngine, VerifyError,
 };
 use hbs_hal::{Accelerator, KeySource, Lack, OnChipSigner};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::bench::{Direct, Model};
+use crate::sizing::slowest_verification;
 
 /// The means are taken over a key's first signatures, this many.
 const SAMPLE: u64 = 50;
@@ -228,6 +228,7 @@ pub fn measure<M: Model>(
     let complete = total == params.capacity();
     let lifetime = |costs: &[Cost]| mean(costs.iter().map(|cost| cost.span)).filter(|_| complete);
     let (keygen, whole_keygen) = keygen.map(|cost| (cost.span, cost.whole)).unzip();
+    let hardest = slowest_verification(&mut driver, params, Direct::take_span)?;
     let check = sample(verify, |cost| cost.whole);
     Ok(Report {
         params: params.to_string(),
@@ -247,7 +248,7 @@ pub fn measure<M: Model>(
         worst_case: Cycles {
             keygen,
             sign: sign.iter().map(|cost| cost.span).max().filter(|_| complete),
-            verify: Some(longest_verification(&mut driver, params)?),
+            verify: verify.iter().map(|cost| cost.span).chain([hardest]).max(),
         },
     })
 }
@@ -255,30 +256,6 @@ pub fn measure<M: Model>(
 fn mean(values: impl Iterator<Item = u64>) -> Option<u64> {
     let (sum, count) = values.fold((0, 0), |(sum, count), value| (sum + value, count + 1));
     (sum + count / 2).checked_div(count)
-}
-
-/// At each level, hashes a message and then goes on as if its digest were all zeros, which leaves
-/// the most steps to the verifier. The real thing saves the register accesses between the two.
-fn longest_verification<M: Model>(
-    driver: &mut Driver<M>,
-    params: &Params,
-) -> Result<u64, MeasureError> {
-    let start = driver.transport().cycle();
-    let zeros = vec![0; params.signature_len()];
-    for level in 0..params.levels() {
-        let (shape, bottom) = (params.tree(level), level + 1 == params.levels());
-        let (tree, n) = (Tree::new(shape, &zeros[..shape.id_len()]), shape.n());
-        if bottom || shape.family() == hbs_core::Family::Lms {
-            let mut stream = driver.begin(shape.hash())?;
-            let preamble = Preamble { index: 0, root: &zeros[..n] };
-            ladder::preamble(driver, &mut stream, &tree, preamble, &zeros[..n])?;
-            driver.update(&mut stream, &zeros[..if bottom { 32 } else { 24 + n }])?;
-            driver.finish(&mut stream, &mut [0; 32])?;
-        }
-        let proof = Proof { leaf: 0, chains_at: 0, path_at: 0 };
-        driver.root(&tree, &mut &zeros[..], proof, &mut [0; 32][..n])?;
-    }
-    Ok(stop(driver, start).span)
 }
 
 impl fmt::Display for Report {

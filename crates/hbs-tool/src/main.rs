@@ -1,5 +1,6 @@
 //! The `hbs` command: arguments, files and output. The cryptography is in the libraries.
 
+mod emu;
 mod engine;
 mod hardware;
 mod image;
@@ -7,11 +8,14 @@ mod input;
 mod inspect;
 mod key;
 mod output;
+mod params;
 mod passphrase;
 mod public_key;
 mod sign;
 mod signer;
+mod size;
 mod status;
+mod units;
 mod verify;
 
 use std::process::ExitCode;
@@ -50,6 +54,8 @@ enum Command {
     /// Sign and verify firmware images
     #[command(subcommand)]
     Image(image::Command),
+    /// List and compare the parameter sets, or recommend one
+    Params(params::Args),
     #[command(flatten)]
     Hardware(hardware::Command),
     /// Print a completion script for a shell
@@ -65,6 +71,7 @@ fn run(command: Command, out: &Output) -> Result<()> {
         Command::Inspect(args) => args.run(out),
         Command::Key(command) => command.run(out),
         Command::Image(command) => command.run(out),
+        Command::Params(args) => args.run(out),
         Command::Hardware(command) => command.run(out),
         Command::Completions { shell } => {
             let mut script = Vec::new();

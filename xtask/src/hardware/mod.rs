@@ -1,5 +1,6 @@
 //! The accelerator: simulation, synthesis and generated files.
 
+mod area;
 mod board;
 mod formal;
 mod regs;
@@ -27,6 +28,8 @@ pub enum Task {
     Soc(Passed),
     /// Report the accelerator's area, and its clock.
     Synth(synth::Args),
+    /// Check or refit the area model of `hbs size`.
+    Area(area::Args),
     /// Prove that the signer releases no index twice, or before it is durable.
     Formal(formal::Args),
     /// Place, route and pack the accelerator for a ULX3S board.
@@ -76,6 +79,7 @@ impl Task {
             Self::Sim(args) => hand_over(args.to("sim")?),
             Self::Soc(args) => hand_over(args.to("soc")?),
             Self::Synth(args) => synth::run(&args),
+            Self::Area(args) => area::run(&args),
             Self::Formal(args) => formal::run(&args),
             Self::Bitstream(args) => board::run(&args),
             Self::Lint => lint(),
@@ -89,6 +93,7 @@ pub fn check() -> Result<()> {
     regs::check()?;
     lint()?;
     formal::check()?;
+    area::check()?;
     // With the features of `soc::check`, so that the crate is built once.
     cargo()
         .args(["test", "--package", "hbs-sim", "--features", "rtl,probe"])

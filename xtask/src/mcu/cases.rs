@@ -16,9 +16,9 @@ pub struct Case {
     pub id: String,
     pub scheme: String,
     params: String,
-    public_key: String,
-    message: String,
-    signature: String,
+    pub public_key: String,
+    pub message: String,
+    pub signature: String,
     #[serde(default = "yes")]
     pub valid: bool,
 }

@@ -2,6 +2,7 @@
 
 mod cases;
 mod qemu;
+mod rates;
 mod variants;
 
 use std::path::{Path, PathBuf};
@@ -113,7 +114,9 @@ fn print(rows: &[Row]) {
 pub fn check() -> Result<()> {
     qemu::cargo()?.args(["fmt", "--check"]).run()?;
     qemu::cargo()?.args(["clippy", "--all-features", "--", "-D", "warnings"]).run()?;
-    print(&measure(&own_cases(), false)?);
+    let rows = measure(&own_cases(), false)?;
+    print(&rows);
+    rates::check(&cases::load(&own_cases())?, &rows)?;
     variants::check()?;
 
     let folder = std::env::var_os("HBS_VECTORS").ok_or_else(|| {

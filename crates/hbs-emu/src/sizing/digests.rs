@@ -1,0 +1,153 @@
+//! The digests whose chains take longest.
+//!
+//! The obvious one gives every chain of the message its full length. But the checksum's chains
+//! start last and so end last, and on several cores it can pay to shorten the chains beside them in
+//! order to lengthen them. A rough schedule picks out such a digest; the device then times both.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use hbs_core::engine::{Preamble, Proof, Tree, ladder};
+use hbs_core::{Family, HashEngine, Params, TreeParams, VerifyError};
+use hbs_hal::{Accelerator, Error, Transport};
+use sha2::{Digest as _, Sha256};
+
+pub(super) type Digest = [u8; 32];
+
+/// The length of every message that is timed. An image is signed by its digest, which has as many.
+pub(super) const MESSAGE: [u8; 32] = [0; 32];
+
+/// The values of the checksum's higher digits that are tried with its lowest at full length.
+const CHECKSUMS: u32 = 16;
+
+fn digit_count(tree: TreeParams) -> u32 {
+    8 * tree.n() as u32 / u32::from(tree.w())
+}
+
+/// The digest whose last `count` digits share `sum` evenly, and whose others are zero.
+fn spread(tree: TreeParams, sum: u32, count: u32) -> Digest {
+    let (w, mut digest) = (u32::from(tree.w()), [0; 32]);
+    for back in 0..count {
+        let bit = (digit_count(tree) - 1 - back) * w;
+        let digit = sum / count + u32::from(back < sum % count);
+        digest[bit as usize / 8] |= (digit << (8 - w - bit % 8)) as u8;
+    }
+    digest
+}
+
+/// When the last chain ends, if each goes to the first free unit and its start costs a quarter step.
+fn schedule(lengths: impl Iterator<Item = u8>, units: u32) -> u32 {
+    let mut free_at = BinaryHeap::from(vec![Reverse(0); units as usize]);
+    for length in lengths {
+        free_at.peek_mut().expect("there is a unit").0 += 4 * u32::from(length) + 1;
+    }
+    free_at.into_iter().fold(0, |last, Reverse(end)| last.max(end))
+}
+
+/// `flip` is 0 where a chain's length is the complement of its digit, and 0xff where it is the digit.
+fn hardest(tree: TreeParams, units: u32, flip: u8) -> Vec<Digest> {
+    let (digits, top) = (digit_count(tree), u32::from(tree.steps()));
+    let digest = |(sum, count)| spread(tree, sum, count).map(|byte| byte ^ flip);
+    // The steps to give up so that the checksum's lowest chain has its full length.
+    let least = if flip == 0 { digits * top % (top + 1) } else { top };
+    let shares = (0..CHECKSUMS)
+        .map(|higher| least + higher * (top + 1))
+        .flat_map(|sum| [1, 2, 3, digits % units, digits].map(|count| (sum, count)))
+        .filter(|&(sum, count)| count > 0 && sum <= count * top);
+    let balanced = shares.map(digest).min_by_key(|digest| {
+        let digits = ladder::digits(tree, &digest[..tree.n()]);
+        Reverse(schedule(digits.map(|digit| !(digit ^ flip) & tree.steps()), units))
+    });
+    let mut digests = Vec::from_iter([digest((0, digits))].into_iter().chain(balanced));
+    digests.dedup();
+    digests
+}
+
+/// A verifier runs each chain from its digit to the end, so low digits are slow.
+pub(super) fn hardest_to_verify(tree: TreeParams, chain_units: u32) -> Vec<Digest> {
+    hardest(tree, chain_units, 0)
+}
+
+/// Digests like any other, but that the first chain, whose end is absorbed first, is at its longest.
+pub(super) fn ordinary(tree: TreeParams) -> [Digest; 4] {
+    [0, 1, 2, 3].map(|seed| {
+        let mut digest: Digest = Sha256::digest([seed]).into();
+        digest[0] &= (0xff_u16 >> tree.w()) as u8;
+        digest
+    })
+}
+
+/// A signer runs each chain up to its digit, so high digits are slow.
+pub(super) fn hardest_to_sign(tree: TreeParams, chain_units: u32) -> Vec<Digest> {
+    hardest(tree, chain_units, 0xff)
+}
+
+/// Runs the slowest verification of a 32-byte message, and returns what `lap` then says. That
+/// function ends an operation and gives its cycles.
+///
+/// Each level hashes its message, as a streaming verifier does, and goes on with the slowest of the
+/// hardest digests. A verifier that has the whole message saves the accesses between the two.
+pub(crate) fn slowest_verification<T: Transport>(
+    driver: &mut Accelerator<T>,
+    params: &Params,
+    mut lap: impl FnMut(&mut T) -> u64,
+) -> Result<u64, VerifyError<Error<T::Error>>> {
+    let units = driver.capabilities().chains.into();
+    let mut levels: Vec<(TreeParams, (u32, Digest))> = Vec::new();
+    for shape in (0..params.levels()).map(|level| params.tree(level)) {
+        if let Some(&known) = levels.iter().find(|(other, _)| *other == shape) {
+            levels.push(known);
+            continue;
+        }
+        let mut slower = |cycles: &mut u64, choice| {
+            lap(driver.transport_mut());
+            root(driver, shape, choice)?;
+            let before = std::mem::replace(cycles, lap(driver.transport_mut()).max(*cycles));
+            Ok::<_, VerifyError<_>>(*cycles > before)
+        };
+        // A right child takes another way through the microprogram than a left one.
+        let (mut cycles, mut slowest) = (0, ((1 << shape.height()) - 1, [0; 32]));
+        for digest in hardest_to_verify(shape, units) {
+            slowest.1 = if slower(&mut cycles, (slowest.0, digest))? { digest } else { slowest.1 };
+        }
+        slowest.0 = if slower(&mut cycles, (0, slowest.1))? { 0 } else { slowest.0 };
+        levels.push((shape, slowest));
+    }
+
+    for (level, &(shape, choice)) in levels.iter().enumerate() {
+        let bottom = level + 1 == levels.len();
+        if bottom || shape.family() == Family::Lms {
+            let message = if bottom { &MESSAGE[..] } else { &[0; 56][..24 + shape.n()] };
+            hash_message(driver, shape, message).map_err(VerifyError::Engine)?;
+        }
+        root(driver, shape, choice)?;
+    }
+    Ok(lap(driver.transport_mut()))
+}
+
+pub(super) fn blank_tree(shape: TreeParams) -> Tree<'static> {
+    Tree::new(shape, &[0; 32][..shape.id_len()])
+}
+
+/// Climbs from a digest at a leaf to the root, with a signature of zeros.
+pub(super) fn root<E: HashEngine>(
+    engine: &mut E,
+    shape: TreeParams,
+    (leaf, mut digest): (u32, Digest),
+) -> Result<(), VerifyError<E::Error>> {
+    let zeros = vec![0; shape.n() * shape.chains().max(shape.height().into())];
+    let proof = Proof { leaf, chains_at: 0, path_at: 0 };
+    engine.root(&blank_tree(shape), &mut &zeros[..], proof, &mut digest[..shape.n()])
+}
+
+pub(super) fn hash_message<E: HashEngine>(
+    engine: &mut E,
+    shape: TreeParams,
+    message: &[u8],
+) -> Result<(), E::Error> {
+    let (tree, zeros) = (&blank_tree(shape), &[0; 32][..shape.n()]);
+    let mut stream = engine.begin(shape.hash())?;
+    ladder::preamble(engine, &mut stream, tree, Preamble { index: 0, root: zeros }, zeros)?;
+    engine.update(&mut stream, message)?;
+    engine.finish(&mut stream, &mut [0; 32])
+}

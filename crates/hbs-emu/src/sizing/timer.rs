@@ -1,0 +1,241 @@
+//! The emulator's timing-only mode: chain lengths in place of data.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::convert::Infallible;
+use std::rc::Rc;
+
+use hbs_core::engine::{Preamble, Proof, Tree};
+use hbs_core::sign::VolatileStore;
+use hbs_core::{
+    HashEngine, HashFn, Params, Policy, PublicKey, SecretKey, Source, State, StateStore,
+    TreeParams, VerifyError,
+};
+use hbs_hal::{Accelerator, KeySource, OnChipSigner};
+
+use super::digests::{Digest, MESSAGE, slowest_verification};
+use super::link::{Port, Shared};
+use super::{Link, Outcome, SizingError};
+use crate::Hardware;
+use crate::device::Stall;
+
+/// Every node, and so the root, and the tag of a traversal state.
+const NODE: Digest = [0; 32];
+
+type Signer<'a> = OnChipSigner<'a, Port, VolatileStore>;
+
+/// How long an operation takes, and where its cycles go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    /// From the first command to the last result. Over SPI, every register access counts too.
+    pub cycles: u64,
+    /// Whether it was scaled up or put together from smaller runs, and not emulated whole.
+    pub extrapolated: bool,
+    /// Cycles of hashing, summed over the cores.
+    pub hashing: u64,
+    /// Cycles in which a command ran.
+    pub busy: u64,
+    stalls: [u64; Stall::ALL.len()],
+}
+
+impl Timing {
+    /// Cycles for which the sequencer waited for `cause`.
+    pub fn stalled(&self, cause: Stall) -> u64 {
+        self.stalls[cause as usize]
+    }
+
+    fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            cycles: combine(self.cycles, other.cycles),
+            extrapolated: self.extrapolated || other.extrapolated,
+            hashing: combine(self.hashing, other.hashing),
+            busy: combine(self.busy, other.busy),
+            stalls: std::array::from_fn(|at| combine(self.stalls[at], other.stalls[at])),
+        }
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        self.zip(other, u64::saturating_add)
+    }
+
+    pub(super) fn less(self, other: Self) -> Self {
+        self.zip(other, u64::saturating_sub)
+    }
+
+    pub(super) fn scaled(self, times: u64, over: u64) -> Self {
+        let scaled = self.zip(self, |count, _| count.saturating_mul(times).div_ceil(over));
+        Self { extrapolated: true, ..scaled }
+    }
+
+    pub(super) fn times(self, times: u64) -> Self {
+        self.scaled(times, 1)
+    }
+}
+
+/// The on-chip signer's traversal state, and the index at which it is to sign. The device replays
+/// the updates in between.
+pub(super) struct Position {
+    index: u64,
+    exported: Vec<u8>,
+}
+
+/// The real driver on an emulated device that hashes nothing: each job takes its usual time, and
+/// gives a value that the timer chooses. Only a digest's digits, the lengths of its chains, steer
+/// the device, so the cycles are the full model's.
+pub(super) struct Timer {
+    driver: Accelerator<Port>,
+    device: Shared,
+}
+
+impl Timer {
+    /// A device that has finished its wipe after reset.
+    pub fn new(hardware: &Hardware, link: Link) -> Outcome<Self> {
+        let device = Shared(Rc::new(RefCell::new(hardware.device()?)));
+        device.give(&NODE);
+        Ok(Self { driver: Accelerator::new(Port::new(&device, link))?, device })
+    }
+
+    /// Makes a key of one tree on the chip.
+    pub fn keygen(&mut self, params: &Params) -> Outcome<Timing> {
+        self.device.lap(self.driver.transport_mut());
+        let mut signer = generate(&mut self.driver, params)?;
+        Ok(self.device.lap(signer.accelerator_mut().transport_mut()))
+    }
+
+    /// Makes a key of one tree, and signs in turn messages that have these digests.
+    #[cfg(test)]
+    pub fn sign(&mut self, params: &Params, digests: &[Digest]) -> Outcome<Vec<Timing>> {
+        let mut signer = generate(&mut self.driver, params)?;
+        digests.iter().map(|digest| self.device.sign(&mut signer, params, digest)).collect()
+    }
+
+    pub fn slowest_verification(&mut self, params: &Params) -> Outcome<Timing> {
+        let mut last = Timing::default();
+        slowest_verification(&mut self.driver, params, |port| {
+            last = self.device.lap(port);
+            last.cycles
+        })?;
+        Ok(last)
+    }
+
+    /// Times what `work` does with the driver.
+    pub fn time<E: Into<SizingError>>(
+        &mut self,
+        work: impl FnOnce(&mut Accelerator<Port>) -> Result<(), E>,
+    ) -> Outcome<Timing> {
+        self.device.lap(self.driver.transport_mut());
+        work(&mut self.driver).map_err(Into::into)?;
+        Ok(self.device.lap(self.driver.transport_mut()))
+    }
+
+    /// Signs through a key's whole life, and keeps the `count` slowest positions that differ in the
+    /// hashing that they need. Which of those is the slowest may depend on the number of cores.
+    pub fn slowest_positions(&mut self, params: &Params, count: usize) -> Outcome<Vec<Position>> {
+        let mut signer = generate(&mut self.driver, params)?;
+        let mut slowest: Vec<(Timing, Position)> = Vec::new();
+        for index in 0..params.capacity() {
+            let mut exported = vec![0; signer.export_len()];
+            signer.export(&mut exported)?;
+            let timing = self.device.sign(&mut signer, params, &NODE)?;
+            slowest.push((timing, Position { index, exported }));
+            slowest.sort_by_key(|(timing, _)| Reverse((timing.hashing, timing.cycles)));
+            slowest.dedup_by_key(|(timing, _)| timing.hashing);
+            slowest.truncate(count);
+        }
+        Ok(slowest.into_iter().map(|(_, position)| position).collect())
+    }
+
+    /// The first signature in the right half of a tree, just after every treehash has started anew.
+    /// It needs no tree: one index earlier they are all finished, and the state is then only that
+    /// index and nodes.
+    pub fn halfway(&self, params: &Params) -> Position {
+        let (index, height) = (params.capacity() / 2, params.tree(0).height());
+        let retained = 8 << self.driver.capabilities().bds_k.min(height);
+        let mut exported = (index as u32 - 1).to_be_bytes().to_vec();
+        exported.resize(4 * (24 + 40 * usize::from(height) + retained), 0);
+        Position { index, exported }
+    }
+
+    /// Resumes a key at `position`, which any device with the same BDS k made, and signs once.
+    pub fn sign_at(&mut self, params: &Params, at: &Position, digest: &Digest) -> Outcome<Timing> {
+        let (secret, tree, mut store) = (secret(params), params.tree(0), VolatileStore::new());
+        let Ok(()) = store.store(&State::new(at.index..params.capacity()));
+        let public = PublicKey::from_root(params, &NODE[..tree.id_len()], &NODE[..tree.n()])
+            .expect("both have the set's lengths");
+        let source = KeySource::Registers(&secret);
+        let mut signer = Signer::open(&mut self.driver, source, public, store, &at.exported)?;
+        self.device.sign(&mut signer, params, digest)
+    }
+}
+
+fn secret(params: &Params) -> SecretKey {
+    SecretKey::new(*params, &vec![0; params.seed_len()]).expect("the seed has the set's length")
+}
+
+fn generate<'a>(driver: &'a mut Accelerator<Port>, params: &Params) -> Outcome<Signer<'a>> {
+    Ok(Signer::generate(driver, KeySource::Registers(&secret(params)), VolatileStore::new())?)
+}
+
+impl Shared {
+    /// Makes every hash give `value`.
+    fn give(&self, value: &Digest) {
+        let words = std::array::from_fn(|at| u32::from_be_bytes(value.as_chunks().0[at]));
+        self.0.borrow_mut().set_fixed_hash(Some(words));
+    }
+
+    /// Ends an operation.
+    fn lap(&self, port: &mut Port) -> Timing {
+        let cycles = port.lap();
+        let stats = self.0.borrow_mut().take_stats();
+        let (hashing, stalls) =
+            (stats.core_busy.iter().sum(), Stall::ALL.map(|c| stats.stalled(c)));
+        Timing { cycles, extrapolated: false, hashing, busy: stats.busy, stalls }
+    }
+
+    fn sign(&self, signer: &mut Signer, params: &Params, digest: &Digest) -> Outcome<Timing> {
+        self.lap(signer.accelerator_mut().transport_mut());
+        self.give(digest);
+        let signed =
+            signer.sign_checked_on(&mut Credulous, &MESSAGE, &mut vec![0; params.signature_len()]);
+        self.give(&NODE);
+        signed?;
+        Ok(self.lap(signer.accelerator_mut().transport_mut()))
+    }
+}
+
+/// The self-check's engine, for which every signature leads to the root.
+struct Credulous;
+
+impl HashEngine for Credulous {
+    type Error = Infallible;
+    type Stream = ();
+
+    fn serves(&self, _: TreeParams) -> bool {
+        true
+    }
+
+    fn begin(&mut self, _: HashFn) -> Result<(), Infallible> {
+        Ok(())
+    }
+
+    fn update(&mut self, (): &mut (), _: &[u8]) -> Result<(), Infallible> {
+        Ok(())
+    }
+
+    fn finish(&mut self, (): &mut (), out: &mut [u8]) -> Result<(), Infallible> {
+        out.fill(0);
+        Ok(())
+    }
+
+    fn message_root<P: Policy>(
+        &mut self,
+        _: &Tree<P>,
+        _: &mut impl Source,
+        _: Proof,
+        _: (Preamble, &[u8]),
+        value: &mut [u8],
+    ) -> Result<(), VerifyError<Infallible>> {
+        value.fill(0);
+        Ok(())
+    }
+}

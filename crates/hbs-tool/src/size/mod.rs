@@ -1,0 +1,186 @@
+//! `hbs size`: from deadlines and a budget to an accelerator's configuration.
+
+mod json;
+mod report;
+mod study;
+mod text;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Result, anyhow, ensure};
+use hbs_core::{Family, Params};
+use hbs_emu::sizing::{Budget, Fpga, Link, Operation, Question};
+use hbs_keys::OutputFile;
+use study::Study;
+
+use crate::output::{self, Output};
+use crate::status::Rejected;
+use crate::units::{self, Bytes, Deadline, Hertz};
+
+const MAX_IMAGE: u64 = 4 << 30;
+
+const EXAMPLES: &str = "\
+Examples:
+  hbs size --params 10/4 --verify-within 4ms --image-size 256KiB --max-luts 8k
+  hbs size --params XMSS-SHA2_10_256 --sign-within 5ms --fpga xc7a35t --out hbs_config_pkg.sv
+  hbs size --params 10/4 --report sizing.html";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Schemes {
+    Lms,
+    Xmss,
+    Both,
+}
+
+// A quantity takes one word or two, so that `2 ms` needs no quotes.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The parameter set: a standard name, or HEIGHT/W for each HSS level, such as 10/4,5/8
+    #[arg(long, value_name = "SPEC")]
+    params: Params,
+    /// An image that is hashed before it is verified or signed, such as 256KiB; 4 GiB at most
+    #[arg(long, value_name = "SIZE", num_args = 1..=2, action = clap::ArgAction::Set)]
+    image_size: Option<Vec<String>>,
+    /// The accelerator's clock
+    #[arg(long, value_name = "FREQUENCY", num_args = 1..=2, action = clap::ArgAction::Set)]
+    #[arg(default_value = "100MHz")]
+    clock: Vec<String>,
+    /// How input reaches the accelerator
+    #[arg(long, ignore_case = true, default_value = "dma")]
+    transport: Link,
+    /// Write the RTL's parameter file for the choice, which --config takes
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write a self-contained HTML page with heat maps, fronts and stalls
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    sweep: Sweep,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct Limits {
+    /// The longest that a verification may take, such as 2ms, 100us or 20k cycles
+    #[arg(long, value_name = "TIME", num_args = 1..=2, action = clap::ArgAction::Set)]
+    verify_within: Option<Vec<String>>,
+    /// The longest that a signature may take, with its BDS update
+    #[arg(long, value_name = "TIME", num_args = 1..=2, action = clap::ArgAction::Set)]
+    sign_within: Option<Vec<String>>,
+    /// The longest that key generation may take
+    #[arg(long, value_name = "TIME", num_args = 1..=2, action = clap::ArgAction::Set)]
+    keygen_within: Option<Vec<String>>,
+    /// The most LUTs, such as 8000 or 8k
+    #[arg(long, value_name = "N", value_parser = units::count)]
+    max_luts: Option<u64>,
+    /// A Xilinx 7-series part, such as xc7a35t, whose LUTs, flip-flops and block RAMs are the budget
+    #[arg(long, value_name = "PART")]
+    fpga: Option<Fpga>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sweep")]
+struct Sweep {
+    /// The most cores to try, each with every number of chains; 64 at most
+    #[arg(long, value_name = "N", default_value_t = 16)]
+    max_cores: u32,
+    /// Keep to this BDS k [default: the least of 2 to 8 that serves]
+    #[arg(long, value_name = "K")]
+    bds_k: Option<u32>,
+    /// The schemes to build in [default: the parameter set's]
+    #[arg(long, ignore_case = true)]
+    schemes: Option<Schemes>,
+    /// Build in key generation and signing [default: if either has a deadline, or no limit is given]
+    #[arg(long)]
+    signer: bool,
+    /// Leave out key generation and signing
+    #[arg(long, conflicts_with_all = ["signer", "sign_within", "keygen_within", "bds_k"])]
+    verify_only: bool,
+}
+
+fn quantity<T: FromStr<Err = String>>(flag: &str, words: &[String]) -> Result<T> {
+    let text = words.join(" ");
+    text.parse().map_err(|why| anyhow!("invalid value {text:?} for --{flag}: {why}"))
+}
+
+impl Args {
+    pub fn run(self, out: &Output) -> Result<()> {
+        let clock = quantity("clock", &self.clock)?;
+        let question = self.question(clock)?;
+        let check = |path: &Option<PathBuf>| path.as_deref().map(OutputFile::check).transpose();
+        let (config, report) = (check(&self.out)?, check(&self.report)?);
+        if let (Some(config), Some(report)) = (&config, &report) {
+            ensure!(config.path() != report.path(), "--out and --report need a file each");
+        }
+
+        let sizes = question.sizes().len() as u64;
+        let bar = output::progress(true, sizes, "sizes");
+        let answer = question.answer(&|| bar.inc(1))?;
+        drop(bar);
+        let config_name = self.out.filter(|_| answer.best().is_some());
+        let study = Study { question, answer, clock, fpga: self.limits.fpga, config_name };
+
+        match (config, study.answer.best()) {
+            (Some(file), Some(best)) => {
+                file.commit(best.hardware.to_parameter_file().as_bytes())?
+            }
+            (Some(_), None) => output::warn("nothing fits, so the parameter file is not written"),
+            (None, _) => {}
+        }
+        if let Some(file) = report {
+            file.commit(report::page(&study).as_bytes())?;
+        }
+        out.result(text::of(&study), json::of(&study))?;
+        match study.answer.best() {
+            Some(_) => Ok(()),
+            None => Err(Rejected(format!("nothing fits: {}", study.binding())).into()),
+        }
+    }
+
+    fn question(&self, clock: Hertz) -> Result<Question> {
+        let (Self { limits, sweep, .. }, mut question) = (self, Question::new(self.params));
+        for (operation, words) in [
+            (Operation::Verify, &limits.verify_within),
+            (Operation::Sign, &limits.sign_within),
+            (Operation::Keygen, &limits.keygen_within),
+        ] {
+            let Some(words) = words else { continue };
+            let flag = format!("{operation}-within");
+            let cycles = quantity::<Deadline>(&flag, words)?.cycles(clock);
+            ensure!(cycles > 0, "--{flag} is shorter than a cycle; check it and --clock");
+            question.deadlines.insert(operation, cycles);
+        }
+        if let Some(words) = &self.image_size {
+            let Bytes(bytes) = quantity("image-size", words)?;
+            ensure!(bytes <= MAX_IMAGE, "--image-size is above 4 GiB, the most that is sized");
+            question.image_bytes = Some(bytes);
+        }
+        let part = limits.fpga.map(|fpga| fpga.area);
+        question.budget = Budget {
+            lut: limits.max_luts.into_iter().chain(part.map(|area| area.lut)).min(),
+            ff: part.map(|area| area.ff),
+            bram: part.map(|area| area.bram),
+        };
+        let own = match self.params.scheme().family() {
+            Family::Lms => Schemes::Lms,
+            Family::Xmss => Schemes::Xmss,
+        };
+        let schemes = sweep.schemes.unwrap_or(own);
+        question.both_schemes = schemes == Schemes::Both;
+        ensure!(
+            schemes == own || question.both_schemes,
+            "--schemes leaves out the scheme of {}; choose both, or leave the flag out",
+            self.params
+        );
+        let unlimited = question.deadlines.is_empty() && question.budget.lut.is_none();
+        question.signer = sweep.signer || sweep.bds_k.is_some() || unlimited && !sweep.verify_only;
+        (question.link, question.bds_k) = (self.transport, sweep.bds_k);
+        question.max_cores = sweep.max_cores;
+        ensure!((1..=64).contains(&sweep.max_cores), "--max-cores takes 1 to 64");
+        Ok(question)
+    }
+}

@@ -1,0 +1,72 @@
+//! Holds the Cortex-M4 estimates of `hbs size` against the measured counts.
+
+use std::convert::Infallible;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hbs_core::engine::{Tree, Tweak, ladder};
+use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, TreeParams, VerifyingKey};
+use hbs_emu::sizing::cortex_m4_verification;
+
+use super::Row;
+use super::cases::Case;
+
+const PERCENT: f64 = 3.0;
+
+/// Counts the chain steps that a signature leaves to its verifier.
+struct Steps(SoftEngine, u64);
+
+impl HashEngine for Steps {
+    type Error = Infallible;
+    type Stream = <SoftEngine as HashEngine>::Stream;
+
+    fn serves(&self, params: TreeParams) -> bool {
+        self.0.serves(params)
+    }
+
+    fn begin(&mut self, hash: HashFn) -> Result<Self::Stream, Infallible> {
+        self.0.begin(hash)
+    }
+
+    fn update(&mut self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Infallible> {
+        self.0.update(stream, bytes)
+    }
+
+    fn finish(&mut self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Infallible> {
+        self.0.finish(stream, out)
+    }
+
+    fn tweak<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        tweak: Tweak,
+        data: &mut [u8],
+    ) -> Result<(), Infallible> {
+        self.1 += u64::from(matches!(tweak, Tweak::Step { .. }));
+        ladder::tweak(self, tree, tweak, data)
+    }
+}
+
+fn estimate(case: &Case) -> Result<u64> {
+    let (params, mut steps) = (case.params()?, Steps(SoftEngine::new(), 0));
+    let [key, message, signature] =
+        [&case.public_key, &case.message, &case.signature].map(hex::decode);
+    (<VerifyingKey>::new(params.scheme(), &key?)?.verify(&mut steps, &message?, &signature?[..]))
+        .map_err(|error| anyhow!("{}: {error}", case.id))?;
+    cortex_m4_verification(params.tree(0), steps.1).context("only SHA-256 has a rate")
+}
+
+/// Fails if the speed build's count for one of `cases` has drifted from its estimate.
+pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
+    let mut drifted = Vec::new();
+    for case in cases {
+        let row = rows.iter().find(|row| row.id == case.id && row.build == "speed");
+        let measured = row.context("a case was not measured")?.cost.instructions;
+        let factor = measured as f64 / estimate(case)? as f64;
+        if 100.0 * (factor - 1.0).abs() > PERCENT {
+            drifted.push(format!("that of {} by {factor:.3}", case.id));
+        }
+    }
+    let file = "crates/hbs-emu/src/sizing/software.rs";
+    ensure!(drifted.is_empty(), "the rates in {file} are stale; multiply {}", drifted.join(", "));
+    Ok(())
+}
