@@ -37,11 +37,11 @@ const FIT: &[&str] = &[
 
 /// Designs outside the fit, each with a set that it serves and that simulates quickly.
 const VALIDATION: [(&str, &str); 5] = [
+    ("--cores 1 --schemes lms", "5/1"),
     ("--cores 2 --schemes lms --verify-only", "10/4"),
-    ("--cores 3 --chains 2 --schemes xmss --verify-only", "XMSS-SHA2_10_256"),
-    ("--cores 3 --chains 2 --schemes lms --bds-k 7", "5/4"),
-    ("--hash keccak --cores 1 --schemes lms", "LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W4"),
-    ("--cores 8 --chains 7", "5/4"),
+    ("--cores 3 --schemes xmss --bds-k 8", "XMSS-SHA2_10_256"),
+    ("--cores 5 --chains 4 --bds-k 3", "5/4"),
+    ("--hash keccak --cores 1", "LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W2"),
 ];
 const VALIDATION_PERCENT: f64 = 10.0;
 
@@ -156,16 +156,21 @@ fn cycles_agree(design: &Hardware, params: &str) -> Result<bool> {
     (question.signer, question.bds_k) = (!design.verify_only, Some(design.bds_k));
     question.both_schemes = design.lms == design.xmss;
     let answer = question.answer_among(&[(design.cores, design.chains)], &|| ())?;
-    let emulated = measure(design.device()?, &question.params, Options::default(), &mut |_| ())?;
+    // A larger key would take the simulator many minutes.
+    let mut options = Options::default();
+    options.verify_only = question.params.capacity() > 32;
+    let emulated = measure(design.device()?, &question.params, options, &mut |_| ())?;
 
     let file = target_dir("area")?.join("hbs_config_pkg.sv");
     fs::write(&file, answer.nearest().hardware.to_parameter_file())?;
-    let args = ["--json", "--params", params, "--config"].map(Into::into);
-    let args = args.into_iter().chain([file.into()]).collect();
+    let flags = options.verify_only.then_some("--no-signing");
+    let args = flags.into_iter().chain(["--json", "--params", params, "--config"]);
+    let args = args.map(Into::into).chain([file.into()]).collect();
     let simulated: Value = serde_json::from_str(&Passed { args }.to("sim")?.read()?)?;
 
     let mut agree = simulated == serde_json::to_value(emulated)?;
-    for (operation, timing) in &answer.nearest().worst {
+    let operations = if options.verify_only { 1 } else { 3 };
+    for (operation, timing) in answer.nearest().worst.iter().take(operations) {
         let real = simulated["worst_case"][operation.to_string()].as_u64();
         let (predicted, real) = (timing.cycles, real.context("the simulation has no worst case")?);
         println!("  {:14}{predicted:9} predicted{real:9} simulated", format!("{operation} cycles"));

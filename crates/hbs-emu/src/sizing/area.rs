@@ -10,7 +10,7 @@ use crate::Hardware;
 
 /// The layout of `area.json`.
 const VERSION: u32 = 1;
-const PARTS: usize = 10;
+const PARTS: usize = 9;
 
 type Parameters = BTreeMap<String, u32>;
 
@@ -54,10 +54,9 @@ fn parts(parameters: &Parameters) -> [f64; PARTS] {
         // A core without a chain unit hashes streams and XMSS's joins, and has nothing for LMS.
         sha256 * plain * xmss,
         sha256 * plain * only_lms,
-        // A Keccak core is nearly all permutation. What it saves is a part of negative size.
+        // A Keccak core is nearly all permutation. The choice of schemes hardly changes it.
+        keccak,
         keccak * cores,
-        keccak * cores * only_lms,
-        keccak * plain,
     ]
     .map(f64::from)
 }
