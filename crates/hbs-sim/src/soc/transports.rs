@@ -12,10 +12,10 @@ use super::layout::{engine, task};
 use super::machine::{Engine, Machine};
 use super::sample::Sample;
 
-/// With padding, these are 1 block and 65.
-const LENGTHS: [usize; 2] = [32, 32 + 64 * 64];
+/// With padding, these are 1 block, 33 and 65. The longer two take the same number of commands.
+const LENGTHS: [usize; 3] = [32, 32 + 32 * 64, 32 + 64 * 64];
 
-/// The cycles of a hash, as a straight line through the two lengths.
+/// The cost of a hash: the slope between the longer lengths, and what one block costs beyond it.
 #[derive(Clone, Copy)]
 struct Line {
     call: f64,
@@ -24,9 +24,9 @@ struct Line {
 
 impl Line {
     fn fit(mut cycles: impl FnMut(usize) -> Result<u64>) -> Result<Self> {
-        let (short, long) = (cycles(LENGTHS[0])? as f64, cycles(LENGTHS[1])? as f64);
-        let block = (long - short) / 64.0;
-        Ok(Self { call: short - block, block })
+        let [one, some, many] = LENGTHS.map(&mut cycles);
+        let block = (many? as f64 - some? as f64) / 32.0;
+        Ok(Self { call: one? as f64 - block, block })
     }
 
     /// The shortest message from which on this line lies below `other`.
