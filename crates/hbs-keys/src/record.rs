@@ -189,11 +189,15 @@ pub(crate) fn border(params: &Params, index: u64) -> u64 {
     next.unwrap_or(if index == 0 { 0 } else { u64::MAX }).min(params.capacity())
 }
 
-/// The traversal that keeps `levels` levels of each tree, unless its cache would be too large.
+/// The traversal that keeps `levels` levels of each tree, unless a key file cannot hold this set
+/// or its cache would be too large.
 pub(crate) fn traversal(params: &Params, levels: u8) -> Result<Traversal> {
     let traversal = Traversal::Stored { levels };
     if params.scheme() == Scheme::Lms {
         return Err(Error::Request("a key file holds LMS keys in the HSS form only".into()));
+    }
+    if !(0..params.levels()).all(|level| params.tree(level).is_standard()) {
+        return Err(Error::Request("a key file holds standard parameter sets only".into()));
     }
     if levels > 25 || traversal.cache_len(params) > MAX_CACHE_LEN {
         return Err(Error::Request(format!(

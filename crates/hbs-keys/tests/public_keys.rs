@@ -120,7 +120,7 @@ fn what_is_no_single_key_is_refused_with_its_cause() {
     assert_eq!(refusal(&hss.as_bytes()[..59], None), KeyError::Length.into());
     assert_eq!(refusal(&[0; 60], None), KeyError::Typecode.into());
     assert_eq!(refusal(&vec![b' '; 5 << 20], None), DecodeError::TooLong);
-    assert_eq!(refusal(b"", None), DecodeError::Unknown);
+    assert_eq!(refusal(b"", None), DecodeError::Empty);
     let other = DecodeError::OtherScheme { found: Scheme::Hss, wanted: Scheme::Lms };
     assert_eq!(refusal(hss.as_bytes(), Some(Scheme::Lms)), other);
 }

@@ -29,6 +29,9 @@ pub enum DecodeError {
     /// The input is longer than [`MAX_LEN`].
     #[error("it is larger than 4 MiB, so it is no public key or certificate")]
     TooLong,
+    /// The input has no bytes.
+    #[error("it is empty")]
+    Empty,
     /// The input is in none of the known forms.
     #[error("it is no public key in PEM, DER, hex or raw form, and no X.509 certificate")]
     Unknown,
@@ -73,6 +76,9 @@ pub fn decode(input: &[u8], scheme: Option<Scheme>) -> Result<PublicKey, DecodeE
 /// As [`decode`], but gives both readings of a raw key that is valid as XMSS and as XMSS^MT. A
 /// signature's length then tells them apart.
 pub fn readings(input: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, DecodeError> {
+    if input.is_empty() {
+        return Err(DecodeError::Empty);
+    }
     if input.len() > MAX_LEN {
         return Err(DecodeError::TooLong);
     }
