@@ -10,7 +10,7 @@ use crate::Hardware;
 
 /// The layout of `area.json`.
 const VERSION: u32 = 1;
-const PARTS: usize = 9;
+const PARTS: usize = 10;
 
 type Parameters = BTreeMap<String, u32>;
 
@@ -56,7 +56,8 @@ fn parts(parameters: &Parameters) -> [f64; PARTS] {
         sha256 * plain * only_lms,
         // A Keccak core is nearly all permutation. The choice of schemes hardly changes it.
         keccak,
-        keccak * cores,
+        keccak * chains,
+        keccak * plain,
     ]
     .map(f64::from)
 }

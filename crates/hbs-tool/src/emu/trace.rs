@@ -294,7 +294,7 @@ mod tests {
                 vcd::Command::Timestamp(next @ 1..) => {
                     assert!(next > now);
                     let get = |name| values[&id(name)];
-                    assert_eq!(get("cores_busy"), busy.iter().map(|id| values[id]).sum());
+                    assert_eq!(get("cores_busy"), busy.iter().map(|id| values[id]).sum::<u16>());
                     for cycle in (now..next).take_while(|_| get("job") + get("result") > 0) {
                         let (core, kind, tag) =
                             (get("job_core") as u8, get("job_kind") as u8, get("job_tag"));
