@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::boots::forge;
 use super::gdb::{Debugger, Ended, Registers};
@@ -47,7 +47,30 @@ enum End {
     Hung,
 }
 
-pub fn check(kit: &Kit) -> Result<()> {
+/// A bad image, and the state of the device around it.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Case {
+    /// A forged image under a bootloader with one test before its jump, which some skip must break.
+    Control,
+    /// An altered LMS image with a corrected digest.
+    Forged,
+    /// The same, with no trial yet, beside a confirmed good image.
+    ForgedUpdate,
+    /// The same, marked as confirmed, beside a good image.
+    ForgedBesideGood,
+    /// An altered XMSS signature.
+    Xmss,
+    /// An image that does not match its digest.
+    Digest,
+    /// An older security counter.
+    Rollback,
+    /// A revoked key.
+    Revoked,
+    /// An unknown key.
+    Stranger,
+}
+
+pub fn check(kit: &Kit, cases: &[Case]) -> Result<()> {
     let programs = kit.examples(Build::Mps2Silent)?;
     let sign = |slot, key, options: &[&str]| {
         fs::write(kit.path("stand-in.bin"), stand_in(slot))?;
@@ -55,34 +78,41 @@ pub fn check(kit: &Kit) -> Result<()> {
     };
     let good = sign(GOOD, "second", &["--security-counter=6"])?;
     let earlier = sign(BAD, "second", &["--security-counter=5", "--revoke-key=0"])?;
-    let xmss = sign(BAD, "third", &["--security-counter=5"])?;
     let in_body = (map::HEADER_SIZE + 4 * VECTORS + 2) as usize;
-    let forged = forge(&earlier, in_body)?;
-    let mut damaged = earlier.clone();
-    damaged[in_body] ^= 1;
 
-    let careless = Bench::new(&programs.join("careless-bootloader"), &earlier)?;
-    let control = careless.attack(&forged, None)?;
-    ensure!(!control.is_empty(), "no skip broke the careless bootloader, so this test is blind");
-    println!("  that was the control, a bootloader with one test before its jump\n");
-
-    let bench = Bench::new(&programs.join("bootloader"), &earlier)?;
-    let mut breaches = Vec::new();
-    for (name, bad, good) in [
-        ("a forged LMS image", forged.clone(), None),
-        ("a forged LMS image beside a good one", forged.clone(), Some(&good[..])),
-        ("an altered XMSS signature", forge(&xmss, xmss.len() - 1)?, None),
-        ("a wrong digest", damaged, None),
-        ("an older counter", sign(BAD, "second", &["--security-counter=4"])?, None),
-        ("a revoked key", sign(BAD, "first", &["--security-counter=5"])?, None),
-        ("an unknown key", sign(BAD, "stranger", &["--security-counter=5"])?, None),
-    ] {
-        println!("{name}");
-        breaches.extend(bench.attack(&bad, good).context(name)?);
+    for &case in cases {
+        let bad = match case {
+            Case::Control | Case::Forged | Case::ForgedUpdate | Case::ForgedBesideGood => {
+                forge(&earlier, in_body)?
+            }
+            Case::Xmss => {
+                let xmss = sign(BAD, "third", &["--security-counter=5"])?;
+                forge(&xmss, xmss.len() - 1)?
+            }
+            Case::Digest => {
+                let mut damaged = earlier.clone();
+                damaged[in_body] ^= 1;
+                damaged
+            }
+            Case::Rollback => sign(BAD, "second", &["--security-counter=4"])?,
+            Case::Revoked => sign(BAD, "first", &["--security-counter=5"])?,
+            Case::Stranger => sign(BAD, "stranger", &["--security-counter=5"])?,
+        };
+        let good = matches!(case, Case::ForgedUpdate | Case::ForgedBesideGood).then_some(&good[..]);
+        let program = if case == Case::Control { "careless-bootloader" } else { "bootloader" };
+        let mut bench = Bench::new(&programs.join(program), &earlier)?;
+        bench.is_update = case == Case::ForgedUpdate;
+        println!("{case:?}");
+        let breaches = bench.attack(&bad, good)?;
+        if case == Case::Control {
+            ensure!(!breaches.is_empty(), "no skip broke the control, so this test is blind");
+        } else {
+            ensure!(
+                breaches.is_empty(),
+                "a bad image boots if one of these is skipped: {breaches:#x?}"
+            );
+        }
     }
-    println!("a forged update that has had no trial, beside a good image");
-    breaches.extend(Bench { is_update: true, ..bench }.attack(&forged, Some(&good))?);
-    ensure!(breaches.is_empty(), "a bad image boots if one of these is skipped: {breaches:#x?}");
     Ok(())
 }
 

@@ -50,12 +50,14 @@ pub fn check(kit: &Kit, programs: &Path) -> Result<()> {
     let imgtool = pip("imgtool", &["imgtool==2.5.0"])?.join("imgtool");
     let desk = Desk { kit, imgtool: &imgtool, dir: &target_dir("firmware/imgtool")? };
     fs::copy(programs.join("app-a"), desk.dir.join("app.elf"))?;
-    for (format, name) in [("binary", "app.bin"), ("ihex", "app.hex"), ("srec", "app.srec")] {
+    // Filling an ELF file's gaps would reach to its empty sections in RAM, so the binary is made from HEX.
+    for conversion in [
+        "-O ihex app.elf app.hex",
+        "-O srec app.elf app.srec",
+        "-I ihex -O binary --gap-fill=0xff app.hex app.bin",
+    ] {
         let mut objcopy = system_tool("arm-none-eabi-objcopy", "gcc-arm-none-eabi")?;
-        objcopy
-            .current_dir(desk.dir)
-            .args(["--gap-fill=0xff", "-O", format, "app.elf", name])
-            .read()?;
+        objcopy.current_dir(desk.dir).args(conversion.split(' ')).read()?;
     }
     our_images(&desk)?;
     their_images(&desk, programs)

@@ -13,7 +13,9 @@ mod qemu;
 mod small;
 
 use anyhow::Result;
+use clap::ValueEnum;
 
+use self::glitch::Case;
 use self::kit::Kit;
 use self::qemu::Mps2;
 use crate::shell::{Run, cargo};
@@ -23,7 +25,10 @@ pub enum Task {
     /// Build the example bootloader and application, sign, and boot them in QEMU.
     Boot,
     /// Skip each instruction between the bootloader's last hash and its jump, one at a time.
-    Glitch,
+    Glitch {
+        /// The bad images to try; all of them when none is named.
+        cases: Vec<Case>,
+    },
     /// Generate the C header of hbs-ffi.
     Header,
 }
@@ -32,7 +37,10 @@ impl Task {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Boot => demonstrate(&Kit::new()?),
-            Self::Glitch => glitch::check(&Kit::new()?),
+            Self::Glitch { cases } if cases.is_empty() => {
+                glitch::check(&Kit::new()?, Case::value_variants())
+            }
+            Self::Glitch { cases } => glitch::check(&Kit::new()?, &cases),
             Self::Header => cargo()
                 .args(["test", "-p", "hbs-ffi", "--test", "header"])
                 .env("HBS_WRITE_HEADER", "1")
@@ -64,7 +72,8 @@ pub fn check() -> Result<()> {
     boots::check(&kit, &programs)?;
     power::check_update(&kit, &programs)?;
     power::check_signer(&kit, &programs)?;
-    glitch::check(&kit)?;
+    // Each case takes up to a minute or more; `cargo xtask glitch` runs them all.
+    glitch::check(&kit, &[Case::Control, Case::Forged])?;
     small::check(&kit)?;
     imgtool::check(&kit, &programs)
 }
