@@ -23,8 +23,8 @@ struct Line {
 }
 
 impl Line {
-    fn fit(mut cycles: impl FnMut(usize) -> Result<u64>) -> Result<Self> {
-        let [one, some, many] = LENGTHS.map(&mut cycles);
+    fn fit(cycles: impl FnMut(usize) -> Result<u64>) -> Result<Self> {
+        let [one, some, many] = LENGTHS.map(cycles);
         let block = (many? as f64 - some? as f64) / 32.0;
         Ok(Self { call: one? as f64 - block, block })
     }
