@@ -70,3 +70,26 @@ pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
     ensure!(drifted.is_empty(), "the rates in {file} are stale; multiply {}", drifted.join(", "));
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Cost, cases, own_cases};
+    use super::*;
+
+    #[test]
+    fn each_cases_steps_are_counted_and_a_drift_is_noticed() {
+        for (case, steps) in
+            cases::load(&own_cases()).unwrap().into_iter().zip([510, 4335, 390, 510])
+        {
+            let instructions = estimate(&case).unwrap();
+            let tree = case.params().unwrap().tree(0);
+            assert_eq!(Some(instructions), cortex_m4_verification(tree, steps));
+            let passes = |instructions| {
+                let cost = Cost { instructions, ..Cost::default() };
+                let row = Row { id: case.id.clone(), build: "speed", cost, peers: Vec::new() };
+                check(std::slice::from_ref(&case), &[row]).is_ok()
+            };
+            assert!(passes(instructions) && !passes(instructions * 104 / 100));
+        }
+    }
+}
