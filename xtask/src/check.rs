@@ -25,7 +25,7 @@ enum Area {
     Host,
     /// Bouncy Castle and pyhsslms.
     Interop,
-    /// The commands and code in the manual.
+    /// The commands and code in the manual, and the doctests.
     Docs,
     /// The fuzz targets compile.
     Fuzz,
@@ -84,11 +84,9 @@ fn check(area: Area) -> Result<()> {
     }
 }
 
+/// The hardware area has the tests that need Verilator, and the docs area the doctests.
 fn unit() -> Result<()> {
-    cargo().args(["test", "--workspace", "--no-fail-fast"]).run()?;
-    let research = ["test", "--package=hbs-core", "--features=experimental"];
-    cargo().args(research).args(["--lib", "--test=experimental"]).run()?;
-    cargo().args(research).args(["--doc", "experimental"]).run()
+    shell::whole_workspace("test").args(["--tests", "--no-fail-fast", "--", "--skip=rtl_"]).run()
 }
 
 fn lint() -> Result<()> {

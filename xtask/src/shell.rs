@@ -4,6 +4,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 
@@ -53,16 +54,59 @@ pub fn cargo() -> Command {
 /// Runs a Cargo build, and returns the path of its program.
 pub fn executable(build: &mut Command) -> Result<PathBuf> {
     let messages = build.arg("--message-format=json-render-diagnostics").read()?;
-    let path = messages.lines().rev().find_map(|line| {
+    executables(&messages).next().context("Cargo built no program")
+}
+
+/// The programs in Cargo's JSON messages, the last first.
+pub fn executables(messages: &str) -> impl Iterator<Item = PathBuf> {
+    messages.lines().rev().filter_map(|line| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         message["executable"].as_str().map(PathBuf::from)
-    });
-    path.context("Cargo built no program")
+    })
+}
+
+/// The features that the tests of the whole workspace need.
+const TEST_FEATURES: &str = "--features=hbs-core/experimental,hbs-sim/rtl,hbs-sim/probe";
+static ONE_BUILD: AtomicBool = AtomicBool::new(false);
+
+/// Cargo for the whole workspace's tests. Cargo builds a crate anew for each selection of packages
+/// and features, so from now on [`select`] makes this selection too.
+pub fn whole_workspace(verb: &str) -> Command {
+    ONE_BUILD.store(true, Ordering::Relaxed);
+    let mut command = cargo();
+    command.args([verb, "--workspace", TEST_FEATURES]);
+    command
+}
+
+/// Cargo for targets of one package, which the caller goes on to name.
+pub fn select(verb: &str, package: &str, features: &str) -> Command {
+    if ONE_BUILD.load(Ordering::Relaxed) {
+        return whole_workspace(verb);
+    }
+    let mut command = cargo();
+    command.args([verb, "--package", package, "--features", features]);
+    command
+}
+
+/// Builds a program of the workspace, and returns its path.
+pub fn program(name: &str, package: &str, features: &str) -> Result<PathBuf> {
+    let mut build = select("build", package, features);
+    if ONE_BUILD.load(Ordering::Relaxed) {
+        // Naming any test brings in the features of the dev-dependencies, as the tests had them.
+        build.arg("--test=header");
+    }
+    let messages =
+        build.args(["--bin", name, "--message-format=json-render-diagnostics"]).read()?;
+    let built = executables(&messages).find(|path| path.file_stem().is_some_and(|is| is == name));
+    built.with_context(|| format!("Cargo did not build {name}"))
 }
 
 /// Builds the `hbs` command in a Cargo profile, and returns its path.
 pub fn build_hbs(profile: &str) -> Result<PathBuf> {
-    executable(cargo().args(["build", "-p", "hbs-tool", "--profile", profile]))
+    match profile {
+        "dev" => program("hbs", "hbs-tool", ""),
+        _ => executable(cargo().args(["build", "-p", "hbs-tool", "--profile", profile])),
+    }
 }
 
 /// Runs a command to its end; any exit status but 0 is an error.

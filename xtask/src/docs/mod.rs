@@ -40,7 +40,8 @@ pub fn run(args: Args) -> Result<()> {
     if !doctests.is_empty() {
         let file = target_dir("docs")?.join("blocks.md");
         fs::write(&file, doctests)?;
-        cargo().args(["test", "--doc", "-p", "hbs-doctests"]).env("HBS_DOC_BLOCKS", file).run()?;
+        let mut test = shell::select("test", "hbs-doctests", "");
+        test.args(["--doc", "--no-fail-fast"]).env("HBS_DOC_BLOCKS", file).run()?;
     }
     ensure!(failed.is_empty(), "these pages failed: {failed:?}");
     missing.map_or(Ok(()), Err)

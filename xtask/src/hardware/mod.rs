@@ -94,10 +94,8 @@ pub fn check() -> Result<()> {
     lint()?;
     formal::check()?;
     area::check()?;
-    // With the features of `soc::check`, so that the crate is built once.
-    cargo()
-        .args(["test", "--package", "hbs-sim", "--features", "rtl,probe"])
-        .args(["--test", "lockstep", "--", "rtl_"])
+    crate::shell::select("test", "hbs-sim", "rtl")
+        .args(["--test=lockstep", "--test=driver", "--no-fail-fast", "--", "rtl_"])
         .env("HBS_VERILATOR", tools::verilator()?)
         .run()?;
     soc::check()

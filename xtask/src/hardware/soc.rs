@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::tools;
-use crate::shell::{Run, cargo, pip, root, rust_target, target_dir};
+use crate::shell::{Run, cargo, pip, program, root, rust_target, target_dir};
 
 const TARGET: &str = "riscv32imc-unknown-none-elf";
 
@@ -31,20 +31,13 @@ pub fn prepare() -> Result<[(&'static str, PathBuf); 2]> {
     ])
 }
 
-/// The driver's suite on each bus of the RTL and over a debug probe, and the system's secure boot.
+/// The system's secure boot.
 pub fn check() -> Result<()> {
-    let verilator = tools::verilator()?;
-    let sim = |verb: &str| {
-        let mut command = cargo();
-        command.args([verb, "--package", "hbs-sim", "--features", "rtl,probe"]);
-        command.env("HBS_VERILATOR", &verilator);
-        command
-    };
-    sim("test").args(["--test", "driver", "--", "rtl_", "probe::"]).run()?;
-    sim("run").envs(prepare()?).args(["--", "soc", "--check"]).run()?;
-    cargo()
-        .args(["test", "--package", "hbs-hal", "--features", "hbs-core/experimental"])
-        .args(["--test", "research"])
+    Command::new(program("hbs-sim", "hbs-sim", "rtl")?)
+        .env("HBS_VERILATOR", tools::verilator()?)
+        .envs(prepare()?)
+        .current_dir(root())
+        .args(["soc", "--check"])
         .run()?;
     firmware_cargo()?.args(["fmt", "--check"]).run()?;
     firmware_cargo()?.args(["clippy", "--quiet", "--release", "--", "-D", "warnings"]).run()

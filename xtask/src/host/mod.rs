@@ -107,14 +107,9 @@ fn on_qemu_arm() -> Result<()> {
 
 /// Links hbs-simd's kernel tests into a program that needs no loader and no libraries.
 fn build_static_test(mut cargo: Command, args: &[&str]) -> Result<PathBuf> {
-    let messages = cargo
-        .args(["rustc", "--package", "hbs-simd", "--test", "kernels"])
-        .args(args)
-        .args(["--message-format", "json-render-diagnostics", "--"])
-        .args(["-Ctarget-feature=+crt-static", "-Crelocation-model=static"])
-        .read()?;
-    let executable = |line: &str| {
-        Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into())
-    };
-    messages.lines().rev().find_map(executable).context("cargo built no test program")
+    cargo.args(["rustc", "--package", "hbs-simd", "--test", "kernels"]).args(args);
+    cargo.args(["--message-format=json-render-diagnostics", "--"]);
+    let messages =
+        cargo.args(["-Ctarget-feature=+crt-static", "-Crelocation-model=static"]).read()?;
+    shell::executables(&messages).next().context("Cargo built no test program")
 }

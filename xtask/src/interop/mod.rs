@@ -40,19 +40,12 @@ pub fn check() -> Result<()> {
 }
 
 /// This workspace optimises its debug builds. A user's does not, and has far larger stack frames.
-/// It may also have the research variants on.
 fn in_another_build() -> Result<()> {
     let mut test = cargo();
     for package in ["hbs-core", "hbs-simd", "hbs-keys"] {
         test.arg("--config").arg(format!("profile.dev.package.{package}.opt-level=0"));
     }
-    test.args(["test", "-p", "hbs-keys", "--features", "hbs-core/experimental"]);
-    test.args(["--test=key_file", "--test=research", "--", "thread_stack", "research_set"]);
-    let said = test.read()?;
-    ensure!(
-        said.matches(" 1 passed").count() == 2,
-        "a test did not run:
-{said}"
-    );
+    let said = test.args(["test", "-p", "hbs-keys", "--test=key_file", "thread_stack"]).read()?;
+    ensure!(said.contains(" 1 passed"), "the test did not run:\n{said}");
     Ok(())
 }

@@ -58,8 +58,7 @@ fn listings(packages: &[Package]) -> Result<Vec<(String, String)>> {
         let mut text: String =
             package.features().map(|feature| format!("feature {feature}\n")).collect();
         if package.is("lib") {
-            text += &shell::cargo()
-                .args(["run", "--quiet", "--package=hbs-api"])
+            text += &Command::new(shell::program("hbs-api", "hbs-api", "")?)
                 .arg(
                     shell::target_dir("doc")?
                         .join(format!("{}.json", package.name.replace('-', "_"))),
