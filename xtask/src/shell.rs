@@ -69,8 +69,13 @@ pub fn executables(messages: &str) -> impl Iterator<Item = PathBuf> {
 const TEST_FEATURES: &str = "--features=hbs-core/experimental,hbs-sim/rtl,hbs-sim/probe";
 static ONE_BUILD: AtomicBool = AtomicBool::new(false);
 
+fn is_one_build() -> bool {
+    in_ci() || ONE_BUILD.load(Ordering::Relaxed)
+}
+
 /// Cargo for the whole workspace's tests. Cargo builds a crate anew for each selection of packages
-/// and features, so from now on [`select`] makes this selection too.
+/// and features, so from now on, and always in CI, [`select`]
+/// makes this selection too.
 pub fn whole_workspace(verb: &str) -> Command {
     ONE_BUILD.store(true, Ordering::Relaxed);
     let mut command = cargo();
@@ -80,7 +85,7 @@ pub fn whole_workspace(verb: &str) -> Command {
 
 /// Cargo for targets of one package, which the caller goes on to name.
 pub fn select(verb: &str, package: &str, features: &str) -> Command {
-    if ONE_BUILD.load(Ordering::Relaxed) {
+    if is_one_build() {
         return whole_workspace(verb);
     }
     let mut command = cargo();
@@ -91,7 +96,7 @@ pub fn select(verb: &str, package: &str, features: &str) -> Command {
 /// Builds a program of the workspace, and returns its path.
 pub fn program(name: &str, package: &str, features: &str) -> Result<PathBuf> {
     let mut build = select("build", package, features);
-    if ONE_BUILD.load(Ordering::Relaxed) {
+    if is_one_build() {
         // Naming any test brings in the features of the dev-dependencies, as the tests had them.
         build.arg("--test=header");
     }
