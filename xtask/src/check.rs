@@ -44,6 +44,30 @@ pub fn run(args: &Args) -> Result<()> {
         [] => Area::value_variants(),
         named => named,
     };
+    // Much of an area's work runs on one core, so two lanes run side by side. The manual and the
+    // firmware area build the same examples, and so share a lane.
+    let (first, second): (Vec<Area>, Vec<Area>) = areas
+        .iter()
+        .partition(|area| matches!(area, Area::Lint | Area::Unit | Area::Docs | Area::Firmware));
+    if first.iter().any(|area| matches!(area, Area::Unit)) {
+        shell::share_one_build();
+    }
+    let ((mut failed, mut skipped), other) = std::thread::scope(|scope| {
+        let other = scope.spawn(|| lane(&second));
+        (lane(&first), other.join().expect("an area panicked"))
+    });
+    failed.extend(other.0);
+    skipped.extend(other.1);
+    let passed = areas.len() - failed.len() - skipped.len();
+    println!("areas: {passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
+    if !failed.is_empty() {
+        bail!("these areas failed: {failed:?}");
+    }
+    Ok(())
+}
+
+/// Checks areas in turn, and returns those that failed and those that were skipped.
+fn lane(areas: &[Area]) -> (Vec<Area>, Vec<Area>) {
     let (mut failed, mut skipped) = (Vec::new(), Vec::new());
     for &area in areas {
         eprintln!("==== {area:?}");
@@ -60,12 +84,7 @@ pub fn run(args: &Args) -> Result<()> {
             }
         }
     }
-    let passed = areas.len() - failed.len() - skipped.len();
-    println!("areas: {passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
-    if !failed.is_empty() {
-        bail!("these areas failed: {failed:?}");
-    }
-    Ok(())
+    (failed, skipped)
 }
 
 fn check(area: Area) -> Result<()> {

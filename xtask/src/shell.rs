@@ -73,11 +73,14 @@ fn is_one_build() -> bool {
     in_ci() || ONE_BUILD.load(Ordering::Relaxed)
 }
 
-/// Cargo for the whole workspace's tests. Cargo builds a crate anew for each selection of packages
-/// and features, so from now on, and always in CI, [`select`]
-/// makes this selection too.
-pub fn whole_workspace(verb: &str) -> Command {
+/// Cargo builds a crate anew for each selection of packages and features. From now on, as always in
+/// CI, [`select`] makes that of [`whole_workspace`].
+pub fn share_one_build() {
     ONE_BUILD.store(true, Ordering::Relaxed);
+}
+
+/// Cargo for the whole workspace's tests.
+pub fn whole_workspace(verb: &str) -> Command {
     let mut command = cargo();
     command.args([verb, "--workspace", TEST_FEATURES]);
     command
