@@ -1,7 +1,7 @@
 //! The listings in `api/`: each library's features and public items, and the command's flags.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -44,13 +44,13 @@ fn listings(packages: &[Package]) -> Result<Vec<(String, String)>> {
         package.features().map(|feature| format!("{}/{feature}", package.name))
     });
     // rustdoc's JSON is unstable, so it is always that of one version.
-    let names = libraries().map(|package| package.name.replace('-', "_"));
+    let rustdoc = unstable_rustdoc()?;
     oldest_cargo()?
         .args(["doc", "--quiet", "--lib", "--no-deps"])
         .arg(format!("--features={}", features.collect::<Vec<_>>().join(",")))
         .args(libraries().map(|package| format!("--package={}", package.name)))
         .env("RUSTDOCFLAGS", "-Zunstable-options --output-format=json")
-        .env("RUSTC_BOOTSTRAP", names.collect::<Vec<_>>().join(","))
+        .env("RUSTDOC", rustdoc)
         .run()?;
 
     let mut listings = Vec::new();
@@ -70,6 +70,15 @@ fn listings(packages: &[Package]) -> Result<Vec<(String, String)>> {
         listings.push((format!("{}.txt", package.name), text));
     }
     Ok(listings)
+}
+
+/// A rustdoc that takes unstable options. Were Cargo given that variable, build scripts would see it,
+/// and all that depends on them would be built again.
+fn unstable_rustdoc() -> Result<PathBuf> {
+    let script = shell::target_dir("api")?.join("rustdoc");
+    fs::write(&script, "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc \"$@\"\n")?;
+    shell::system_tool("chmod", "coreutils")?.arg("+x").arg(&script).read()?;
+    Ok(script)
 }
 
 /// Adds a line for each argument of a subcommand and of those below it, from their help.
