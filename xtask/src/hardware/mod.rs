@@ -9,14 +9,14 @@ mod synth;
 mod tools;
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::PathBuf;
 use std::process::{self, Command};
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use hbs_emu::{Hardware, HashCore, Preset};
 
-use crate::shell::{Run, cargo, root};
+use crate::shell::{Run, root};
 
 #[derive(clap::Subcommand)]
 pub enum Task {
@@ -49,28 +49,23 @@ pub struct Passed {
 
 impl Passed {
     fn to(&self, task: &str) -> Result<Command> {
-        let mut command = cargo();
+        let needs_probe = self.args.iter().any(|arg| arg == "--transports");
+        let features = if needs_probe { "probe" } else { "" };
+        let mut command = Command::new(crate::shell::program("hbs-sim", "hbs-sim", features)?);
         if !self.args.iter().any(|arg| arg == "--help" || arg == "-h") {
             command.env("HBS_VERILATOR", tools::verilator()?);
             if task == "soc" {
                 command.envs(soc::prepare()?);
             }
         }
-        command.args(["run", "--quiet", "--package", "hbs-sim"]);
-        if self.args.iter().any(|arg| arg == "--transports") {
-            command.args(["--features", "probe"]);
-        }
-        command.arg("--manifest-path");
-        command.arg(root().join("Cargo.toml")).args(["--", task]).args(&self.args);
-        // Paths in the arguments are relative to where the user stands.
-        command.current_dir(env::current_dir()?);
+        command.arg(task).args(&self.args);
         Ok(command)
     }
 }
 
 /// Runs a command that reports its own errors, and ends with its status.
 fn hand_over(mut command: Command) -> Result<()> {
-    process::exit(command.status().context("starting cargo")?.code().unwrap_or(2))
+    process::exit(command.status().context("starting hbs-sim")?.code().unwrap_or(2))
 }
 
 impl Task {
