@@ -370,26 +370,7 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize> Buffers<N, CHAINS,
         let params = tree.params();
         let n = params.n();
         match params.family() {
-            Family::Lms => {
-                let mut stream = engine.begin(params.hash()).map_err(S::failed)?;
-                lms::prefix(engine, &mut stream, tree, (leaf, lms::PUBLIC_KEY, None))
-                    .map_err(S::failed)?;
-                Self::ends(engine, tree, leaf, starts, value, |engine, _, ends| {
-                    engine.update(&mut stream, ends)
-                })?;
-                engine.finish(&mut stream, value).map_err(S::failed)?;
-                engine.tweak(tree, Tweak::Leaf { leaf }, value).map_err(S::failed)
-            }
-            Family::Xmss if params.is_simple() => {
-                let mut stream = engine.begin(params.hash()).map_err(S::failed)?;
-                xmss::identify(engine, &mut stream, tree, Tweak::Leaf { leaf })
-                    .map_err(S::failed)?;
-                Self::ends(engine, tree, leaf, starts, value, |engine, _, ends| {
-                    engine.update(&mut stream, ends)
-                })?;
-                engine.finish(&mut stream, value).map_err(S::failed)
-            }
-            Family::Xmss => {
+            Family::Xmss if !params.is_simple() => {
                 let mut stack = [[0; N]; L_TREE_DEPTH];
                 let stack = stack.as_flattened_mut();
                 let mut top = 0;
@@ -402,6 +383,27 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize> Buffers<N, CHAINS,
                 })?;
                 copy(value, stack);
                 Ok(())
+            }
+            // LMS, and XMSS's simple variant, take all ends in one hash.
+            family => {
+                let mut stream = engine.begin(params.hash()).map_err(S::failed)?;
+                match family {
+                    Family::Lms => {
+                        lms::prefix(engine, &mut stream, tree, (leaf, lms::PUBLIC_KEY, None))
+                    }
+                    Family::Xmss => xmss::identify(engine, &mut stream, tree, Tweak::Leaf { leaf }),
+                }
+                .map_err(S::failed)?;
+                Self::ends(engine, tree, leaf, starts, value, |engine, _, ends| {
+                    engine.update(&mut stream, ends)
+                })?;
+                engine.finish(&mut stream, value).map_err(S::failed)?;
+                match family {
+                    Family::Lms => {
+                        engine.tweak(tree, Tweak::Leaf { leaf }, value).map_err(S::failed)
+                    }
+                    Family::Xmss => Ok(()),
+                }
             }
         }
     }

@@ -8,6 +8,8 @@ mod soft;
 
 pub use capped::{Capped, Rung};
 pub use jobs::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
+#[doc(hidden)]
+pub use sha256::rounds as sha256_rounds;
 pub use sha256::{Compact, Compression, Fast, Portable, Sha256Engine, Sha256Stream};
 pub use soft::{SoftEngine, SoftStream};
 

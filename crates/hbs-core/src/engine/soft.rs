@@ -7,6 +7,8 @@ use zeroize::Zeroize;
 
 use super::{HashEngine, Portable, Sha256Engine, Sha256Stream, Tree, ladder};
 use crate::bytes::copy;
+#[cfg(feature = "experimental")]
+use crate::experimental::{self as research, hashes::sealed::Sealed};
 use crate::{HashFn, Policy, TreeParams};
 
 /// Serves every set, on the `sha2` and `shake` crates. A bootloader that accepts only SHA-256 sets
@@ -26,13 +28,58 @@ impl SoftEngine {
 /// A hash in progress on a [`SoftEngine`].
 pub struct SoftStream(State);
 
-enum State {
-    Sha256(Sha256Stream<Portable>),
-    Sha512(sha2::Sha512),
-    Shake128(shake::Shake128),
-    Shake256(shake::Shake256),
+macro_rules! states {
+    ($(
+        $(#[$cfg:meta])* $name:ident($state:ty): |$hash:ident, $out:ident| $finish:expr;
+    )*) => {
+        enum State {
+            $($(#[$cfg])* $name($state)),*
+        }
+
+        impl State {
+            #[inline]
+            fn new(hash: HashFn) -> Self {
+                match hash {
+                    $($(#[$cfg])* HashFn::$name => Self::$name(Default::default())),*
+                }
+            }
+
+            fn update(&mut self, bytes: &[u8]) {
+                match self {
+                    $($(#[$cfg])* Self::$name(hash) => hash.update(bytes)),*
+                }
+            }
+
+            fn finish(&mut self, out: &mut [u8]) {
+                match (self, out) {
+                    $($(#[$cfg])* (Self::$name($hash), $out) => $finish),*
+                }
+            }
+        }
+    };
+}
+
+states! {
+    Sha256(Sha256Stream<Portable>): |hash, out| hash.finish(out);
+    Sha512(sha2::Sha512): |hash, out| {
+        let mut digest = hash.finalize_fixed_reset();
+        copy(out, &digest);
+        digest.zeroize();
+    };
+    Shake128(shake::Shake128): |hash, out| hash.finalize_xof_reset_into(out);
+    Shake256(shake::Shake256): |hash, out| hash.finalize_xof_reset_into(out);
     #[cfg(feature = "experimental")]
-    Research(crate::experimental::hashes::Any),
+    Sha3_256(research::Sha3_256): |hash, out| hash.finish(out);
+    #[cfg(feature = "experimental")]
+    Gimli(research::Gimli): |hash, out| hash.finish(out);
+    #[cfg(feature = "experimental")]
+    KeccakP800R22(research::KeccakP800R22): |hash, out| hash.finish(out);
+    #[cfg(feature = "experimental")]
+    KeccakP800R12(research::KeccakP800R12): |hash, out| hash.finish(out);
+    #[cfg(feature = "experimental")]
+    KeccakP800R22Pre(research::KeccakP800R22Pre): |hash, out| hash.finish(out);
+    #[cfg(feature = "experimental")]
+    KeccakP800R12Pre(research::KeccakP800R12Pre): |hash, out| hash.finish(out);
 }
 
 impl HashEngine for SoftEngine {
@@ -45,41 +92,16 @@ impl HashEngine for SoftEngine {
 
     #[inline]
     fn begin(&mut self, hash: HashFn) -> Result<SoftStream, Infallible> {
-        Ok(SoftStream(match hash {
-            HashFn::Sha256 => State::Sha256(Sha256Stream::new()),
-            HashFn::Sha512 => State::Sha512(Default::default()),
-            HashFn::Shake128 => State::Shake128(Default::default()),
-            HashFn::Shake256 => State::Shake256(Default::default()),
-            #[cfg(feature = "experimental")]
-            _ => State::Research(crate::experimental::hashes::Any::new(hash)),
-        }))
+        Ok(SoftStream(State::new(hash)))
     }
 
     fn update(&mut self, stream: &mut SoftStream, bytes: &[u8]) -> Result<(), Infallible> {
-        match &mut stream.0 {
-            State::Sha256(hash) => hash.update(bytes),
-            State::Sha512(hash) => hash.update(bytes),
-            State::Shake128(hash) => hash.update(bytes),
-            State::Shake256(hash) => hash.update(bytes),
-            #[cfg(feature = "experimental")]
-            State::Research(hash) => hash.update(bytes),
-        }
+        stream.0.update(bytes);
         Ok(())
     }
 
     fn finish(&mut self, stream: &mut SoftStream, out: &mut [u8]) -> Result<(), Infallible> {
-        match &mut stream.0 {
-            State::Sha256(hash) => hash.finish(out),
-            State::Sha512(hash) => {
-                let mut digest = hash.finalize_fixed_reset();
-                copy(out, &digest);
-                digest.zeroize();
-            }
-            State::Shake128(hash) => hash.finalize_xof_reset_into(out),
-            State::Shake256(hash) => hash.finalize_xof_reset_into(out),
-            #[cfg(feature = "experimental")]
-            State::Research(hash) => hash.finish(out),
-        }
+        stream.0.finish(out);
         Ok(())
     }
 

@@ -1,4 +1,5 @@
-//! The hashes on which the research sets run. A new one is a [`HashFn`] and an entry here.
+//! The hashes on which the research sets run. A new one is a [`HashFn`] and an entry here; the
+//! compiler then asks for its line in the software engine's list.
 
 use sha2::digest::{ExtendableOutputReset, FixedOutputReset, Update};
 use zeroize::Zeroize;
@@ -92,38 +93,3 @@ sponges! {
     /// Keccak-p\[800, 12\] at a rate of 512 bits.
     KeccakP800R12Pre(25) = keccak::<12>(64);
 }
-
-macro_rules! any {
-    ($($name:ident),*) => {
-        /// Any hash that no standard set uses, for [`SoftEngine`](crate::SoftEngine).
-        pub(crate) enum Any {
-            $($name($name)),*
-        }
-
-        impl Any {
-            pub(crate) fn new(hash: HashFn) -> Self {
-                match hash {
-                    $(HashFn::$name => Self::$name(Default::default()),)*
-                    // The software engine has its own state for these.
-                    HashFn::Sha256 | HashFn::Sha512 | HashFn::Shake128 | HashFn::Shake256 => {
-                        Self::Sha3_256(Default::default())
-                    }
-                }
-            }
-
-            pub(crate) fn update(&mut self, bytes: &[u8]) {
-                match self {
-                    $(Self::$name(hash) => Sealed::update(hash, bytes)),*
-                }
-            }
-
-            pub(crate) fn finish(&mut self, out: &mut [u8]) {
-                match self {
-                    $(Self::$name(hash) => hash.finish(out)),*
-                }
-            }
-        }
-    };
-}
-
-any!(Sha3_256, Gimli, KeccakP800R22, KeccakP800R12, KeccakP800R22Pre, KeccakP800R12Pre);

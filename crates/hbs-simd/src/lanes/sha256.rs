@@ -2,34 +2,9 @@
 
 use std::marker::PhantomData;
 
+use hbs_core::engine::sha256_rounds::{INITIAL, ROUND_CONSTANTS, round};
+
 use super::{LaneHash, Vector, Word, Words};
-
-/// The first 32 fraction bits of the `degree`th roots of the first primes.
-const fn root_fractions<const COUNT: usize>(degree: u32) -> [u32; COUNT] {
-    let (mut table, mut found, mut candidate) = ([0; COUNT], 0, 2u128);
-    while found < COUNT {
-        let mut divisor = 2;
-        while candidate % divisor != 0 {
-            divisor += 1;
-        }
-        if divisor == candidate {
-            let (mut root, mut bit) = (0u128, 1 << 36);
-            while bit != 0 {
-                if (root | bit).pow(degree) <= candidate << (32 * degree) {
-                    root |= bit;
-                }
-                bit >>= 1;
-            }
-            table[found] = root as u32;
-            found += 1;
-        }
-        candidate += 1;
-    }
-    table
-}
-
-const INITIAL: [u32; 8] = root_fractions(2);
-pub const ROUND_CONSTANTS: [u32; 64] = root_fractions(3);
 
 /// The compression function on one kind of word.
 pub trait Compress: Word + 'static {
@@ -64,13 +39,7 @@ impl Ahead {
         sha2::block_api::compress256(&mut chain, blocks);
         let mut vars = chain;
         for (word, constant) in rest[..rest.len() & !15].as_chunks().0.iter().zip(ROUND_CONSTANTS) {
-            let [a, b, c, d, e, f, g, h] = vars;
-            let t1 = (e.rotate_right(6) ^ e.rotate_right(11) ^ e.rotate_right(25))
-                .wrapping_add((e & f) ^ (!e & g))
-                .wrapping_add(h.wrapping_add(constant).wrapping_add(u32::from_be_bytes(*word)));
-            let t2 = (a.rotate_right(2) ^ a.rotate_right(13) ^ a.rotate_right(22))
-                .wrapping_add((a & b) ^ (a & c) ^ (b & c));
-            vars = [t1.wrapping_add(t2), a, b, c, d.wrapping_add(t1), e, f, g];
+            vars = round(vars, constant.wrapping_add(u32::from_be_bytes(*word)));
         }
         Self { chain, vars }
     }

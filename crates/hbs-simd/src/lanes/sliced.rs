@@ -1,6 +1,8 @@
 //! SHA-256 in ordinary vector registers: each 32-bit element belongs to another message.
 
-use super::sha256::{Compress, ROUND_CONSTANTS};
+use hbs_core::engine::sha256_rounds::ROUND_CONSTANTS;
+
+use super::sha256::Compress;
 use super::{Vector, Word, padded, unroll};
 
 /// A vector register, and the operations that SHA-256 and Keccak need of it.

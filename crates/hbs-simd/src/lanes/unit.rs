@@ -1,7 +1,9 @@
 //! SHA-256 on a CPU's own SHA instructions. Each waits for the one before, so several messages
 //! take turns.
 
-use super::sha256::{Compress, ROUND_CONSTANTS};
+use hbs_core::engine::sha256_rounds::ROUND_CONSTANTS;
+
+use super::sha256::Compress;
 use super::{Vector, Word, padded, unroll};
 
 /// Four 32-bit words of one message, and the SHA-256 instructions on them.

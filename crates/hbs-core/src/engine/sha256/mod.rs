@@ -3,7 +3,7 @@
 mod compact;
 #[cfg(thumb2)]
 mod fast;
-mod rounds;
+pub mod rounds;
 mod stream;
 
 use core::convert::Infallible;

@@ -1,7 +1,12 @@
-//! SHA-256's constants and its round (FIPS 180-4), for the compressions of our own.
+//! SHA-256's constants and its round (FIPS 180-4), for the compressions of our own, here and in
+//! `hbs-simd`.
 
-pub(super) const INITIAL: [u32; 8] = root_fractions(2);
-pub(super) static K: [u32; 64] = root_fractions(3);
+/// The state before the first block.
+pub const INITIAL: [u32; 8] = root_fractions(2);
+/// One for each round.
+pub const ROUND_CONSTANTS: [u32; 64] = root_fractions(3);
+/// The one copy in flash.
+pub(super) static K: [u32; 64] = ROUND_CONSTANTS;
 
 /// The first 32 bits of the fractions of the square or cube roots of the first `N` primes.
 const fn root_fractions<const N: usize>(degree: u32) -> [u32; N] {
@@ -29,7 +34,7 @@ const fn root_fractions<const N: usize>(degree: u32) -> [u32; N] {
 
 /// The working variables after one more round, whose constant and schedule word add up to `input`.
 #[inline(always)]
-pub(super) const fn round([a, b, c, d, e, f, g, h]: [u32; 8], input: u32) -> [u32; 8] {
+pub const fn round([a, b, c, d, e, f, g, h]: [u32; 8], input: u32) -> [u32; 8] {
     let sigma1 = e.rotate_right(6) ^ e.rotate_right(11) ^ e.rotate_right(25);
     let sigma0 = a.rotate_right(2) ^ a.rotate_right(13) ^ a.rotate_right(22);
     let t1 = h.wrapping_add(sigma1).wrapping_add((f ^ g) & e ^ g).wrapping_add(input);
