@@ -35,7 +35,7 @@ enum Area {
     Mcu,
     /// The RTL under Verilator.
     Hardware,
-    /// The public surface, each feature alone on the oldest Rust, packaging and licences.
+    /// The public surface, each feature alone on the oldest Rust, macOS and Windows, packaging and licences.
     Release,
 }
 
@@ -61,13 +61,14 @@ pub fn run(args: &Args) -> Result<()> {
     let passed = areas.len() - failed.len() - skipped.len();
     println!("areas: {passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
     if !failed.is_empty() {
-        bail!("these areas failed: {failed:?}");
+        // The lanes' output is long and mixed, so the reasons are given once more.
+        bail!("these areas failed:\n{}", failed.join("\n"));
     }
     Ok(())
 }
 
-/// Checks areas in turn, and returns those that failed and those that were skipped.
-fn lane(areas: &[Area]) -> (Vec<Area>, Vec<Area>) {
+/// Checks areas in turn, and returns why some failed, and which were skipped.
+fn lane(areas: &[Area]) -> (Vec<String>, Vec<Area>) {
     let (mut failed, mut skipped) = (Vec::new(), Vec::new());
     for &area in areas {
         eprintln!("==== {area:?}");
@@ -80,7 +81,7 @@ fn lane(areas: &[Area]) -> (Vec<Area>, Vec<Area>) {
             }
             Err(error) => {
                 eprintln!("==== {area:?} FAILED: {error:#}");
-                failed.push(area);
+                failed.push(format!("{area:?}: {error:#}"));
             }
         }
     }

@@ -51,19 +51,19 @@ pub fn cargo() -> Command {
     command
 }
 
-/// Runs a Cargo build, and returns the path of its program.
-pub fn executable(build: &mut Command) -> Result<PathBuf> {
-    let messages = build.arg("--message-format=json-render-diagnostics").read()?;
-    executables(&messages).next().context("Cargo built no program")
+/// Runs a Cargo build, and returns the path of the program that it made from the target `name`.
+pub fn executable(build: &mut Command, name: &str) -> Result<PathBuf> {
+    let messages = build.read()?;
+    let mut messages = messages.lines().filter_map(|line| serde_json::from_str(line).ok());
+    let path = messages.find_map(|message: serde_json::Value| {
+        let path = message["executable"].as_str()?;
+        (message["target"]["name"] == name).then(|| PathBuf::from(path))
+    });
+    path.with_context(|| format!("Cargo did not build {name}"))
 }
 
-/// The programs in Cargo's JSON messages, the last first.
-pub fn executables(messages: &str) -> impl Iterator<Item = PathBuf> {
-    messages.lines().rev().filter_map(|line| {
-        let message: serde_json::Value = serde_json::from_str(line).ok()?;
-        message["executable"].as_str().map(PathBuf::from)
-    })
-}
+/// The flag that [`executable`] needs a build to have.
+pub const MESSAGES: &str = "--message-format=json-render-diagnostics";
 
 /// The features that the tests of the whole workspace need.
 const TEST_FEATURES: &str = "--features=hbs-core/experimental,hbs-sim/rtl,hbs-sim/probe";
@@ -103,17 +103,16 @@ pub fn program(name: &str, package: &str, features: &str) -> Result<PathBuf> {
         // Naming any test brings in the features of the dev-dependencies, as the tests had them.
         build.arg("--test=header");
     }
-    let messages =
-        build.args(["--bin", name, "--message-format=json-render-diagnostics"]).read()?;
-    let built = executables(&messages).find(|path| path.file_stem().is_some_and(|is| is == name));
-    built.with_context(|| format!("Cargo did not build {name}"))
+    executable(build.args(["--bin", name, MESSAGES]), name)
 }
 
 /// Builds the `hbs` command in a Cargo profile, and returns its path.
 pub fn build_hbs(profile: &str) -> Result<PathBuf> {
     match profile {
         "dev" => program("hbs", "hbs-tool", ""),
-        _ => executable(cargo().args(["build", "-p", "hbs-tool", "--profile", profile])),
+        _ => {
+            executable(cargo().args(["build", "-phbs-tool", "--profile", profile, MESSAGES]), "hbs")
+        }
     }
 }
 
@@ -219,4 +218,18 @@ pub fn rust_target(target: &str) -> Result<()> {
     Command::new("rustup").args(["target", "add", target]).run().map_err(|_| {
         Missing(format!("the Rust target {target} is absent; add it with rustup")).into()
     })
+}
+
+/// Cargo that can build for a hosted `target`, with the standard library from rustup or else from
+/// conda-forge.
+pub fn cargo_for(target: &str) -> Result<Command> {
+    let mut cargo = cargo();
+    if rust_target(target).is_err() {
+        let version = Command::new("rustc").arg("--version").read()?;
+        let version = version.split(' ').nth(1).context("rustc printed no version")?;
+        let package = format!("rust-std-{target}");
+        let sysroot = conda(&package, &[&format!("{package}={version}")])?;
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
+    }
+    Ok(cargo)
 }

@@ -31,10 +31,7 @@ pub fn run(args: Args) -> Result<()> {
         match check_page(page, &hbs, &mut doctests) {
             Ok(count) => println!("{}: {count} blocks", page.display()),
             Err(error) if error.is::<shell::Missing>() => missing = Some(error),
-            Err(error) => {
-                eprintln!("{}: {error:#}", page.display());
-                failed.push(page);
-            }
+            Err(error) => failed.push(format!("{}: {error:#}", page.display())),
         }
     }
     if !doctests.is_empty() {
@@ -43,7 +40,7 @@ pub fn run(args: Args) -> Result<()> {
         let mut test = shell::select("test", "hbs-doctests", "");
         test.args(["--doc", "--no-fail-fast"]).env("HBS_DOC_BLOCKS", file).run()?;
     }
-    ensure!(failed.is_empty(), "these pages failed: {failed:?}");
+    ensure!(failed.is_empty(), "{}", failed.join("\n"));
     missing.map_or(Ok(()), Err)
 }
 

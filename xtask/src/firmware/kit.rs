@@ -7,7 +7,9 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use super::map;
-use crate::shell::{Run, build_hbs, cargo, executable, root, rust_target, system_tool, target_dir};
+use crate::shell::{
+    MESSAGES, Run, build_hbs, cargo, executable, root, rust_target, system_tool, target_dir,
+};
 
 pub const CORTEX_M4: &str = "thumbv7em-none-eabihf";
 pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
@@ -54,8 +56,8 @@ impl Kit {
         system_tool("qemu-system-arm", "qemu-system-arm")?;
         let hbs = build_hbs("dev")?;
         let mut kit = Self { dir: target_dir("firmware")?, hbs, decoder: PathBuf::new() };
-        kit.decoder =
-            executable(kit.cargo("build").args(["-p", "hbs-logs", "--target=host-tuple"]))?;
+        let decoder = ["-phbs-logs", "--target=host-tuple", MESSAGES];
+        kit.decoder = executable(kit.cargo("build").args(decoder), "hbs-logs")?;
         kit.make_keys()?;
         Ok(kit)
     }

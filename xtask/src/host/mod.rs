@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::shell::{self, Missing, Run, cargo};
@@ -88,14 +88,8 @@ fn on_qemu_arm() -> Result<()> {
     const SETTING: &str = "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU";
     let mut qemu = shell::system_tool("qemu-aarch64", "qemu-user")?;
     let linker = shell::system_tool("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")?;
-    let mut cargo = cargo();
+    let mut cargo = shell::cargo_for(TARGET)?;
     cargo.env(format!("{SETTING}_LINKER"), linker.get_program());
-    if shell::rust_target(TARGET).is_err() {
-        let version = Command::new("rustc").arg("--version").read()?;
-        let version = version.split(' ').nth(1).context("rustc printed no version")?;
-        let sysroot = shell::conda("rust-std-aarch64", &[&format!("rust-std-{TARGET}={version}")])?;
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
-    }
     let program = build_static_test(cargo, &["--target", TARGET])?;
     eprintln!("$ {ONLY_KERNEL}=arm-sha2 qemu-aarch64 {}", program.display());
     let output =
@@ -108,8 +102,11 @@ fn on_qemu_arm() -> Result<()> {
 /// Links hbs-simd's kernel tests into a program that needs no loader and no libraries.
 fn build_static_test(mut cargo: Command, args: &[&str]) -> Result<PathBuf> {
     cargo.args(["rustc", "--package", "hbs-simd", "--test", "kernels"]).args(args);
-    cargo.args(["--message-format=json-render-diagnostics", "--"]);
-    let messages =
-        cargo.args(["-Ctarget-feature=+crt-static", "-Crelocation-model=static"]).read()?;
-    shell::executables(&messages).next().context("Cargo built no test program")
+    cargo.args([
+        shell::MESSAGES,
+        "--",
+        "-Ctarget-feature=+crt-static",
+        "-Crelocation-model=static",
+    ]);
+    shell::executable(&mut cargo, "kernels")
 }

@@ -88,6 +88,13 @@ pub fn check() -> Result<()> {
                 .run()?;
         }
     }
+    // No test runs there, but the code for these systems compiles.
+    for target in ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"] {
+        shell::cargo_for(target)?
+            .args(["clippy", "--quiet", "--package=hbs-tool", "--target", target])
+            .args(["--", "-D", "warnings"])
+            .run()?;
+    }
     api::compare(&packages)?;
     shell::cargo()
         .args(["package", "--quiet", "--no-verify", "--allow-dirty"])
