@@ -44,9 +44,9 @@ fn exercise(folder: &Path, path: &Path, before: &KeyInfo, count: u64) {
         assert_eq!(KeyInfo::read(&folder.join("other")).unwrap().range, moved.range);
         assert_eq!(moved.range, file.info().range.end..before.range.end);
     }
-    drop(file.advance(before.next.saturating_add(count % 3)));
+    drop(file.advance(before.next_index.saturating_add(count % 3)));
     let kept = KeyInfo::read(path).unwrap();
-    assert!(kept.next >= before.next && kept.range.end <= before.range.end);
+    assert!(kept.next_index >= before.next_index && kept.range.end <= before.range.end);
 
     let params = before.params;
     let is_quick = |level| params.tree(level).height() == 5 && params.tree(level).w() <= 2;
@@ -56,7 +56,7 @@ fn exercise(folder: &Path, path: &Path, before: &KeyInfo, count: u64) {
         && let Ok(signature) = signer.sign(MESSAGE)
     {
         hbs_keys::verify(&mut SoftEngine::new(), &before.public, MESSAGE, &signature).unwrap();
-        assert!(KeyInfo::read(path).unwrap().next > kept.next);
+        assert!(KeyInfo::read(path).unwrap().next_index > kept.next_index);
     }
 }
 

@@ -121,6 +121,6 @@ pub struct MeasureArgs {
 impl MeasureArgs {
     /// The options that the flags name.
     pub fn options(&self) -> Options {
-        Options { lifetime: self.lifetime, verify_only: self.no_signing }
+        Options { lifetime: self.lifetime, no_signing: self.no_signing }
     }
 }

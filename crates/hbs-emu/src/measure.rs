@@ -33,7 +33,7 @@ pub struct Options {
     /// Goes on to the key's last signature, which takes several times as long as making the key.
     pub lifetime: bool,
     /// Leaves key generation and signing to software, as a verify-only build does.
-    pub verify_only: bool,
+    pub no_signing: bool,
 }
 
 /// How far a measurement has come.
@@ -190,7 +190,7 @@ pub fn measure<M: Model>(
         progress,
     };
     let (mut log, keygen);
-    if options.verify_only || !capabilities.signer {
+    if options.no_signing || !capabilities.signer {
         let cache = cache(Traversal::Stored { levels: 16 });
         let key = SigningKey::generate(secret, SoftEngine::new(), store, cache)?;
         (log, keygen) = (new_log(key.public_key(), progress), None);

@@ -27,7 +27,7 @@ pub struct KeyInfo {
     /// The indices that belong to this file, spent or not.
     pub range: Range<u64>,
     /// The first unused index.
-    pub next: u64,
+    pub next_index: u64,
     /// Whether the seed is under a passphrase.
     pub encrypted: bool,
     /// Why the witness would not let this file sign, if it was asked and would not.
@@ -47,7 +47,7 @@ impl KeyInfo {
 
     /// The signatures that this file can still make.
     pub fn remaining(&self) -> u64 {
-        self.range.end - self.next
+        self.range.end - self.next_index
     }
 }
 
@@ -80,7 +80,7 @@ impl Record {
             params: self.params,
             public: self.public.clone(),
             range: self.origin.start..self.state.end(),
-            next: self.state.next(),
+            next_index: self.state.next(),
             encrypted: self.encrypted,
             refusal: None,
         }

@@ -20,7 +20,7 @@ fn version_1_files_still_sign() {
     for (file, next, range) in [(PLAIN, 1, 0..960), (ENCRYPTED, 960, 960..1024)] {
         fs::write(&path, file).unwrap();
         let info = custody.inspect(&path).unwrap();
-        assert_eq!((info.next, info.range, info.encrypted), (next, range, file == ENCRYPTED));
+        assert_eq!((info.next_index, info.range, info.encrypted), (next, range, file == ENCRYPTED));
         let signer = custody.open(&path).unwrap().signer(SoftEngine::new(), Some(&passphrase));
         let signature = signer.unwrap().sign(&b"m"[..]).unwrap();
         hbs_keys::verify(&mut SoftEngine::new(), &info.public, &b"m"[..], &signature).unwrap();
@@ -62,7 +62,7 @@ fn fields_out_of_range_fail_at_load() {
     const PUBLIC: usize = NAME + 75 + 2;
     const STATE: usize = PUBLIC + 60 + 2;
     let number = |value: u64| value.to_be_bytes().to_vec();
-    assert_eq!(edited(PLAIN, STATE + 1, &number(9)).unwrap().next, 9);
+    assert_eq!(edited(PLAIN, STATE + 1, &number(9)).unwrap().next_index, 9);
     for (what, file, at, bytes) in [
         ("protection", PLAIN, 9, vec![2]),
         ("a plain seed marked encrypted", PLAIN, 9, vec![1]),
@@ -101,7 +101,7 @@ fn a_message_that_cannot_be_read_to_its_end_spends_nothing() {
         signer.sign(std::io::Read::chain(&b"a"[..], write_only)),
         Err(Error::Message(_))
     ));
-    assert_eq!(KeyInfo::read(&path).unwrap().next, 0);
+    assert_eq!(KeyInfo::read(&path).unwrap().next_index, 0);
 }
 
 /// `cargo xtask test` also runs this without optimisation, where frames are largest.

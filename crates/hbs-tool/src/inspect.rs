@@ -75,7 +75,7 @@ impl Facts {
             ("signature_bytes", key.params.signature_len().into()),
             ("encrypted", key.encrypted.into()),
             ("first_index", key.range.start.into()),
-            ("next_index", key.next.into()),
+            ("next_index", key.next_index.into()),
             ("end_index", key.range.end.into()),
             ("remaining", key.remaining().into()),
             ("may_not_sign", key.refusal.as_ref().map(ToString::to_string).into()),

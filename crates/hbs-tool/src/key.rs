@@ -106,7 +106,11 @@ fn summary(path: &Path, key: &KeyInfo) -> String {
     match remaining {
         0 => format!("{path}: used up"),
         _ => {
-            format!("{path}: {remaining} remaining, indices {} to {}", key.next, key.range.end - 1)
+            format!(
+                "{path}: {remaining} remaining, indices {} to {}",
+                key.next_index,
+                key.range.end - 1
+            )
         }
     }
 }
@@ -150,7 +154,7 @@ impl Command {
             }
             Self::Advance { key, count, to } => {
                 let mut file = custody()?.open(&key)?;
-                let next = file.info().next;
+                let next = file.info().next_index;
                 file.advance(to.unwrap_or(next.saturating_add(count.unwrap_or(0))))?;
                 report(out, &key, &file.info())
             }
@@ -187,7 +191,7 @@ fn import(file: &Path, public: Option<PathBuf>, args: &NewKeyArgs, out: &Output)
     let key = custody()?.import(&foreign, &new, &mut engine)?;
 
     let (tool, was) = (foreign.tool(), foreign.next_index());
-    if key.next != was {
+    if key.next_index != was {
         output::note(format_args!("moved on from index {was} to the next unused top-level leaf"));
     }
     output::warn(format_args!(

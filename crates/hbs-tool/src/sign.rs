@@ -37,7 +37,7 @@ impl Args {
             let signature = signer
                 .sign(input::open(file)?)
                 .with_context(|| format!("signing {}", file.display()))?;
-            let (index, name) = (signer.info().next - 1, self.target_of(file));
+            let (index, name) = (signer.info().next_index - 1, self.target_of(file));
             let written = match target {
                 Some(target) => target.commit(&signature).map_err(Into::into),
                 None => out.bytes(&signature),

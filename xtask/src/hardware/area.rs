@@ -158,18 +158,18 @@ fn cycles_agree(design: &Hardware, params: &str) -> Result<bool> {
     let answer = question.answer_among(&[(design.cores, design.chains)], &|| ())?;
     // A larger key would take the simulator many minutes.
     let mut options = Options::default();
-    options.verify_only = question.params.capacity() > 32;
+    options.no_signing = question.params.capacity() > 32;
     let emulated = measure(design.device()?, &question.params, options, &mut |_| ())?;
 
     let file = target_dir("area")?.join("hbs_config_pkg.sv");
     fs::write(&file, answer.nearest().hardware.to_parameter_file())?;
-    let flags = options.verify_only.then_some("--no-signing");
+    let flags = options.no_signing.then_some("--no-signing");
     let args = flags.into_iter().chain(["--json", "--params", params, "--config"]);
     let args = args.map(Into::into).chain([file.into()]).collect();
     let simulated: Value = serde_json::from_str(&Passed { args }.to("sim")?.read()?)?;
 
     let mut agree = simulated == serde_json::to_value(emulated)?;
-    let operations = if options.verify_only { 1 } else { 3 };
+    let operations = if options.no_signing { 1 } else { 3 };
     for (operation, timing) in answer.nearest().worst.iter().take(operations) {
         let real = simulated["worst_case"][operation.to_string()].as_u64();
         let (predicted, real) = (timing.cycles, real.context("the simulation has no worst case")?);

@@ -79,7 +79,7 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
 
     /// The key as it stands; indices that are reserved and unused count as remaining.
     pub fn info(&self) -> KeyInfo {
-        KeyInfo { next: self.key.next_index(), ..self.file().record.info() }
+        KeyInfo { next_index: self.key.next_index(), ..self.file().record.info() }
     }
 
     /// The engine that signs.

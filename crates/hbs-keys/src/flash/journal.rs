@@ -76,7 +76,7 @@ impl<F: NorFlash> Journal<F> {
         Ok(Self { flash, start: range.start, sectors, slots_per_sector, body, next: None })
     }
 
-    pub fn into_inner(self) -> F {
+    pub fn release(self) -> F {
         self.flash
     }
 

@@ -75,8 +75,8 @@ impl<F: NorFlash> FlashStore<F> {
     }
 
     /// Gives the flash back.
-    pub fn into_inner(self) -> F {
-        self.0.into_inner()
+    pub fn release(self) -> F {
+        self.0.release()
     }
 }
 

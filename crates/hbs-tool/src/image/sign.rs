@@ -124,7 +124,7 @@ impl Args {
                 check_fit(&prepared, len, hex_address)?;
                 let target = OutputFile::check(&self.out)?;
                 let signature = signer.sign(&digest[..])?;
-                let (index, remaining) = (signer.info().next - 1, signer.info().remaining());
+                let (index, remaining) = (signer.info().next_index - 1, signer.info().remaining());
                 self.finish(&mut prepared, &public, &signature, hex_address)
                     .and_then(|file| Ok(target.commit(&file)?))
                     .with_context(|| signer::lost(index))?;
