@@ -20,7 +20,7 @@ use embedded_storage::nor_flash::NorFlash;
 use hbs_core::{HashEngine, Policy};
 
 use crate::flash::{self, Aligned, ERASED, MAX_UNIT, Region};
-use crate::format::{Header, trailer_size};
+use crate::format::{Header, flag, trailer_size};
 use crate::gate::check_placement;
 use crate::{Bootable, Error, Failure, Floor, Gate, Ledger, Trust, Verified};
 
@@ -135,6 +135,9 @@ impl Candidate {
 /// A flash with two slots. The bootloader calls [`choose`](Self::choose); the application calls
 /// [`confirm`](Self::confirm), and [`erase`](Self::erase) and [`write`](Self::write) to update.
 ///
+/// An image must name its slot, as `hbs image sign --rom-fixed` makes it. Otherwise a genuine image
+/// for one slot could be put into the other, from where it would jump to bytes that nobody signed.
+///
 /// ```
 /// use embedded_storage::nor_flash::NorFlash;
 /// use hbs_boot::{Device, Error, Slot};
@@ -150,6 +153,7 @@ pub struct Device<F> {
     flash: F,
     map: Option<fn(&F) -> &[u8]>,
     layout: Layout,
+    is_position_independent: bool,
     gate: Gate,
 }
 
@@ -159,13 +163,20 @@ impl<F: NorFlash> Device<F> {
         if !layout.fits(&flash) {
             return Err(Error::Layout);
         }
-        Ok(Self { flash, map: None, layout, gate: Gate::new() })
+        Ok(Self { flash, map: None, layout, is_position_independent: false, gate: Gate::new() })
     }
 
     /// Hashes images where they lie; see [`Region::mapped`].
     #[must_use]
     pub fn mapped(self, map: fn(&F) -> &[u8]) -> Self {
         Self { map: Some(map), ..self }
+    }
+
+    /// Also boots images that name no slot. Sound only if every such image that the trusted keys
+    /// have ever signed holds no absolute address of its own code, in a vector table or elsewhere.
+    #[must_use]
+    pub fn position_independent(self) -> Self {
+        Self { is_position_independent: true, ..self }
     }
 
     /// The flash, for the parts of it that are not slots.
@@ -256,6 +267,9 @@ impl<F: NorFlash> Device<F> {
         let (address, offset) = (self.layout.address(slot), self.layout.offset(slot));
         let alias = if offset < self.layout.base { offset } else { address };
         check_placement(&header, &[address, alias])?;
+        if header.flags & flag::ROM_FIXED == 0 && !self.is_position_independent {
+            return Err(Error::NoSlot);
+        }
         Ok(Candidate { header, state: self.state(slot)? })
     }
 

@@ -37,6 +37,9 @@ pub enum Error {
     /// The image was built for another address.
     #[error("the image was built for another slot")]
     WrongSlot,
+    /// The image does not say for which of two slots it was built.
+    #[error("the image names no slot; sign it with --rom-fixed")]
+    NoSlot,
     /// The trusted key that signed the image is damaged, or outside the policy.
     #[error(transparent)]
     Key(KeyError),

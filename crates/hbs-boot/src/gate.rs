@@ -45,6 +45,9 @@ impl Gate {
 
     /// Verifies an image as [`verify`](crate::verify) does, and checks that it can run where it
     /// lies, which is at `address` for the CPU.
+    ///
+    /// An image that names no address is taken to be built for this one. If the trusted keys also
+    /// sign such images for other addresses, demand [`flag::ROM_FIXED`] in the header.
     pub fn admit<E: HashEngine + ?Sized, P: Policy>(
         &mut self,
         engine: &mut E,

@@ -52,7 +52,7 @@ pub trait Ledger<F> {
 /// A [`Ledger`] in two pages of NOR flash, which the application must be unable to erase.
 ///
 /// Records are appended, and the floor is the join of all whole ones. A record is four
-/// little-endian words (`HBL1`, the counter, the revoked keys, zero) followed by their complements.
+/// little-endian words (`HBL1`, the counter, the revoked keys, a spare) followed by their complements.
 /// Programming only clears bits and erasing only sets them, so a record that a power cut tore in
 /// either has some bit set in both halves.
 ///
@@ -83,8 +83,9 @@ fn encode(floor: Floor) -> Record {
 
 fn decode(record: &Record) -> Option<Floor> {
     let word = |index: usize| u32::from_le_bytes(record.as_chunks().0[index]);
-    let floor = Floor { counter: word(1), revoked: word(2) };
-    (encode(floor) == *record).then_some(floor)
+    // The spare word is not tested, so a record that uses it still holds the floor up.
+    let is_whole = word(0) == TAG && (0..4).all(|index| word(index) == !word(index + 4));
+    is_whole.then(|| Floor { counter: word(1), revoked: word(2) })
 }
 
 struct Page {

@@ -27,6 +27,12 @@
 #define HBS_SCHEME_XMSS_MT 4
 
 /**
+ * Also boots images that were signed without `--rom-fixed`. Sound only if every such image that the
+ * trusted keys have ever signed holds no absolute address of its own code.
+ */
+#define HBS_POSITION_INDEPENDENT 1
+
+/**
  * `HBS_OK`, or one of the `HBS_ERROR_` values. Success is not zero: compare with `HBS_OK`.
  */
 typedef uint32_t hbs_status;
@@ -190,6 +196,10 @@ typedef struct {
    * The unit of writing: 8, 16 or 32.
    */
   uint32_t align;
+  /**
+   * Zero, or `HBS_POSITION_INDEPENDENT`. Any other bit is refused.
+   */
+  uint32_t flags;
 } hbs_layout;
 
 /**
@@ -238,7 +248,7 @@ typedef struct {
 #define HBS_ERROR_ROLLBACK 8
 
 /**
- * The image cannot run in this slot.
+ * The image cannot run in this slot, or names no slot: sign it with `--rom-fixed`.
  */
 #define HBS_ERROR_NOT_EXECUTABLE 9
 
@@ -253,7 +263,7 @@ typedef struct {
 #define HBS_ERROR_FLASH 11
 
 /**
- * The layout does not fit the flash.
+ * The layout does not fit the flash, or has an unknown flag.
  */
 #define HBS_ERROR_LAYOUT 12
 

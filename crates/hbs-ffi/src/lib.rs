@@ -13,7 +13,7 @@ mod flash;
 mod tests;
 mod types;
 
-use hbs_boot::{Device, Failure, Floor, Region, Slot, Trust, TrustedKey};
+use hbs_boot::{Failure, Floor, Region, Slot, Trust, TrustedKey};
 use hbs_core::{Scheme, VerifyingKey};
 
 use crate::flash::Flash;
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn hbs_image_verify(
 /// # Safety
 /// Each pointer is null or valid, and so is all that it leads to. The slots must be executable at
 /// `layout->base`, and no interrupt or DMA transfer may be active once `report` has seen `HBS_OK`.
-#[cfg(target_os = "none")]
+#[cfg(all(target_os = "none", any(target_arch = "arm", target_arch = "riscv32")))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hbs_boot(
     trust: *const hbs_trust,
@@ -108,7 +108,7 @@ pub unsafe extern "C" fn hbs_boot(
             unsafe { report(slot as u32, status, image.map_or(core::ptr::null(), |image| image)) }
         }
     };
-    let mut device = match Device::new(flash, layout.into()) {
+    let mut device = match layout.device(flash) {
         Ok(device) => device.mapped(Flash::bytes),
         Err(error) => return status(error),
     };
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn hbs_confirm(
     else {
         return HBS_ERROR_ARGUMENT;
     };
-    let confirmed = Device::new(flash, layout.into()).and_then(|mut device| device.confirm(slot));
+    let confirmed = layout.device(flash).and_then(|mut device| device.confirm(slot));
     confirmed.map_or_else(status, |()| HBS_OK)
 }
 

@@ -115,12 +115,14 @@ fn confirming_writes_one_flag() {
         ledger: 0,
         page_size: 256,
         align: 8,
+        flags: 0,
     };
     // SAFETY: the pointers are valid.
     let confirm =
         |flash: &hbs_flash, layout: &hbs_layout, slot| unsafe { hbs_confirm(flash, layout, slot) };
     assert_eq!(confirm(&flash, &layout, 2), HBS_ERROR_ARGUMENT);
     assert_eq!(confirm(&flash, &hbs_layout { slot_size: 512, ..layout }, 1), HBS_ERROR_LAYOUT);
+    assert_eq!(confirm(&flash, &hbs_layout { flags: 2, ..layout }, 1), HBS_ERROR_LAYOUT);
     assert_eq!(confirm(&hbs_flash { write: None, ..flash }, &layout, 1), HBS_ERROR_FLASH);
     assert_eq!(confirm(&flash, &layout, 1), HBS_OK);
     let written: Vec<_> = cells.into_iter().enumerate().filter(|&(_, byte)| byte != 0xff).collect();

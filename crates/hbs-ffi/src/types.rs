@@ -5,7 +5,9 @@
 use core::convert::Infallible;
 use core::ffi::c_void;
 
-use hbs_boot::{Error, Failure, Floor, Layout, Verified};
+use hbs_boot::{Device, Error, Failure, Floor, Layout, Verified};
+
+use crate::flash::Flash;
 
 /// `HBS_OK`, or one of the `HBS_ERROR_` values. Success is not zero: compare with `HBS_OK`.
 pub type hbs_status = u32;
@@ -28,13 +30,13 @@ pub const HBS_ERROR_REVOKED: hbs_status = 6;
 pub const HBS_ERROR_SIGNATURE: hbs_status = 7;
 /// The image's security counter is too low.
 pub const HBS_ERROR_ROLLBACK: hbs_status = 8;
-/// The image cannot run in this slot.
+/// The image cannot run in this slot, or names no slot: sign it with `--rom-fixed`.
 pub const HBS_ERROR_NOT_EXECUTABLE: hbs_status = 9;
 /// The key is damaged, or its set is not among those that the library was built for.
 pub const HBS_ERROR_KEY: hbs_status = 10;
 /// A flash function failed, or the flash did not keep what was written.
 pub const HBS_ERROR_FLASH: hbs_status = 11;
-/// The layout does not fit the flash.
+/// The layout does not fit the flash, or has an unknown flag.
 pub const HBS_ERROR_LAYOUT: hbs_status = 12;
 /// Neither slot holds an image that may boot.
 pub const HBS_ERROR_NOTHING_TO_BOOT: hbs_status = 13;
@@ -122,7 +124,13 @@ pub struct hbs_layout {
     pub page_size: u32,
     /// The unit of writing: 8, 16 or 32.
     pub align: u32,
+    /// Zero, or `HBS_POSITION_INDEPENDENT`. Any other bit is refused.
+    pub flags: u32,
 }
+
+/// Also boots images that were signed without `--rom-fixed`. Sound only if every such image that the
+/// trusted keys have ever signed holds no absolute address of its own code.
+pub const HBS_POSITION_INDEPENDENT: u32 = 1;
 
 /// What an authentic image says about itself.
 #[repr(C)]
@@ -171,9 +179,15 @@ impl From<&Verified> for hbs_image {
     }
 }
 
-impl From<&hbs_layout> for Layout {
-    fn from(&hbs_layout { base, slots, slot_size, page_size, align, .. }: &hbs_layout) -> Self {
-        Self { base, slots, slot_size, page_size, align }
+impl hbs_layout {
+    pub(crate) fn device<'a>(&self, flash: Flash<'a>) -> Result<Device<Flash<'a>>, Error> {
+        let &Self { base, slots, slot_size, page_size, align, flags, .. } = self;
+        let device = Device::new(flash, Layout { base, slots, slot_size, page_size, align })?;
+        match flags {
+            0 => Ok(device),
+            HBS_POSITION_INDEPENDENT => Ok(device.position_independent()),
+            _ => Err(Error::Layout),
+        }
     }
 }
 
@@ -186,7 +200,7 @@ pub(crate) fn status(failure: impl Into<Failure<Infallible>>) -> hbs_status {
         Error::Revoked => HBS_ERROR_REVOKED,
         Error::Signature(_) => HBS_ERROR_SIGNATURE,
         Error::Rollback => HBS_ERROR_ROLLBACK,
-        Error::NotExecutable | Error::WrongSlot => HBS_ERROR_NOT_EXECUTABLE,
+        Error::NotExecutable | Error::WrongSlot | Error::NoSlot => HBS_ERROR_NOT_EXECUTABLE,
         Error::Key(_) | Error::Unsupported => HBS_ERROR_KEY,
         Error::TooManyKeys => HBS_ERROR_ARGUMENT,
         Error::Flash => HBS_ERROR_FLASH,

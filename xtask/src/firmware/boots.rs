@@ -14,6 +14,7 @@ use crate::shell::{Run, root, system_tool};
 
 pub fn check(kit: &Kit, programs: &Path) -> Result<()> {
     alterations(kit, programs)?;
+    other_slot(kit, programs)?;
     rollback_and_revocation(kit, programs)?;
     failed_update(kit, programs)?;
     c_bootloader(kit, programs)?;
@@ -70,6 +71,21 @@ fn alterations(kit: &Kit, programs: &Path) -> Result<()> {
         beside.expect(status::DONE, &["slot B", reason, "runs in slot A"]).context(name.clone())?;
         println!("{name}: refused, alone and beside an older good image");
     }
+    Ok(())
+}
+
+/// From slot B, a genuine build for slot A would jump to whatever lies in A.
+fn other_slot(kit: &Kit, programs: &Path) -> Result<()> {
+    let app = programs.join("app-a");
+    let named = kit.sign(&app, "first", "1.0.0", &[])?;
+    let unnamed = kit.sign_as_told(&app, "first", "1.0.0", &[])?;
+    for (image, reason) in [(&named, "WrongSlot"), (&unnamed, "NoSlot")] {
+        let device = Mps2::new("boots")?;
+        device.install(0, &forge(&named, named.len() - 1000)?)?;
+        device.install(1, image)?;
+        device.boot(kit, programs)?.expect(status::REFUSED, &["slot B", reason, "not booting"])?;
+    }
+    println!("a genuine image in the other slot: refused, whether it names its slot or not");
     Ok(())
 }
 

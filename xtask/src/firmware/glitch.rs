@@ -74,7 +74,9 @@ pub fn check(kit: &Kit, cases: &[Case]) -> Result<()> {
     let programs = kit.examples(Build::Mps2Silent)?;
     let sign = |slot, key, options: &[&str]| {
         fs::write(kit.path("stand-in.bin"), stand_in(slot))?;
-        kit.sign(&kit.path("stand-in.bin"), key, ["1", "2"][slot], options)
+        let fixed = format!("--rom-fixed={}", map::MPS2.storage + map::SLOTS[slot]);
+        let options = [options, &[&fixed]].concat();
+        kit.sign_as_told(&kit.path("stand-in.bin"), key, ["1", "2"][slot], &options)
     };
     let good = sign(GOOD, "second", &["--security-counter=6"])?;
     let earlier = sign(BAD, "second", &["--security-counter=5", "--revoke-key=0"])?;

@@ -96,7 +96,7 @@ impl Kit {
 
     pub fn hbs(&self) -> Command {
         let mut command = Command::new(&self.hbs);
-        command.env("HBS_STATE_DIR", self.dir.join("keys/state"));
+        command.env("HBS_STATE_DIR", self.path("witnesses"));
         command
     }
 
@@ -157,8 +157,13 @@ impl Kit {
         Ok(())
     }
 
-    /// Signs firmware for the examples' slots, and returns the image.
-    pub fn sign(
+    /// Signs an ELF file for the slot that it is linked for, and returns the image.
+    pub fn sign(&self, elf: &Path, key: &str, version: &str, more: &[&str]) -> Result<Vec<u8>> {
+        self.sign_as_told(elf, key, version, &[more, &["--rom-fixed=linked"]].concat())
+    }
+
+    /// Signs any firmware with the examples' sizes of header and slot.
+    pub fn sign_as_told(
         &self,
         firmware: &Path,
         key: &str,

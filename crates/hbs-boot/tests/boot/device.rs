@@ -39,8 +39,14 @@ impl Product {
             .try_for_each(|(at, piece)| device.write(slot, at, piece))
     }
 
+    fn release(&mut self, slot: Slot, major: u8, counter: u32) -> Vec<u8> {
+        let load_address = LAYOUT.base + LAYOUT.slots[slot as usize];
+        let header = Header { flags: flag::ROM_FIXED, load_address, ..header(major) };
+        self.vendor.sign(image(header, counter)).as_bytes().to_vec()
+    }
+
     fn install(&mut self, slot: Slot, major: u8, counter: u32) {
-        let image = self.vendor.release(major, counter);
+        let image = self.release(slot, major, counter);
         self.write(slot, &image).unwrap();
     }
 
@@ -163,6 +169,7 @@ fn an_image_must_be_able_to_run_where_it_lies() {
         (flag::ROM_FIXED, LAYOUT.base + b, None),
         (flag::ROM_FIXED, b, None),
         (flag::ROM_FIXED, LAYOUT.base + a, Some(Error::WrongSlot)),
+        (0, LAYOUT.base + b, Some(Error::NoSlot)),
         (flag::RAM_LOAD, 0x2000_0000, Some(Error::NotExecutable)),
         (flag::NOT_BOOTABLE, 0, Some(Error::NotExecutable)),
         (0x04, 0, Some(Error::NotExecutable)),
@@ -174,6 +181,20 @@ fn an_image_must_be_able_to_run_where_it_lies() {
         assert_eq!(product.boot().unwrap().0 == Slot::B, expected.is_none());
         assert_eq!(product.reports.first().map(|report| report.1), expected);
     }
+}
+
+#[test]
+fn an_image_that_names_no_slot_boots_only_where_the_bootloader_says_so() {
+    let mut product = Product::new();
+    let image = product.vendor.release(1, 1);
+    product.write(Slot::B, &image).unwrap();
+    assert_eq!(product.boot(), Err(Error::NothingToBoot));
+
+    let keys = [product.vendor.public().into()];
+    let (trust, mut ledger) = (Trust::<AnySet>::new(&keys), FlashLedger::new(0, PAGE));
+    let mut device = Device::new(&mut product.flash, LAYOUT).unwrap().position_independent();
+    let chosen = device.choose(&mut SoftEngine::new(), &trust, &mut ledger, |_, _| {});
+    assert_eq!(chosen.unwrap().0, Slot::B);
 }
 
 #[test]
@@ -198,7 +219,8 @@ fn a_trailer_of_zeros_is_not_a_confirmation() {
 #[test]
 fn a_power_cut_at_any_write_leaves_a_device_that_boots() {
     let mut product = Product::new();
-    let releases = [1, 2, 3].map(|major| product.vendor.release(major, major.into()));
+    let releases = [(Slot::A, 1), (Slot::B, 2), (Slot::A, 3)]
+        .map(|(slot, major)| product.release(slot, major, major.into()));
     product.write(Slot::A, &releases[0]).unwrap();
     let factory = product.flash.clone();
     let life = |product: &mut Product| -> Result<(), Error> {

@@ -23,6 +23,16 @@ fn version_1_is_read_and_written() {
 }
 
 #[test]
+fn a_record_that_uses_the_spare_word_still_counts() {
+    let mut flash = Flash::new(3);
+    raise(&mut flash, 9, 2).unwrap();
+    flash.cells[PAGE as usize + 12] = 1;
+    assert_eq!(floor(&mut flash), Floor::LOWEST, "that is a torn record");
+    flash.cells[PAGE as usize + 28] = !1;
+    assert_eq!(floor(&mut flash), Floor { counter: 9, revoked: 2 });
+}
+
+#[test]
 fn the_floor_never_falls() {
     let mut flash = Flash::new(3);
     assert_eq!(floor(&mut flash), Floor::LOWEST);

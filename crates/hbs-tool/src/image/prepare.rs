@@ -37,9 +37,10 @@ pub struct Options {
     /// The firmware starts with blank room for the header, as Zephyr builds it
     #[arg(long)]
     header_in_place: bool,
-    /// Let the image boot only from the slot at this address
-    #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
-    rom_fixed: Option<u32>,
+    /// Let the image boot only from the slot at this address, as a device with two slots demands;
+    /// `linked` takes the address from an ELF, HEX or S-record file
+    #[arg(long, value_name = "ADDRESS", value_parser = slot)]
+    rom_fixed: Option<Slot>,
     /// Refuse an image that does not fit a slot of this size, with its trailer
     #[arg(long, value_name = "BYTES", value_parser = number::<u32>)]
     slot_size: Option<u32>,
@@ -51,6 +52,16 @@ pub struct Options {
     max_gap: u32,
 }
 
+#[derive(Clone, Copy)]
+enum Slot {
+    At(u32),
+    Linked,
+}
+
+fn slot(text: &str) -> Result<Slot> {
+    if text.eq_ignore_ascii_case("linked") { Ok(Slot::Linked) } else { number(text).map(Slot::At) }
+}
+
 fn align(text: &str) -> Result<u32> {
     number(text).ok().filter(|align| matches!(align, 8 | 16 | 32)).context("expected 8, 16 or 32")
 }
@@ -60,6 +71,8 @@ pub struct Prepared {
     pub image: Image,
     /// Where the header goes, if the input or the options say.
     pub address: Option<u32>,
+    /// Whether the input was an image already.
+    pub was_image: bool,
     /// The whole input, if it is an image that imgtool padded to its slot.
     padded: Option<Vec<u8>>,
     slot_size: Option<usize>,
@@ -80,19 +93,31 @@ impl Options {
         self.revoke_key.iter().map(|index| 1 << index).reduce(|all, bit| all | bit)
     }
 
+    /// The address that `--rom-fixed` asks for, for firmware whose header goes to `linked`.
+    fn fixed(&self, linked: Option<u32>) -> Result<Option<u32>> {
+        let address = self.rom_fixed.map(|slot| match slot {
+            Slot::At(address) => Ok(address),
+            Slot::Linked => linked.context(
+                "it has no address, or leaves no room for the header below it; give --rom-fixed \
+                 the slot's address",
+            ),
+        });
+        address.transpose()
+    }
+
     fn prepared(&self, image: Image, address: Option<u32>) -> Prepared {
         let slot_size = self.slot_size.map(|size| size as usize);
         let trailer_size = trailer_size(self.max_align) as usize;
-        Prepared { image, address, padded: None, slot_size, trailer_size }
+        Prepared { image, address, was_image: false, padded: None, slot_size, trailer_size }
     }
 
     /// Puts a header before bare firmware.
     fn wrap(&self, Firmware { address, bytes }: Firmware) -> Result<Prepared> {
         let version = self.version.context("this is not an image yet, so it needs --version")?;
         let header_size = self.header_size.unwrap_or(DEFAULT_HEADER_SIZE);
-        let after_room = bytes
-            .split_at_checked(header_size.into())
-            .and_then(|(room, body)| (is_blank(room) && !body.is_empty()).then_some(body));
+        let after_room = bytes.split_at_checked(header_size.into()).and_then(|(room, body)| {
+            (is_blank(room) && !room.is_empty() && !body.is_empty()).then_some(body)
+        });
         let (body, address) = if self.header_in_place {
             let body = after_room.with_context(|| {
                 format!(
@@ -109,7 +134,8 @@ impl Options {
             }
             (&bytes[..], address.and_then(|body| body.checked_sub(header_size.into())))
         };
-        if let (Some(linked), Some(fixed)) = (address, self.rom_fixed) {
+        let fixed = self.fixed(address)?;
+        if let (Some(linked), Some(fixed)) = (address, fixed) {
             ensure!(
                 linked == fixed,
                 "with a header of {header_size:#x} bytes it is linked for a slot at {linked:#010x}, \
@@ -120,15 +146,15 @@ impl Options {
         let header = Header {
             version,
             header_size,
-            load_address: self.rom_fixed.unwrap_or(0),
-            flags: if self.rom_fixed.is_some() { flag::ROM_FIXED } else { 0 },
+            load_address: fixed.unwrap_or(0),
+            flags: if fixed.is_some() { flag::ROM_FIXED } else { 0 },
             ..Header::default()
         };
         let words = [(tlv::SECURITY_COUNTER, self.security_counter), (tlv::REVOKE, self.revoked())]
             .map(|(tag, word)| (tag, word.map(u32::to_le_bytes)));
         let protected: Vec<_> =
             words.iter().filter_map(|(tag, word)| Some((*tag, &word.as_ref()?[..]))).collect();
-        Ok(self.prepared(Image::new(header, body, &protected)?, address.or(self.rom_fixed)))
+        Ok(self.prepared(Image::new(header, body, &protected)?, address.or(fixed)))
     }
 
     /// Takes an image as it is. Its hashed part cannot change, or other signatures would break.
@@ -146,9 +172,9 @@ impl Options {
         agree("--security-counter", self.security_counter, counter)?;
         agree("--revoke-key", self.revoked(), protected_word(&image, tlv::REVOKE)?)?;
         agree("--header-size", self.header_size, Some(header.header_size))?;
-        agree("--rom-fixed", self.rom_fixed, fixed)?;
+        agree("--rom-fixed", self.fixed(address.or(fixed))?, fixed)?;
 
-        let mut prepared = self.prepared(image, address.or(fixed));
+        let mut prepared = Prepared { was_image: true, ..self.prepared(image, address.or(fixed)) };
         let end = prepared.image.as_bytes().len();
         if let Some(align) = trailer_align(&bytes[end..]) {
             prepared.trailer_size = trailer_size(align) as usize;
@@ -186,6 +212,21 @@ impl Prepared {
             "the signature would overwrite data between offsets {end:#x} and {len:#x}"
         );
         Ok(padded.len())
+    }
+
+    /// imgtool keeps more room at a slot's end than the flags take, for MCUboot's swap.
+    pub fn warn_of_swap_status(&self) {
+        /// Three words for each of 128 sectors, at imgtool's default and a write size of 8.
+        const SWAP_STATUS: usize = 128 * 3 * 8;
+        let Some(slot) = self.slot_size.filter(|_| self.was_image) else { return };
+        let left = slot - self.image.as_bytes().len();
+        // The swap has two more fields beside the flags and the magic number.
+        if left < SWAP_STATUS + 2 * self.trailer_size - 16 {
+            warn(format_args!(
+                "only {left} bytes of the slot are left, which may be too few for the status of an \
+                 MCUboot that swaps images"
+            ));
+        }
     }
 
     /// The image, with whatever padding and trailer it came with.
