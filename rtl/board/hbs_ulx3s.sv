@@ -1,4 +1,4 @@
-// The accelerator on a ULX3S, behind SPI, on the board's 25 MHz clock: SCK may be 4 MHz at most.
+// The accelerator on a ULX3S, behind SPI, on the board's 25 MHz clock: SCK may be 3 MHz at most.
 // hbs_ulx3s.lpf gives the pins.
 module hbs_ulx3s #(
     parameter int unsigned CORES      = 2,

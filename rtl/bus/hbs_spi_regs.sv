@@ -1,8 +1,8 @@
 // SPI mode 0 to the core's register port. docs/integration.md gives the frames.
 //
-// The pins are sampled with clk_i, so there is one clock domain. SCK's period must be at least six
-// cycles, and each of its halves and each gap between frames at least two. MISO changes within three
-// cycles after SCK rises, which leaves it three more to settle.
+// The pins are sampled with clk_i, so there is one clock domain. SCK must be low for at least four
+// cycles, and high for two, as must each gap between frames. MISO holds while SCK is high, and
+// changes within three cycles after it falls.
 module hbs_spi_regs (
     input  logic        clk_i,
     input  logic        rst_ni,
@@ -56,7 +56,7 @@ module hbs_spi_regs (
   logic [ 7:0] more_q;  // words after the current one
   logic [ 4:0] bit_q;
   logic [ 3:0] opcode;
-  logic step_q, fetch_q, header_end, word_end, sending, feedback, request;
+  logic out_q, step_q, fetch_q, header_end, word_end, sending, feedback, request;
 
   assign opcode     = shift_q[22:19];
   assign header_end = state_q == StHeader && bit_q == 5'd23;
@@ -83,7 +83,7 @@ module hbs_spi_regs (
         if (word_end) state_d = StData;
       end
       StData: begin
-        feedback = crc_q[15] ^ (reg_we_o ? mosi : miso_o);
+        feedback = crc_q[15] ^ (reg_we_o ? mosi : out_q);
         request  = reg_we_o ? word_end : bit_q == 5'd30 && more_q != '0;
         if (word_end && more_q == '0) state_d = StCheck;
       end
@@ -104,14 +104,14 @@ module hbs_spi_regs (
       shift_q <= '0;
       crc_q   <= '1;
       bit_q   <= '0;
-      miso_o  <= 1'b0;
+      out_q   <= 1'b0;
     end else if (rise) begin
       state_q   <= state_d;
       shift_q   <= {shift_q[30:0], mosi};
       crc_q     <= crc_d;
       bit_q     <= header_end && state_d == StData ? '0 : bit_q + 1'b1;
       reg_req_o <= request;
-      miso_o    <= state_d == StCheck ? crc_d[15] : sending && shift_q[31];
+      out_q     <= state_d == StCheck ? crc_d[15] : sending && shift_q[31];
       if (header_end) begin
         reg_we_o   <= state_d == StData;
         step_q     <= opcode inside {OpRead, OpWrite};
@@ -121,6 +121,11 @@ module hbs_spi_regs (
         more_q <= more_q - 1'b1;
       end
     end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni || cs_nq[1]) miso_o <= 1'b0;
+    else if (!sck_q[1]) miso_o <= out_q;
   end
 
   assign reg_wdata_o = swap_bytes(shift_q);

@@ -25,7 +25,7 @@ impl RtlSpi {
         let irq = sim.pin("irq_o")?;
         sim.set(pins[1], true);
         sim.reset()?;
-        Ok(Self { sim, pins, irq, halves: (3, 3) })
+        Ok(Self { sim, pins, irq, halves: (4, 4) })
     }
 
     /// Lets cycles pass.
@@ -51,6 +51,7 @@ impl RtlSpi {
             let input = input << 1 | u8::from(self.sim.is(miso));
             self.sim.set(sck, true);
             self.run(self.halves.1);
+            assert_eq!(self.sim.is(miso), input & 1 == 1, "MISO changed while SCK was high");
             self.sim.set(sck, false);
             input
         })

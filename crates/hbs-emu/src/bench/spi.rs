@@ -10,10 +10,10 @@ use zeroize::Zeroizing;
 use super::Model;
 
 /// SCK runs as fast as the front end allows, and chip select rests for as long as one bit.
-const BIT_CYCLES: u64 = 6;
+const BIT_CYCLES: u64 = 8;
 const HEADER: usize = 3;
 
-/// An accelerator behind its SPI front end, with SCK at a sixth of its clock. Each register access
+/// An accelerator behind its SPI front end, with SCK at an eighth of its clock. Each register access
 /// falls in the same cycle as in the RTL.
 ///
 /// ```

@@ -22,7 +22,7 @@ pub enum Link {
     Dma,
     /// On the same chip, through the data window, at one access a cycle.
     Window,
-    /// Over SPI at a sixth of the accelerator's clock, with the interrupt wired.
+    /// Over SPI at an eighth of the accelerator's clock, with the interrupt wired.
     Spi,
 }
 

@@ -13,6 +13,7 @@ const POLL_CYCLES: u64 = 1000;
 /// The system's firmware must leave the accelerator alone meanwhile. Input goes through the data
 /// window, as the driver owns none of the system's RAM. probe-rs may repeat a read on a slow system
 /// bus; where that loses a word of output, the operation ends in [`Protocol`](crate::Error::Protocol).
+/// It does not clear a RISC-V system bus's error either: after one, reset the debug module.
 ///
 /// ```no_run
 /// use hbs_hal::transport::probe::{Probe, probe_rs};

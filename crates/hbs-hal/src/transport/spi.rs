@@ -68,7 +68,7 @@ pub enum Error<B, P = Infallible> {
     Check,
 }
 
-/// The accelerator behind its SPI front end. SCK may be a sixth of the accelerator's clock at most,
+/// The accelerator behind its SPI front end. SCK may be an eighth of the accelerator's clock at most,
 /// and the [`SpiDevice`] must keep chip select high for two of those cycles between transactions.
 ///
 /// ```

@@ -86,7 +86,7 @@ fn cost<T: Transport>(transport: T, len: usize, meter: impl Fn() -> u64) -> Resu
     hash().map_err(|error| anyhow!("hashing failed: {error:?}"))
 }
 
-/// Through probe-rs, with TCK at a sixth of the clock and a probe that takes no time.
+/// Through probe-rs, with TCK at an eighth of the clock and a probe that takes no time.
 #[cfg(feature = "probe")]
 fn over_jtag(machine: &Machine, len: usize) -> Result<u64> {
     use hbs_sim::jtag;
@@ -94,7 +94,7 @@ fn over_jtag(machine: &Machine, len: usize) -> Result<u64> {
     let cable = Default::default();
     let session = jtag::attach(machine.hardware.device()?, &cable)?;
     let probe = hbs_hal::transport::probe::Probe::new(session, jtag::BASE.into());
-    cost(probe, len, || 6 * cable.clocks.load(std::sync::atomic::Ordering::Relaxed))
+    cost(probe, len, || 8 * cable.clocks.load(std::sync::atomic::Ordering::Relaxed))
 }
 
 /// No kernel runs here, so these are counts and not cycles.
@@ -116,7 +116,7 @@ fn over_uio(machine: &Machine) -> Result<[(&'static str, Line); 3]> {
     ])
 }
 
-/// On the emulator, with SCK at a sixth of the clock and a host that takes no time.
+/// On the emulator, with SCK at an eighth of the clock and a host that takes no time.
 fn over_spi(machine: &Machine, len: usize) -> Result<u64> {
     let mut port = SpiPort::new(machine.hardware.device()?);
     // Waits out the wipe after reset.

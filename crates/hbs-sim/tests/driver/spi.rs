@@ -112,7 +112,7 @@ fn rtl_suite() {
 #[test]
 #[cfg(feature = "rtl")]
 fn rtl_takes_slow_and_lopsided_clocks() {
-    for halves in [(2, 4), (4, 2), (7, 5)] {
+    for halves in [(4, 9), (4, 2), (7, 5)] {
         let mut fpga = simulated();
         fpga.halves = halves;
         SIGNED[0].verify(&mut Accelerator::new(Spi::new(fpga)).unwrap()).unwrap();
