@@ -1,20 +1,21 @@
-//! The driver against a device that answers nonsense. It must not panic or hang. Against an
-//! emulator with a few wrong answers, it must also accept no forgery and release no index twice.
-#![no_main]
+//! The driver against two kinds of device. Each has its own target, since the emulator behind the
+//! second is far slower and would take all the time.
 
 use std::sync::LazyLock;
 
 use hbs_core::sign::VolatileStore;
 use hbs_core::{HashEngine, HashFn, SignatureInfo, SoftEngine};
 use hbs_emu::{Emulator, Hardware};
-use hbs_fuzz::{MESSAGE, QUICK, SAMPLES, sow};
 use hbs_hal::{Accelerator, KeySource, OnChipSigner, Transport, regs};
 use hbs_testkit::secret;
+
+use crate::{MESSAGE, QUICK, SAMPLES};
 
 /// Fewer than a root has words: a device that may say anything can also say the right root.
 const MAX_LIES: usize = 5;
 
-enum Device<'a> {
+/// What the driver talks to.
+pub enum Device<'a> {
     /// Answers with the input's words, and fails when they run out.
     Mad(&'a [u8]),
     /// Answers truly, but for lies: a register, which of its reads, and the bits to flip.
@@ -67,7 +68,8 @@ impl Transport for Device<'_> {
     }
 }
 
-fn liar(input: &[u8]) -> Device<'_> {
+/// An emulator whose lies the input chooses.
+pub fn liar(input: &[u8]) -> Device<'_> {
     const READ: [u16; 4] = [regs::STATUS, regs::DATA_OUT, regs::INDEX, regs::CAPS];
     let lie = |&[register, low, high, ref bits @ ..]: &[u8; 7]| {
         (
@@ -105,18 +107,18 @@ fn hash(driver: &mut Accelerator<Device>) -> Option<()> {
     driver.finish(&mut stream, &mut [0; 32]).ok()
 }
 
-fn seeds() -> impl Iterator<Item = Vec<u8>> {
+/// An input for each job.
+pub fn seeds() -> impl Iterator<Item = Vec<u8>> {
     LazyLock::force(&SAMPLES);
     let idle = [0x03ff_ffff_u32, 0, 0x0002_0001, 0x0082_0002].map(u32::to_le_bytes).concat();
-    (0..12).map(move |job| [&[job], &idle[..], &[0; 64]].concat())
+    (0..6).map(move |job| [&[job], &idle[..], &[0; 64]].concat())
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
-    let Some((job, input)) = input.split_first() else { return };
-    let is_liar = job % 2 == 1;
-    let device = if is_liar { liar(input) } else { Device::Mad(input) };
+/// Gives the driver one of six jobs.
+pub fn run(job: u8, device: Device) {
+    let is_liar = matches!(device, Device::Liar { .. });
     let Ok(mut driver) = Accelerator::new(device) else { return };
-    match usize::from(job / 2 % 6) {
+    match usize::from(job % 6) {
         4 => drop(hash(&mut driver)),
         5 => sign_on_chip(&mut driver, is_liar),
         sample => {
@@ -125,4 +127,4 @@ libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
             assert!(!is_liar || verdict.is_err());
         }
     }
-});
+}

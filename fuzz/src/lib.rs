@@ -1,5 +1,6 @@
 //! What the fuzz targets share.
 
+pub mod driver;
 /// The command's own readers; it is a binary, so they cannot be imported.
 #[path = "../../crates/hbs-tool/src/image/firmware/mod.rs"]
 pub mod firmware;
