@@ -67,6 +67,11 @@ pub struct HardwareArgs {
 }
 
 impl HardwareArgs {
+    /// The file that `--config` names.
+    pub fn config(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+
     /// The configuration that the flags name, checked.
     pub fn resolve(&self) -> Result<Hardware, ConfigError> {
         let mut hardware = match (self.preset, &self.config, self.cores) {

@@ -42,8 +42,9 @@ pub enum Refusal {
     /// A released signature has an index that the file counts as unused.
     #[error(
         "it is an older copy, rolled back or restored: it offers index {next}, but a released \
-         signature has index {released}. Use the newest copy; if that is lost, run \
-         `hbs key advance` on this one"
+         signature has index {released}. Use the newest copy; if that is lost, and no part was \
+         split off since this copy was made, run `hbs key advance --to {}` on this one",
+        .released + 1
     )]
     NotPast {
         /// The file's next index.
@@ -90,6 +91,18 @@ pub enum Error {
     /// The message could not be read to its end. Nothing was signed.
     #[error("cannot read the message")]
     Message(#[source] io::Error),
+    /// A split failed after the source had shrunk.
+    #[error(
+        "the key has given up its indices {} to {}, and they are lost unless the new file exists; \
+         do not restore an older copy",
+        .indices.start, .indices.end - 1
+    )]
+    SplitCut {
+        /// What was to be moved.
+        indices: Range<u64>,
+        /// The cause.
+        source: Box<Error>,
+    },
     /// A new file's name is taken.
     #[error("{0} already exists, and is never overwritten; choose another name")]
     Exists(PathBuf),
@@ -124,10 +137,10 @@ pub enum Error {
         /// What is wrong.
         why: &'static str,
     },
-    /// A key file is from a later release.
+    /// A key file or a witness is from a later release.
     #[error("{path} has format version {version}, which this release cannot read; upgrade")]
     Version {
-        /// The key file.
+        /// The file.
         path: PathBuf,
         /// Its version.
         version: u8,
@@ -148,8 +161,8 @@ pub enum Error {
     Witness(#[source] Box<Error>),
     /// The witness is damaged.
     #[error(
-        "the witness {0} is damaged or from a later release; make sure that the key file is the \
-         newest copy, and then delete the witness"
+        "the witness {0} is damaged; make sure that the key file is the newest copy, and then \
+         delete the witness"
     )]
     WitnessDamaged(PathBuf),
     /// The seed is encrypted, and no passphrase was given.

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Error, Result, bail, ensure};
 use hbs_core::engine::{Chains, Node, Preamble, Proof, Subtree, Tree, Tweak};
 use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, Source, TreeParams, VerifyError};
 use hbs_simd::SimdEngine;
@@ -40,6 +40,23 @@ impl EngineArgs {
                 None => bail!("there is no engine `{other}`; choose auto, soft, emu, uio or probe"),
             },
         })
+    }
+
+    /// An engine that may be given a key's seed.
+    pub fn open_for_secrets(&self) -> Result<Engine> {
+        let engine = self.open()?;
+        if let Engine::Accelerator(accelerator) = &engine {
+            ensure!(
+                accelerator.capabilities().signer,
+                "this accelerator was built to verify only, and takes no seed; choose another engine"
+            );
+            ensure!(
+                accelerator.takes_secrets(),
+                "the seed would cross wires outside the chip; give --allow-secrets-off-chip, or \
+                 choose another engine"
+            );
+        }
+        Ok(engine)
     }
 }
 

@@ -11,8 +11,8 @@ use crate::engine::EngineArgs;
 use crate::inspect::Facts;
 use crate::output::{self, Output};
 use crate::passphrase::{self, PassphraseArgs};
-use crate::public_key;
 use crate::signer::custody;
+use crate::{public_key, units};
 
 #[derive(clap::Args)]
 pub struct KeygenArgs {
@@ -49,7 +49,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME.key")]
         key: PathBuf,
         /// How many to move, from the top of its range
-        #[arg(long, value_name = "N")]
+        #[arg(long, value_name = "N", value_parser = units::count)]
         count: u64,
         /// Write OTHER.key, which may not exist
         #[arg(long, value_name = "OTHER")]
@@ -60,8 +60,8 @@ pub enum Command {
         /// The key
         #[arg(long, value_name = "NAME.key")]
         key: PathBuf,
-        /// Skip at least this many indices
-        #[arg(long, value_name = "N", conflicts_with = "to")]
+        /// Skip this many indices beyond those that the witness knows
+        #[arg(long, value_name = "N", conflicts_with = "to", value_parser = units::count)]
         count: Option<u64>,
         /// Skip at least the indices below this one
         #[arg(long, value_name = "INDEX")]
@@ -131,7 +131,7 @@ impl NewKeyArgs {
 
 impl KeygenArgs {
     pub fn run(self, out: &Output) -> Result<()> {
-        let (mut engine, new) = (self.new.engine.open()?, self.new.new_key()?);
+        let (mut engine, new) = (self.new.engine.open_for_secrets()?, self.new.new_key()?);
         let key = custody()?.generate(self.params, &new, &mut engine)?;
         engine.report_cycles();
         let encrypted = if key.encrypted { ", encrypted" } else { "" };
@@ -154,8 +154,10 @@ impl Command {
             }
             Self::Advance { key, count, to } => {
                 let mut file = custody()?.open(&key)?;
-                let next = file.info().next_index;
-                file.advance(to.unwrap_or(next.saturating_add(count.unwrap_or(0))))?;
+                match to {
+                    Some(index) => file.advance(index)?,
+                    None => file.skip(count.unwrap_or(0))?,
+                }
                 report(out, &key, &file.info())
             }
             Self::Import { file, public, new } => import(&file, public, &new, out),
@@ -183,7 +185,7 @@ fn import(file: &Path, public: Option<PathBuf>, args: &NewKeyArgs, out: &Output)
     let keys = public.as_ref().map(|path| public_key::readings(path, None)).transpose()?;
     let foreign = ForeignKey::read(file, &keys.unwrap_or_default())?;
 
-    let (mut engine, mut new) = (args.engine.open()?, args.new_key()?);
+    let (mut engine, mut new) = (args.engine.open_for_secrets()?, args.new_key()?);
     // Importing NAME.prv as NAME keeps the NAME.pub that it was checked against.
     let real = |path: &PathBuf| path.canonicalize().ok();
     let checked = public.as_ref().and_then(real);

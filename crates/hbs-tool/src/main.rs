@@ -1,5 +1,6 @@
 //! The `hbs` command: arguments, files and output. The cryptography is in the libraries.
 
+mod destination;
 mod emu;
 mod engine;
 mod hardware;

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -44,6 +45,12 @@ impl Output {
             let _ = self.result("", json!({ "error": format!("{error:#}"), "status": status }));
         }
     }
+}
+
+/// A file's name for a verdict, with its control characters escaped so that it cannot add a line.
+pub fn one_line(path: &Path) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    path.to_string_lossy().chars().map(escape).collect()
 }
 
 /// Writes a line to standard error. A closed standard error does not stop the command.

@@ -33,6 +33,7 @@ enum SchemeArg {
     #[value(alias = "hss")]
     Lms,
     /// XMSS and XMSS^MT
+    #[value(alias = "xmssmt")]
     Xmss,
 }
 

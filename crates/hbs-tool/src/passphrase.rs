@@ -15,7 +15,7 @@ const MAX_LEN: usize = 4096;
 pub struct PassphraseArgs {
     /// Take the key's passphrase from this file's first line, not from HBS_PASSPHRASE or a prompt
     #[arg(long, value_name = "FILE")]
-    passphrase_file: Option<PathBuf>,
+    pub passphrase_file: Option<PathBuf>,
 }
 
 impl PassphraseArgs {

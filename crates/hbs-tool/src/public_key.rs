@@ -96,7 +96,7 @@ impl Args {
         let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         ensure!(
             is_word && name.starts_with(|c: char| !c.is_numeric()),
-            "`{name}` is no identifier"
+            "--name `{name}` is no identifier; use letters, digits and `_`, and no digit first"
         );
         let key = read(&self.key, self.scheme)?;
         let (raw, title) =

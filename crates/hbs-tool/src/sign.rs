@@ -1,6 +1,5 @@
 //! `hbs sign`.
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
@@ -8,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use hbs_keys::OutputFile;
 use serde_json::json;
 
+use crate::destination::{Destinations, is_standard_output};
 use crate::input;
 use crate::output::Output;
-use crate::signer::{self, KeyArgs};
+use crate::signer::{self, KeyArgs, Signer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,15 +34,18 @@ impl Args {
         }
         let (mut lines, mut signed) = (Vec::new(), Vec::new());
         for (file, target) in self.files.iter().zip(&targets) {
-            let signature = signer
-                .sign(input::open(file)?)
-                .with_context(|| format!("signing {}", file.display()))?;
-            let (index, name) = (signer.info().next_index - 1, self.target_of(file));
-            let written = match target {
-                Some(target) => target.commit(&signature).map_err(Into::into),
-                None => out.bytes(&signature),
-            };
-            written.with_context(|| signer::lost(index))?;
+            let index =
+                sign(&mut signer, file, target.as_ref(), out).map_err(|error| {
+                    match self.files.len() {
+                    1 => error,
+                    all => error.context(format!(
+                        "only the first {} of {all} files are signed, and the indices reserved for \
+                         the others are skipped; sign those again",
+                        signed.len()
+                    )),
+                }
+                })?;
+            let name = self.target_of(file);
             lines.push(format!("{}: index {index}", name.display()));
             let (file, name) = (file.to_string_lossy(), name.to_string_lossy());
             signed.push(json!({ "file": file, "signature": name, "index": index }));
@@ -77,11 +80,10 @@ impl Args {
             ensure!(!piped, "standard input can only be signed on its own");
         }
         self.files.iter().try_for_each(|file| input::check(file))?;
-        let mut taken: HashSet<_> =
-            self.files.iter().filter_map(|f| f.canonicalize().ok()).collect();
+        let mut destinations = Destinations::sparing(self.files.iter().chain(&self.key.files()));
         let check = |file: &PathBuf| {
             let name = self.target_of(file);
-            if input::is_standard(&name) || name == Path::new("/dev/stdout") {
+            if is_standard_output(&name) {
                 let free = !out.is_json() && !io::stdout().is_terminal();
                 ensure!(
                     free,
@@ -89,14 +91,21 @@ impl Args {
                 );
                 return Ok(None);
             }
-            let target = OutputFile::check(&name)?;
-            ensure!(
-                taken.insert(target.path().to_owned()),
-                "{} would overwrite a file that is being signed, or another's signature",
-                name.display()
-            );
-            Ok(Some(target))
+            destinations.claim(&name).map(Some)
         };
         self.files.iter().map(check).collect()
     }
+}
+
+/// Signs one file, and returns the index.
+fn sign(signer: &mut Signer, file: &Path, to: Option<&OutputFile>, out: &Output) -> Result<u64> {
+    let signature =
+        signer.sign(input::open(file)?).with_context(|| format!("signing {}", file.display()))?;
+    let index = signer.info().next_index - 1;
+    let written = match to {
+        Some(target) => target.commit(&signature).map_err(Into::into),
+        None => out.bytes(&signature),
+    };
+    written.with_context(|| signer::lost(index))?;
+    Ok(index)
 }

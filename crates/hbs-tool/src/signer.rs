@@ -36,9 +36,15 @@ pub struct KeyArgs {
 }
 
 impl KeyArgs {
+    /// The files that belong to the key, and that no look at their content tells from others.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let cache = self.key.canonicalize().ok().map(|key| key.with_added_extension("cache"));
+        cache.into_iter().chain(self.passphrase.passphrase_file.clone()).collect()
+    }
+
     /// Locks the key, and checks that it may sign. Nothing is spent.
     pub fn open(&self) -> Result<Signer> {
-        let mut engine = self.engine.open()?;
+        let mut engine = self.engine.open_for_secrets()?;
         let passphrase = self.passphrase.of_key(&self.key)?;
         let mut file = custody()?.open(&self.key)?;
         if let Some(after) = &self.after {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::engine::EngineArgs;
 use crate::input;
-use crate::output::Output;
+use crate::output::{Output, one_line};
 use crate::public_key::{self, SchemeArg};
 use crate::status::Rejected;
 
@@ -48,7 +48,7 @@ impl Args {
         let verdict = hbs_keys::verify(&mut engine, key, message, &signature);
         engine.report_cycles();
 
-        let (file, cycles) = (self.file.display(), engine.cycles());
+        let (file, cycles) = (one_line(&self.file), engine.cycles());
         match verdict {
             Ok(()) => {
                 let index = claim_for(key).map(|claim| claim.index);

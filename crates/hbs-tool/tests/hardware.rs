@@ -56,7 +56,7 @@ fn files_are_signed_and_verified_on_the_emulator() {
     site.says("verify --pub k.pub m --engine emu:8x7", 1, "");
 
     let before = site.remaining("k.key");
-    site.says("sign --key k.key m --engine emu:verifier", 2, "seed");
+    site.says("sign --key k.key m --engine emu:verifier", 2, "verify only");
     assert_eq!(site.remaining("k.key"), before);
 }
 

@@ -131,7 +131,8 @@ fn bad_questions_are_refused_and_no_key_is_overwritten() {
         ("XMSS-SHA2_10_512", "no hash core serves"),
         ("5/4 --out k.key", "signing key"),
         ("5/4 --report k.key", "signing key"),
-        ("5/4 --out a --report ./a", "a file each"),
+        ("5/4 --out a --report ./a", "would overwrite"),
+        ("5/4 --out -", "name a file"),
         ("5/4 --report absent/a.html", "absent"),
     ] {
         site.says(&format!("size --params {flags}"), 2, cause);

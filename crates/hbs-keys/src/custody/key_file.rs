@@ -48,7 +48,7 @@ impl Custody {
         if !witness.exists() {
             self.notice(Notice::NoWitness(witness.path().to_owned()));
         }
-        if disk::resolve(&self.folder)? == disk::folder_of(&path) {
+        if disk::resolve(&self.folder)?.starts_with(disk::folder_of(&path)) {
             self.notice(Notice::WitnessBesideKey(self.folder.clone()));
         }
         if disk::stat(&path)?.exposed {
@@ -88,7 +88,8 @@ impl KeyFile {
         let (range, next) = (self.record.info().range, self.record.state.next());
         let Some(released) = index.filter(|index| range.contains(index)) else { return Ok(false) };
         if released >= next {
-            // So that `advance` knows how far to go.
+            // Unless the key was split since this copy, all below is spent too. Barring too many
+            // indices is the lesser harm, and `advance` then knows how far to go.
             self.witness.learn_spent(range.start..released + 1);
             self.witness.save()?;
             return Err(self.refused(Refusal::NotPast { next, released }));
@@ -130,6 +131,12 @@ impl KeyFile {
         self.save(record)
     }
 
+    /// Gives up all that the witness knows to be spent or moved, and `count` indices beyond that, as
+    /// [`advance`](Self::advance) does.
+    pub fn skip(&mut self, count: u64) -> Result<()> {
+        self.advance(self.witness.first_free(&self.record).start.saturating_add(count))
+    }
+
     /// Moves the top `count` unused indices to a new key file at `to`, under the same passphrase.
     ///
     /// This file shrinks first, so a crash halfway may lose those indices and never doubles them.
@@ -143,8 +150,14 @@ impl KeyFile {
         kept.state.truncate(start);
         (moved.state, moved.origin) = (State::new(start..end), start..end);
         moved.generation += 1;
-        self.save(kept)?;
-        staged.fill(&moved.encode())?.create_new()?;
+        let bytes = moved.encode();
+        // A full or failing disk shows itself here, while that still costs nothing.
+        Staged::new(to, Access::Owner)?.fill(&vec![0; bytes.len()])?;
+        let done = self.save(kept).and_then(|()| staged.fill(&bytes)?.create_new());
+        done.map_err(|source| match self.record.state.end() == end {
+            true => source,
+            false => Error::SplitCut { indices: start..end, source: Box::new(source) },
+        })?;
 
         // Without a cache the new file would first have to build its top tree.
         let length = record::traversal(&moved.params, moved.cache_levels)?.cache_len(&moved.params);

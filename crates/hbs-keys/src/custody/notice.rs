@@ -13,7 +13,7 @@ pub enum Notice {
     Waiting(PathBuf),
     /// The witness at this path did not exist, so an older copy of the key would go unnoticed.
     NoWitness(PathBuf),
-    /// The witness lies in the key's own folder, so restoring that would roll both back.
+    /// The witness lies in or below the key's own folder, so restoring that would roll both back.
     WitnessBesideKey(PathBuf),
     /// Other users can read this key file.
     Exposed(PathBuf),
@@ -39,8 +39,8 @@ impl fmt::Display for Notice {
             ),
             Self::WitnessBesideKey(folder) => write!(
                 f,
-                "the witness is in the key's own folder, {}, and would be restored along with it; \
-                 set HBS_STATE_DIR to another place",
+                "the witness, in {}, is within the key's own folder and would be restored along \
+                 with it; move the key, or set HBS_STATE_DIR to another place",
                 folder.display()
             ),
             Self::Exposed(key) => {

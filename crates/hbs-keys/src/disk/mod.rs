@@ -8,6 +8,8 @@ use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+#[cfg(target_vendor = "apple")]
+use rustix::io::Errno;
 use zeroize::Zeroizing;
 
 pub(crate) use self::staged::Staged;
@@ -103,10 +105,24 @@ pub(crate) fn create_folder(folder: &Path) -> Result<()> {
     sync_folder(parent)
 }
 
+/// Waits until the file is on the disk.
+fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // There that is `F_FULLFSYNC`, which network file systems lack.
+        #[cfg(target_vendor = "apple")]
+        Err(error)
+            if matches!(Errno::from_io_error(&error), Some(Errno::NOTSUP | Errno::NOTTY)) =>
+        {
+            Ok(rustix::fs::fsync(file)?)
+        }
+        other => other,
+    }
+}
+
 /// Waits until the folder's entries are on the disk. Windows and some network file systems have no
 /// such call.
 fn sync_folder(folder: &Path) -> Result<()> {
-    step("sync", folder, || match cfg!(unix).then(|| File::open(folder)?.sync_all()) {
+    step("sync", folder, || match cfg!(unix).then(|| sync(&File::open(folder)?)) {
         Some(Err(error)) if error.kind() != ErrorKind::InvalidInput => Err(error),
         _ => Ok(()),
     })

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Access, fault, folder_of, remove_staged, step, sync_folder};
+use super::{Access, fault, folder_of, remove_staged, step, sync, sync_folder};
 use crate::{Error, Result};
 
 /// The next content of a path. Dropped or killed before it is published, it changes nothing.
@@ -50,7 +50,7 @@ impl Staged {
     pub fn fill(self, bytes: &[u8]) -> Result<Self> {
         let written = fault::writer(&self.file, &self.path).write_all(bytes);
         written.map_err(Error::io("write", &self.path))?;
-        step("sync", &self.path, || self.file.sync_all())?;
+        step("sync", &self.path, || sync(&self.file))?;
         Ok(self)
     }
 
@@ -69,7 +69,7 @@ impl Staged {
     fn sync_name(&self) -> Result<()> {
         if cfg!(windows) {
             // There a folder cannot be synced, and flushing the file commits its rename.
-            step("sync", &self.path, || self.file.sync_all())?;
+            step("sync", &self.path, || sync(&self.file))?;
         }
         sync_folder(folder_of(&self.path))
     }

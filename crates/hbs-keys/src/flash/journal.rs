@@ -54,7 +54,10 @@ type Result<T, F> =
 impl<F: NorFlash> Journal<F> {
     const WORD: usize = {
         let word = if F::READ_SIZE > F::WRITE_SIZE { F::READ_SIZE } else { F::WRITE_SIZE };
-        assert!(word % F::READ_SIZE == 0 && word % F::WRITE_SIZE == 0 && word <= MAX_WORD);
+        assert!(
+            word % F::READ_SIZE == 0 && word % F::WRITE_SIZE == 0 && word <= MAX_WORD,
+            "one of the flash's units of reading and writing must divide the other, and neither exceed 256 bytes"
+        );
         // With at least 32 cells to a mark, a few that decay do not make it look erased.
         word.next_multiple_of(4)
     };

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-const HEADER: &str = "hbs witness 1";
+const MAGIC: &str = "hbs witness ";
+const VERSION: u8 = 1;
 
 /// What became of an index. A later fate compares as greater, and an index only moves to a later
 /// one, so facts can be added in any order and any number of times.
@@ -72,7 +73,7 @@ impl Ledger {
 
     /// The text of a witness file. `key` is the public key's fingerprint.
     pub fn encode(&self, key: &str) -> String {
-        let mut text = format!("{HEADER}\nkey {key}\n");
+        let mut text = format!("{MAGIC}{VERSION}\nkey {key}\n");
         for (Range { start, end }, fate) in &self.0 {
             match fate {
                 Fate::Spent => writeln!(text, "spent {start} {end}"),
@@ -80,8 +81,16 @@ impl Ledger {
             }
             .expect("a string takes any text");
         }
-        let check = hex::encode(Sha256::digest(&text));
-        text + "sha256 " + &check + "\n"
+        let check = check_line(&text);
+        text + &check
+    }
+
+    /// The version of an intact witness that is not ours. All versions share the first and last line.
+    pub fn other_version(bytes: &[u8]) -> Option<u8> {
+        let text = str::from_utf8(bytes).ok()?;
+        let (body, check) = text.split_at(text.rfind("sha256 ")?);
+        let version = body.lines().next()?.strip_prefix(MAGIC)?.parse().ok()?;
+        (version != VERSION && check == check_line(body)).then_some(version)
     }
 
     /// Accepts only what `encode` writes for this key, which also checks the checksum.
@@ -102,6 +111,10 @@ impl Ledger {
         }
         Some(Self(entries)).filter(|ledger| ledger.encode(key) == text)
     }
+}
+
+fn check_line(body: &str) -> String {
+    format!("sha256 {}\n", hex::encode(Sha256::digest(body)))
 }
 
 #[cfg(test)]
@@ -151,6 +164,12 @@ mod tests {
             flipped[at] ^= 1;
             assert_eq!(Ledger::decode(&flipped, "ab"), None);
             assert_eq!(Ledger::decode(&text[..at], "ab"), None);
+            assert_eq!(Ledger::other_version(&flipped), None);
         }
+        let later = "hbs witness 2\nanything\n";
+        assert_eq!(
+            Ledger::other_version((later.to_owned() + &check_line(later)).as_bytes()),
+            Some(2)
+        );
     }
 }

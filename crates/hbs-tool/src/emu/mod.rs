@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use hbs_emu::MeasureArgs;
 use hbs_emu::bench::Model;
 use hbs_emu::measure::{Progress, Report, measure};
-use hbs_keys::OutputFile;
 use trace::{Traced, Waveform};
 
+use crate::destination::Destinations;
 use crate::output::{self, Output};
 
 /// Taller trees take the emulator minutes.
@@ -34,8 +34,8 @@ impl Args {
         let report = match &self.trace {
             None => self.count(device)?,
             Some(name) => {
-                let (target, unwritten) =
-                    (OutputFile::check(name)?, || format!("cannot write {}", name.display()));
+                let target = Destinations::sparing(self.measure.hardware.config()).claim(name)?;
+                let unwritten = || format!("cannot write {}", name.display());
                 // It is created at the first command, so a refused set leaves an older trace alone.
                 let create = || File::create(target.path()).map(BufWriter::new);
                 let mut waveform = Waveform::new(hardware.cores, create, trace::MAX_BYTES);

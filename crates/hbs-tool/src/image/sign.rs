@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hbs_boot::{Floor, Trust, TrustedKey};
 use hbs_core::{AnySet, PublicKey, SoftEngine};
-use hbs_keys::OutputFile;
 use serde_json::json;
 
 use super::firmware::ihex;
 use super::prepare::{Options, Prepared};
 use super::{lms_tlv, number};
+use crate::destination::Destinations;
 use crate::input;
 use crate::output::Output;
 use crate::public_key::{self, SchemeArg};
@@ -84,19 +84,10 @@ enum Format {
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
-        ensure!(
-            !input::is_standard(&self.out),
-            "an image cannot go to standard output; name a file"
-        );
         let mut prepared = self.image.prepare()?;
+        let target = Destinations::sparing(self.inputs(&prepared)).claim(&self.out)?;
         let digest = prepared.image.digest();
         if self.digest_only {
-            let target = OutputFile::check(&self.out)?;
-            let firmware = self.image.firmware.canonicalize().ok();
-            ensure!(
-                firmware.as_deref() != Some(target.path()),
-                "--out would overwrite the firmware"
-            );
             target.commit(&digest)?;
             let digest = hex::encode(digest);
             return out
@@ -110,7 +101,7 @@ impl Args {
                 let signature = input::signature(signature)?;
                 check_new_signer(&prepared, &public)?;
                 let file = self.finish(&mut prepared, &public, &signature, hex_address)?;
-                OutputFile::check(&self.out)?.commit(&file)?;
+                target.commit(&file)?;
                 (prepared.image.as_bytes().len(), None)
             }
             (_, _, Some(key)) => {
@@ -122,7 +113,6 @@ impl Args {
                      or a larger W",
                 )?;
                 check_fit(&prepared, len, hex_address)?;
-                let target = OutputFile::check(&self.out)?;
                 let signature = signer.sign(&digest[..])?;
                 let (index, remaining) = (signer.info().next_index - 1, signer.info().remaining());
                 self.finish(&mut prepared, &public, &signature, hex_address)
@@ -134,20 +124,26 @@ impl Args {
             _ => bail!("give --key, or --signature with --pub, or --digest-only"),
         };
 
+        prepared.warn_of_swap_status();
         let (version, digest) = (prepared.image.header().version.to_string(), hex::encode(digest));
         let (name, (index, remaining)) = (self.out.to_string_lossy(), spent.unzip());
         let mut text = format!("{name}: version {version}, {size} bytes, digest {digest}");
-        text.extend(spent.map(|(index, remaining)| {
-            format!(
-                "
-index {index}, {remaining} remaining"
-            )
-        }));
+        text.extend(
+            spent.map(|(index, remaining)| format!("\nindex {index}, {remaining} remaining")),
+        );
         let value = json!({
             "out": name, "version": version, "size": size, "digest": digest,
             "index": index, "remaining": remaining,
         });
         out.result(text, value)
+    }
+
+    /// The files that the output may not replace. An image can be given a signature in place.
+    fn inputs(&self, prepared: &Prepared) -> Vec<PathBuf> {
+        let is_kept = self.digest_only || !prepared.was_image;
+        let firmware = is_kept.then(|| self.image.firmware.clone());
+        let of_key = self.key.0.iter().flat_map(KeyArgs::files);
+        of_key.chain(firmware).chain(self.signature.clone()).collect()
     }
 
     /// The address of the output, if that is to be HEX.

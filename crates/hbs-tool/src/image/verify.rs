@@ -11,7 +11,7 @@ use serde_json::json;
 use super::firmware::DEFAULT_MAX_GAP;
 use super::{lms_tlv, number, read_firmware};
 use crate::engine::EngineArgs;
-use crate::output::Output;
+use crate::output::{Output, one_line};
 use crate::public_key::{self, SchemeArg};
 use crate::status::Rejected;
 
@@ -82,15 +82,16 @@ impl Args {
         let key = readings[image.key()].0.to_string_lossy();
         out.result(
             format!(
-                "{}: authentic, version {version}, security counter {counter}, signed by {key}",
-                self.image.display()
+                "{}: authentic, version {version}, security counter {counter}, signed by {}",
+                one_line(&self.image),
+                one_line(readings[image.key()].0)
             ),
             json!({
                 "valid": true,
                 "version": version,
                 "security_counter": counter,
                 "digest": hex::encode(image.digest()),
-                "key": key,
+                "key_file": key,
                 "cycles": engine.cycles(),
             }),
         )

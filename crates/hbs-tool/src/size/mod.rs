@@ -11,9 +11,9 @@ use std::str::FromStr;
 use anyhow::{Result, anyhow, ensure};
 use hbs_core::{Family, Params};
 use hbs_emu::sizing::{Budget, Fpga, Link, Operation, Question};
-use hbs_keys::OutputFile;
 use study::Study;
 
+use crate::destination::Destinations;
 use crate::output::{self, Output};
 use crate::status::Rejected;
 use crate::units::{self, Bytes, Deadline, Hertz};
@@ -111,11 +111,10 @@ impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
         let clock = quantity("clock", &self.clock)?;
         let question = self.question(clock)?;
-        let check = |path: &Option<PathBuf>| path.as_deref().map(OutputFile::check).transpose();
-        let (config, report) = (check(&self.out)?, check(&self.report)?);
-        if let (Some(config), Some(report)) = (&config, &report) {
-            ensure!(config.path() != report.path(), "--out and --report need a file each");
-        }
+        let mut destinations = Destinations::default();
+        let mut claim =
+            |path: &Option<PathBuf>| path.as_ref().map(|path| destinations.claim(path)).transpose();
+        let (config, report) = (claim(&self.out)?, claim(&self.report)?);
 
         let sizes = question.sizes().len() as u64;
         let bar = output::progress(true, sizes, "sizes");

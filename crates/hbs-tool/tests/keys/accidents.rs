@@ -22,6 +22,15 @@ fn a_restored_key_is_refused_until_it_is_advanced() {
 }
 
 #[test]
+fn a_count_to_skip_comes_on_top_of_what_the_witness_knows() {
+    let site = Site::with_key("5/4");
+    site.copy("k.key", "backup");
+    site.ok("key advance --key k.key --to 6");
+    site.ok("key advance --key backup --count 3");
+    assert_eq!(site.sign("backup"), 9);
+}
+
+#[test]
 fn a_restored_key_of_several_levels_leaves_its_used_parent_leaf() {
     let site = Site::with_key("5/4,5/4");
     site.copy("k.key", "backup");
@@ -151,6 +160,9 @@ fn bad_inputs_and_outputs_cost_no_index() {
         ("m --out ./m", "would overwrite"),
         ("m m.sig", "would overwrite"),
         ("m ./m", "would overwrite"),
+        ("m --out k.key.cache", "would overwrite"),
+        ("m --passphrase-file m.sig", "would overwrite"),
+        ("m --out /dev/fd/1 --json", "into JSON"),
         ("m k.pub --out x", "--out takes one"),
         ("m --out - --json", "into JSON"),
         ("m --engine warp", "warp"),
@@ -159,6 +171,25 @@ fn bad_inputs_and_outputs_cost_no_index() {
     }
     site.says("sign --key k.pub m", 2, "not a signing key");
     assert_eq!(site.remaining("k.key"), 32);
+}
+
+#[test]
+fn any_name_of_standard_output_gets_the_signature_alone() {
+    let site = Site::with_key("5/4");
+    for end in ["- > m.sig", "/dev/fd/1 | cat > m.sig", "/dev/stdout > m.sig", "m.sig > m.sig"] {
+        expect(&mut site.shell(&format!("hbs sign --key k.key m --out {end}")), 0, "");
+        site.ok("verify --pub k.pub m");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_batch_that_fails_says_how_far_it_came() {
+    let site = Site::with_key("5/4");
+    // That file opens, and fails when it is read.
+    symlink("/proc/self/mem", site.path("bad")).unwrap();
+    site.says("sign --key k.key m bad k.pub", 2, "only the first 1 of 3 files are signed");
+    assert_eq!((site.index_of("m.sig"), site.remaining("k.key")), (0, 29));
 }
 
 #[test]
@@ -175,7 +206,9 @@ fn a_missing_witness_warns_once_and_an_unusable_one_refuses() {
     let mut beneath_a_file = site.hbs("sign --key k.key m");
     expect(beneath_a_file.env("HBS_STATE_DIR", "m/state"), 2, "without the witness");
     assert_eq!(site.remaining("k.key"), 30);
-    expect(site.hbs("sign --key k.key m").env("HBS_STATE_DIR", "."), 0, "key's own folder");
+    for folder in [".", "state/below"] {
+        expect(site.hbs("sign --key k.key m").env("HBS_STATE_DIR", folder), 0, "key's own folder");
+    }
 }
 
 #[test]
@@ -196,7 +229,7 @@ fn the_last_release_stands_in_for_the_witness() {
         site.copy("k.key", "stale");
         site.ok("sign --key k.key m --after m.sig");
         site.forget_witnesses();
-        site.says("sign --key stale m --after m.sig", 3, "a released signature has index 1");
+        site.says("sign --key stale m --after m.sig", 3, "advance --to 2");
         site.ok("key advance --key stale");
         site.ok("sign --key stale m --after m.sig");
         assert_eq!(site.index_of("m.sig"), resumes_at);

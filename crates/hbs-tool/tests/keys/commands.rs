@@ -155,6 +155,15 @@ fn a_files_name_and_text_never_become_code() {
 }
 
 #[test]
+fn a_files_name_adds_no_line_to_a_verdict() {
+    let site = Site::with_key("5/4");
+    site.sign("k.key");
+    site.copy("m", "a\nb");
+    let output = site.hbs("verify --pub k.pub --sig m.sig").arg("a\nb").output().unwrap();
+    assert_eq!(output.stdout, b"a\\nb: authentic\n");
+}
+
+#[test]
 fn bad_arguments_name_their_cause() {
     let site = Site::with_key("5/4");
     for (words, text) in [

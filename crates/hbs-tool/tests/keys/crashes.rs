@@ -69,8 +69,11 @@ fn signing_survives_a_fault_at_every_operation() {
 fn a_split_never_doubles_an_index() {
     at_every_operation(|run, _| {
         let site = Site::with_key("5/1");
-        let done = run(&site, "key split --key k.key --count 8 --out b").status.success();
-        let kept = site.remaining("k.key");
+        let output = run(&site, "key split --key k.key --count 8 --out b");
+        let (done, kept) = (output.status.success(), site.remaining("k.key"));
+        if output.status.code() == Some(2) {
+            assert_eq!(stderr(&output).contains("given up its indices 24 to 31"), kept == 24);
+        }
         let has_moved_key = ["b.key", ".b.key.tmp"]
             .iter()
             .any(|name| hbs_keys::KeyInfo::read(&site.path(name)).is_ok());

@@ -74,7 +74,7 @@ fn verification_says_no_with_status_1() {
     site.says("image verify --pub k.pub --lms-tlv 0xa0 good.bin", 1, "trusted key");
     site.says("image verify --pub k.pub app.hex", 1, "no MCUboot image");
     site.says("image verify --pub k.pub absent.bin", 2, "absent.bin");
-    assert_eq!(site.json("image verify --pub b.pub --pub k.pub good.bin")["key"], "k.pub");
+    assert_eq!(site.json("image verify --pub b.pub --pub k.pub good.bin")["key_file"], "k.pub");
 
     let good = site.read("good.bin");
     for at in [0, 12, 20, 0x200, 0x210, good.len() - 1] {
@@ -90,7 +90,7 @@ fn verification_says_no_with_status_1() {
         site.json(&format!("image verify --pub {key}.pub both.bin"));
     }
     site.write("raw", site.ok("pubkey b.pub --format raw").stdout);
-    assert_eq!(site.json("image verify --pub raw both.bin")["key"], "raw");
+    assert_eq!(site.json("image verify --pub raw both.bin")["key_file"], "raw");
 }
 
 #[test]
@@ -99,10 +99,18 @@ fn an_existing_image_keeps_its_fields_and_its_trailer() {
     let (image, slot) = (unsigned(), padded(unsigned(), 4096));
     let hashed = Image::parse(&image).unwrap().hashed_bytes().len();
     site.write("slot.bin", &slot);
-    site.json("image sign --key k.key --version 4.5.6 --out out.bin slot.bin");
-    let out = site.read("out.bin");
+    site.says("image sign --key k.key --version 4.5.6 --out slot.bin slot.bin", 0, "swaps");
+    let out = site.read("slot.bin");
     assert_eq!((&out[..hashed], &out[4000..]), (&image[..hashed], &slot[4000..]));
-    assert_eq!(site.json("image verify --pub k.pub out.bin")["security_counter"], 3);
+    assert_eq!(site.json("image verify --pub k.pub slot.bin")["security_counter"], 3);
+}
+
+#[test]
+fn an_image_names_the_slot_that_it_is_linked_for() {
+    let site = site_with_firmware();
+    site.ok("image sign --key k.key --version 1 --rom-fixed linked --out out.bin app.hex");
+    let header = *Image::parse(&site.read("out.bin")).unwrap().header();
+    assert_eq!((header.flags, header.load_address), (flag::ROM_FIXED, 0x0800_0000));
 }
 
 #[test]
@@ -156,6 +164,11 @@ fn a_refusal_names_its_cause_and_spends_no_index() {
         ("--version 1 --out absent/out.bin app.bin", "absent"),
         ("--version 1.2.3.4 --out out.bin app.bin", "MAJOR"),
         ("--version 1 --out - app.bin", "name a file"),
+        ("--version 1 --out /dev/stdout app.bin", "name a file"),
+        ("--version 1 --out ./app.bin app.bin", "would overwrite"),
+        ("--version 1 --out k.key.cache app.bin", "would overwrite"),
+        ("--version 1 --rom-fixed linked --out out.bin app.bin", "the slot's address"),
+        ("--rom-fixed 0x8000 --out out.bin image.bin", "--rom-fixed"),
         ("--out out.bin app.bin", "--version"),
         ("--out out.bin signed.bin", "already has a signature"),
         ("--out out.bin damaged.bin", "digest"),
