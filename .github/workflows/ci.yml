@@ -21,3 +21,10 @@ jobs:
         env:
           # The public vectors are not in the repository; its own known answers and the peers run.
           HBS_VECTORS: none
+
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo clippy --locked --package hbs-tool -- -D warnings

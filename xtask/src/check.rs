@@ -35,7 +35,7 @@ enum Area {
     Mcu,
     /// The RTL under Verilator.
     Hardware,
-    /// The public surface, each feature alone on the oldest Rust, macOS and Windows, packaging and licences.
+    /// The public surface, each feature alone on the oldest Rust, Windows, packaging and licences.
     Release,
 }
 

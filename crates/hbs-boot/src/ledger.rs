@@ -84,8 +84,9 @@ fn encode(floor: Floor) -> Record {
 fn decode(record: &Record) -> Option<Floor> {
     let word = |index: usize| u32::from_le_bytes(record.as_chunks().0[index]);
     // The spare word is not tested, so a record that uses it still holds the floor up.
-    let is_whole = word(0) == TAG && (0..4).all(|index| word(index) == !word(index + 4));
-    is_whole.then(|| Floor { counter: word(1), revoked: word(2) })
+    let (words, complements) = record.split_at(MAX_UNIT / 2);
+    let is_whole = words.iter().zip(complements).all(|(byte, complement)| *byte == !complement);
+    (is_whole && word(0) == TAG).then(|| Floor { counter: word(1), revoked: word(2) })
 }
 
 struct Page {

@@ -30,8 +30,8 @@ fn version_1_files_still_sign() {
 #[test]
 fn a_version_1_cache_and_witness_are_still_read() {
     let folder = TempDir::new().unwrap();
-    let (path, state) = (folder.path().join("k.key"), folder.path().join("state"));
-    fs::create_dir(&state).unwrap();
+    let witnesses = TempDir::new().unwrap();
+    let (path, state) = (folder.path().join("k.key"), witnesses.path());
     fs::write(&path, PLAIN).unwrap();
     fs::write(folder.path().join("k.key.cache"), include_bytes!("fixtures/version-1.key.cache"))
         .unwrap();

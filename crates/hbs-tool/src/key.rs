@@ -11,8 +11,8 @@ use crate::engine::EngineArgs;
 use crate::inspect::Facts;
 use crate::output::{self, Output};
 use crate::passphrase::{self, PassphraseArgs};
+use crate::public_key;
 use crate::signer::custody;
-use crate::{public_key, units};
 
 #[derive(clap::Args)]
 pub struct KeygenArgs {
@@ -49,7 +49,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME.key")]
         key: PathBuf,
         /// How many to move, from the top of its range
-        #[arg(long, value_name = "N", value_parser = units::count)]
+        #[arg(long, value_name = "N")]
         count: u64,
         /// Write OTHER.key, which may not exist
         #[arg(long, value_name = "OTHER")]
@@ -61,7 +61,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME.key")]
         key: PathBuf,
         /// Skip this many indices beyond those that the witness knows
-        #[arg(long, value_name = "N", conflicts_with = "to", value_parser = units::count)]
+        #[arg(long, value_name = "N", conflicts_with = "to")]
         count: Option<u64>,
         /// Skip at least the indices below this one
         #[arg(long, value_name = "INDEX")]

@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::shell::{self, Missing, Run};
 
+const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const MINIMUM_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 
 #[derive(clap::Subcommand)]
@@ -88,13 +89,11 @@ pub fn check() -> Result<()> {
                 .run()?;
         }
     }
-    // No test runs there, but the code for these systems compiles.
-    for target in ["aarch64-apple-darwin", "x86_64-pc-windows-msvc"] {
-        shell::cargo_for(target)?
-            .args(["clippy", "--quiet", "--package=hbs-tool", "--target", target])
-            .args(["--", "-D", "warnings"])
-            .run()?;
-    }
+    // No test runs on Windows, but its branches compile.
+    shell::cargo_for(WINDOWS)?
+        .args(["clippy", "--quiet", "--package=hbs-tool", "--target", WINDOWS])
+        .args(["--", "-D", "warnings"])
+        .run()?;
     api::compare(&packages)?;
     shell::cargo()
         .args(["package", "--quiet", "--no-verify", "--allow-dirty"])

@@ -154,9 +154,9 @@ impl KeyFile {
         // A full or failing disk shows itself here, while that still costs nothing.
         Staged::new(to, Access::Owner)?.fill(&vec![0; bytes.len()])?;
         let done = self.save(kept).and_then(|()| staged.fill(&bytes)?.create_new());
-        done.map_err(|source| match self.record.state.end() == end {
-            true => source,
-            false => Error::SplitCut { indices: start..end, source: Box::new(source) },
+        done.map_err(|source| match Record::read(&self.path) {
+            Ok(now) if now.state.end() == end => source,
+            _ => Error::SplitCut { indices: start..end, source: Box::new(source) },
         })?;
 
         // Without a cache the new file would first have to build its top tree.

@@ -34,6 +34,7 @@ impl LinkArgs {
         if self.allow_secrets_off_chip {
             accelerator.allow_secrets_off_chip();
         }
+        #[allow(irrefutable_let_patterns, reason = "the other links depend on the build")]
         if let Link::Emulator(emulator, start) = accelerator.transport_mut() {
             *start = emulator.cycle();
         }
