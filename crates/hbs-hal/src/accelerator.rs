@@ -89,7 +89,7 @@ pub struct Accelerator<T: Transport> {
     config: u32,
     secrets_allowed: bool,
     /// Whether the device may hold traces of a secret.
-    tainted: bool,
+    pub(crate) tainted: bool,
     /// Whether `SEED` or `PRF_KEY` may hold a secret.
     seeded: bool,
     /// Whether the device is known to be idle, acknowledged and configured.

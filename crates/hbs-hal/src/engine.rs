@@ -178,6 +178,10 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         self.admit_secrets().is_ok()
     }
 
+    fn expect_secrets(&mut self) {
+        self.tainted = true;
+    }
+
     #[inline(always)]
     fn begin(&mut self, hash: HashFn) -> Outcome<T, Stream> {
         match hash {

@@ -135,6 +135,10 @@ impl HashEngine for Engine {
         each!(self, |engine, _| engine.takes_secrets())
     }
 
+    fn expect_secrets(&mut self) {
+        each!(self, |engine, _| engine.expect_secrets())
+    }
+
     fn begin(&mut self, hash: HashFn) -> Result<Stream> {
         each!(self, |engine, wrap| Ok(wrap(engine.begin(hash)?)))
     }

@@ -52,6 +52,10 @@ pub trait HashEngine {
         true
     }
 
+    /// A signer is about to use the engine, and may put its seed into any call, a plain hash too.
+    /// An engine that wipes its hardware afterwards takes note.
+    fn expect_secrets(&mut self) {}
+
     /// Starts a hash.
     fn begin(&mut self, hash: HashFn) -> Result<Self::Stream, Self::Error>;
 
@@ -150,6 +154,10 @@ macro_rules! forward_hash_rung {
 
         fn takes_secrets(&$self) -> bool {
             $inner.takes_secrets()
+        }
+
+        fn expect_secrets(&mut $self) {
+            $inner.expect_secrets()
         }
 
         #[inline(always)]

@@ -87,6 +87,7 @@ impl<E: HashEngine, S: StateStore, B: AsRef<[u8]> + AsMut<[u8]>> SigningKey<E, S
             return Err(SignError::StoreInUse);
         }
         let params = secret.params();
+        engine.expect_secrets();
         for level in 0..params.levels() {
             cache.seek(&mut engine, &secret, level, 0).map_err(SignError::Engine)?;
         }
@@ -215,6 +216,7 @@ where
     pub fn prepare(&mut self) -> Result<(), Error<E, S>> {
         let params = *self.params();
         let mut rebuilt = None;
+        self.engine.expect_secrets();
         while self.remaining() > 0 {
             let Some(level) = self.conflict()? else { break };
             // The fault may lie in this build and not in the one that was signed.

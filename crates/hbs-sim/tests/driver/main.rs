@@ -14,3 +14,4 @@ mod spi;
 mod suite;
 #[cfg(target_os = "linux")]
 mod uio;
+mod wiping;
