@@ -139,9 +139,10 @@ impl Hardware {
 
     /// This configuration as a SystemVerilog package, which `--config` reads back.
     pub fn to_parameter_file(&self) -> String {
-        let more = [("CONFIG_VERSION", FILE_VERSION)];
+        // First, so that an older reader meets it before any parameter that it does not know.
+        let version = [("CONFIG_VERSION", FILE_VERSION)];
         let mut text = format!("// {self}\npackage hbs_config_pkg;\n");
-        for (name, value) in self.parameters().into_iter().chain(more) {
+        for (name, value) in version.into_iter().chain(self.parameters()) {
             let _ = writeln!(text, "  localparam int unsigned {name} = {value};");
         }
         text + "endpackage\n"
@@ -164,7 +165,9 @@ impl Hardware {
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let bad = |what: &str| ConfigError::File(format!("line {number}: {what}"));
             let code = line.split("//").next().unwrap_or_default().trim();
-            if matches!(code.split_whitespace().next(), None | Some("package" | "endpackage")) {
+            let opens = code.strip_prefix("package ").and_then(|rest| rest.split_once(';'));
+            let code = opens.map_or(code, |(_, rest)| rest.trim());
+            if matches!(code.split([' ', '\t', ':']).next(), Some("" | "endpackage")) {
                 continue;
             }
             let (name, value) = localparam(code)

@@ -9,6 +9,8 @@ fn a_version_1_file_is_read_and_written_again() {
     let hardware = Hardware::from_parameter_file(FIXTURE).unwrap();
     assert_eq!(format!("// {hardware}"), FIXTURE.lines().next().unwrap());
     assert_eq!(Hardware::from_parameter_file(&hardware.to_parameter_file()), Ok(hardware));
+    let joined = FIXTURE.replace("pkg;\n", "pkg;");
+    assert_eq!(Hardware::from_parameter_file(&joined), Ok(hardware));
     let from_windows = format!("\u{feff}{}", FIXTURE.replace('\n', "\r\n"));
     assert_eq!(Hardware::from_parameter_file(&from_windows), Ok(hardware));
 }
