@@ -28,17 +28,22 @@ pub enum Refusal {
     /// The witness has seen these indices spent.
     #[error(
         "it is an older copy, rolled back or restored: it offers index {}, but the indices up to {} \
-         are already spent. Use the newest copy; if that is lost, run `hbs key advance` on this one",
+         are already spent. Use the newest copy; if that is lost, run `hbs key advance` on this one, \
+         unless a split that this machine has not seen came after it",
         .0.start, .0.end - 1
     )]
     RolledBack(Range<u64>),
     /// The witness has seen these indices go to another file.
     #[error(
         "it is an older copy from before a split: its indices {} to {} were moved to another key \
-         file. Use the newest copy; if that is lost, run `hbs key advance` on this one",
+         file. Use the newest copy; if that is lost, run `hbs key advance` on this one, unless a \
+         split that this machine has not seen came after it",
         .0.start, .0.end - 1
     )]
     Moved(Range<u64>),
+    /// The witness bars every index that the file offers.
+    #[error("the witness has seen all its indices used up or moved; sign with another key file")]
+    AllBarred,
     /// A released signature has an index that the file counts as unused.
     #[error(
         "it is an older copy, rolled back or restored: it offers index {next}, but a released \

@@ -166,7 +166,7 @@ impl Command {
                 let new = match new_passphrase_file {
                     _ if remove => None,
                     Some(path) => Some(passphrase::from_file(&path)?),
-                    None => Some(passphrase::choose()?),
+                    None => Some(passphrase::choose("--new-passphrase-file")?),
                 };
                 let mut file = custody()?.open(&key)?;
                 file.change_passphrase(old.as_ref(), new.as_ref())?;

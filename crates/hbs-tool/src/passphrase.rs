@@ -10,6 +10,7 @@ use hbs_keys::{KeyInfo, Passphrase};
 use crate::input;
 
 const MAX_LEN: usize = 4096;
+const USUAL_WAYS: &str = "--passphrase-file or HBS_PASSPHRASE";
 
 #[derive(clap::Args)]
 pub struct PassphraseArgs {
@@ -25,14 +26,14 @@ impl PassphraseArgs {
         if !KeyInfo::read(input::key_file(path)?)?.encrypted {
             return Ok(None);
         }
-        let ask = || prompt(&format!("Passphrase of {}: ", path.display()));
+        let ask = || prompt(&format!("Passphrase of {}: ", path.display()), USUAL_WAYS);
         self.given()?.map_or_else(ask, Ok).map(Some)
     }
 
     /// The passphrase for a new key: one that was given, or else one from a prompt if `wanted`.
     pub fn for_new_key(&self, wanted: bool) -> Result<Option<Passphrase>> {
         match self.given()? {
-            None if wanted => choose().map(Some),
+            None if wanted => choose(USUAL_WAYS).map(Some),
             given => Ok(given),
         }
     }
@@ -62,18 +63,20 @@ pub fn from_file(path: &Path) -> Result<Passphrase> {
     Passphrase::new(line).with_context(|| format!("the first line of {name}"))
 }
 
-/// Asks for a new passphrase, twice.
-pub fn choose() -> Result<Passphrase> {
-    let first = prompt("New passphrase: ")?;
-    ensure!(first == prompt("The same again: ")?, "the passphrases differ; nothing was changed");
+/// Asks for a new passphrase, twice. `other_ways` are those of giving it with no terminal.
+pub fn choose(other_ways: &str) -> Result<Passphrase> {
+    let first = prompt("New passphrase: ", other_ways)?;
+    ensure!(
+        first == prompt("The same again: ", other_ways)?,
+        "the passphrases differ; nothing was changed"
+    );
     Ok(first)
 }
 
-fn prompt(question: &str) -> Result<Passphrase> {
+fn prompt(question: &str, other_ways: &str) -> Result<Passphrase> {
     ensure!(
         io::stdin().is_terminal() || io::stderr().is_terminal(),
-        "a passphrase is needed, and there is no terminal to ask at; give it in a file (see --help) \
-         or in HBS_PASSPHRASE"
+        "a passphrase is needed, and there is no terminal to ask at; use {other_ways}"
     );
     Ok(Passphrase::new(rpassword::prompt_password(question).context("cannot read the terminal")?)?)
 }

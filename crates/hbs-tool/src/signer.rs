@@ -36,10 +36,18 @@ pub struct KeyArgs {
 }
 
 impl KeyArgs {
-    /// The files that belong to the key, and that no look at their content tells from others.
+    /// The files that no output may replace, and that a look at their content would not spare.
     pub fn files(&self) -> Vec<PathBuf> {
         let cache = self.key.canonicalize().ok().map(|key| key.with_added_extension("cache"));
-        cache.into_iter().chain(self.passphrase.passphrase_file.clone()).collect()
+        let passphrase = self.passphrase.passphrase_file.clone();
+        [cache, passphrase, self.released_file()].into_iter().flatten().collect()
+    }
+
+    /// The file that a detached `--after` signs.
+    fn released_file(&self) -> Option<PathBuf> {
+        let signature = self.after.as_ref().filter(|it| it.extension().is_some_and(|e| e == "sig"));
+        let beside = signature.map(|it| it.with_extension("")).filter(|beside| beside.exists());
+        self.after_file.clone().or(beside)
     }
 
     /// Locks the key, and checks that it may sign. Nothing is spent.
@@ -65,9 +73,7 @@ impl KeyArgs {
             let Signed { digest, signature } = image::signature_by(after, &file.info().public)?;
             file.require_after(engine, &digest[..], &signature)?
         } else {
-            let beside = Some(after.with_extension(""))
-                .filter(|beside| after.extension().is_some_and(|e| e == "sig") && beside.exists());
-            let message = self.after_file.clone().or(beside).context(
+            let message = self.released_file().context(
                 "the file that it signs is needed to verify it; name it with --after-file",
             )?;
             file.require_after(engine, input::open(&message)?, &signature)?

@@ -111,7 +111,8 @@ impl KeyFile {
         }
         let free = self.witness.first_free(&self.record);
         if free.is_empty() {
-            return Err(self.refused(Refusal::UsedUp));
+            let why = if unused.is_empty() { Refusal::UsedUp } else { Refusal::AllBarred };
+            return Err(self.refused(why));
         }
         let mut start = next.max(free.start);
         if start > unused.start {
@@ -153,7 +154,12 @@ impl KeyFile {
         let bytes = moved.encode();
         // A full or failing disk shows itself here, while that still costs nothing.
         Staged::new(to, Access::Owner)?.fill(&vec![0; bytes.len()])?;
-        let done = self.save(kept).and_then(|()| staged.fill(&bytes)?.create_new());
+        let witness = self.witness.stage()?;
+        // The witness comes last, so that trouble with it cannot cost the indices.
+        let done = self
+            .save_file(kept)
+            .and_then(|()| staged.fill(&bytes)?.create_new())
+            .and_then(|()| self.witness.commit(witness));
         done.map_err(|source| match Record::read(&self.path) {
             Ok(now) if now.state.end() == end => source,
             _ => Error::SplitCut { indices: start..end, source: Box::new(source) },
@@ -229,11 +235,16 @@ impl KeyFile {
     /// Makes `record` durable: first in the key file, then in the witness. A crash in between leaves
     /// the witness behind, which refuses nothing, and no signature has left by then.
     pub(super) fn save(&mut self, record: Record) -> Result<()> {
-        self.check_links()?;
         let witness = self.witness.stage()?;
+        self.save_file(record)?;
+        self.witness.commit(witness)
+    }
+
+    fn save_file(&mut self, record: Record) -> Result<()> {
+        self.check_links()?;
         Staged::locked(&self.path, Access::Owner)?.fill(&record.encode())?.replace()?;
         self.record = record;
         self.witness.learn(&self.record);
-        self.witness.commit(witness)
+        Ok(())
     }
 }

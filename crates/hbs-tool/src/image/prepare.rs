@@ -97,10 +97,9 @@ impl Options {
     fn fixed(&self, linked: Option<u32>) -> Result<Option<u32>> {
         let address = self.rom_fixed.map(|slot| match slot {
             Slot::At(address) => Ok(address),
-            Slot::Linked => linked.context(
-                "it has no address, or leaves no room for the header below it; give --rom-fixed \
-                 the slot's address",
-            ),
+            Slot::Linked => {
+                linked.context("it has no address; give --rom-fixed the slot's address")
+            }
         });
         address.transpose()
     }
@@ -132,7 +131,13 @@ impl Options {
                     "the firmware starts with blank bytes; if they are room for the header, give --header-in-place",
                 );
             }
-            (&bytes[..], address.and_then(|body| body.checked_sub(header_size.into())))
+            let slot = address.map(|body| body.checked_sub(header_size.into()));
+            ensure!(
+                slot != Some(None) || self.rom_fixed.is_none(),
+                "it leaves no room for a header of {header_size:#x} bytes below it; link it for \
+                 the slot's address plus that"
+            );
+            (&bytes[..], slot.flatten())
         };
         let fixed = self.fixed(address)?;
         if let (Some(linked), Some(fixed)) = (address, fixed) {

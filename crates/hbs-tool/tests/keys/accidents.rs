@@ -160,6 +160,7 @@ fn bad_inputs_and_outputs_cost_no_index() {
         ("m --out ./m", "would overwrite"),
         ("m m.sig", "would overwrite"),
         ("m ./m", "would overwrite"),
+        ("k.pub --after m.sig --out m", "would overwrite"),
         ("m --out k.key.cache", "would overwrite"),
         ("m --passphrase-file m.sig", "would overwrite"),
         ("m --out /dev/fd/1 --json", "into JSON"),
@@ -266,6 +267,7 @@ fn a_passphrase_hides_the_seed_and_a_wrong_one_costs_nothing() {
     let shown = [site.ok("inspect k.key").stdout, site.ok("inspect k.key --json").stdout].concat();
     assert!(!String::from_utf8(shown).unwrap().contains(&hex::encode(&seed[..4])));
 
+    site.says("key passphrase --key k.key", 2, "--new-passphrase-file");
     site.write("words", "\u{FEFF}correct horse\r\n");
     site.ok("key passphrase --key k.key --new-passphrase-file words");
     assert!(!site.read("k.key").windows(32).any(|bytes| bytes == seed));

@@ -73,6 +73,9 @@ fn a_split_never_doubles_an_index() {
         let (done, kept) = (output.status.success(), site.remaining("k.key"));
         if output.status.code() == Some(2) {
             assert_eq!(stderr(&output).contains("given up its indices 24 to 31"), kept == 24);
+            if kept == 24 && stderr(&output).contains("witness") {
+                assert!(site.path("b.key").exists(), "the witness's trouble cost the indices");
+            }
         }
         let has_moved_key = ["b.key", ".b.key.tmp"]
             .iter()

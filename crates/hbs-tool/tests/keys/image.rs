@@ -149,6 +149,7 @@ fn a_refusal_names_its_cause_and_spends_no_index() {
     site.write("tight.bin", padded(unsigned(), 2048));
     site.write("joined.bin", [&unsigned()[..], b"more"].concat());
     site.write("checksum.hex", HEX.replace("AABB", "AABC"));
+    site.write("low.hex", ":0100000042BD\n:00000001FF\n");
     site.write("far.hex", HEX.replace(":02020600", ":020000041FFFDC\n:02020600"));
     for (arguments, phrase) in [
         ("--version 1 --out out.bin checksum.hex", "line 3"),
@@ -168,6 +169,7 @@ fn a_refusal_names_its_cause_and_spends_no_index() {
         ("--version 1 --out ./app.bin app.bin", "would overwrite"),
         ("--version 1 --out k.key.cache app.bin", "would overwrite"),
         ("--version 1 --rom-fixed linked --out out.bin app.bin", "the slot's address"),
+        ("--version 1 --rom-fixed 0x18000 --out out.bin low.hex", "no room"),
         ("--rom-fixed 0x8000 --out out.bin image.bin", "--rom-fixed"),
         ("--out out.bin app.bin", "--version"),
         ("--out out.bin signed.bin", "already has a signature"),
