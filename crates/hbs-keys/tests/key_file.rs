@@ -47,13 +47,27 @@ fn a_version_1_cache_and_witness_are_still_read() {
     file.signer(SoftEngine::new(), None).unwrap().sign(&b"m"[..]).unwrap();
 }
 
-/// Reads a file with some bytes replaced, and its checksum put right.
-fn edited(file: &[u8], at: usize, bytes: &[u8]) -> hbs_keys::Result<KeyInfo> {
+/// A file with some bytes replaced, and its checksum put right.
+fn with_bytes(file: &[u8], at: usize, bytes: &[u8]) -> Vec<u8> {
     let mut body = file[..file.len() - 32].to_vec();
     body.splice(at..(at + bytes.len()).min(body.len()), bytes.iter().copied());
+    [&body[..], &Sha256::digest(&body)].concat()
+}
+
+fn edited(file: &[u8], at: usize, bytes: &[u8]) -> hbs_keys::Result<KeyInfo> {
     let path = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&path, [&body[..], &Sha256::digest(&body)].concat()).unwrap();
+    fs::write(&path, with_bytes(file, at, bytes)).unwrap();
     KeyInfo::read(path.path())
+}
+
+#[test]
+fn a_part_of_the_last_generation_is_not_split() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("k.key");
+    fs::write(&path, with_bytes(ENCRYPTED, 11, &(u32::MAX - 1).to_be_bytes())).unwrap();
+    let mut file = Custody::new(folder.path().join("state")).open(&path).unwrap();
+    assert!(matches!(file.split(32, &folder.path().join("other")), Err(Error::Request(_))));
+    assert_eq!(KeyInfo::read(&path).unwrap().remaining(), 64);
 }
 
 #[test]

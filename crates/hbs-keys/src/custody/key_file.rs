@@ -143,6 +143,9 @@ impl KeyFile {
     /// This file shrinks first, so a crash halfway may lose those indices and never doubles them.
     pub fn split(&mut self, count: u64, to: &Path) -> Result<KeyInfo> {
         self.check()?;
+        if self.record.generation + 1 == u32::MAX {
+            return Err(Error::Request("this part has been split too often to split again".into()));
+        }
         let (start, end) = (self.split_point(count)?, self.record.state.end());
         let _lock = self.custody.claim(to)?;
         let staged = Staged::locked(to, Access::Owner)?;
