@@ -2,6 +2,7 @@
 
 mod contenders;
 mod report;
+mod scaling;
 
 use std::cell::LazyCell;
 use std::hint::black_box;
@@ -104,4 +105,7 @@ fn main() {
         }
     }
     times.print(&contenders);
+    if times.median((threaded, Set::ALL[0], Operation::Keygen)).is_some() {
+        scaling::print();
+    }
 }

@@ -41,7 +41,7 @@ impl Times {
     }
 
     /// The median sample, in seconds.
-    fn median(&self, benchmark: Benchmark) -> Option<f64> {
+    pub fn median(&self, benchmark: Benchmark) -> Option<f64> {
         let mut samples = *self.0.get(&benchmark)?.last_chunk::<SAMPLES>()?;
         samples.sort();
         Some(samples[SAMPLES / 2].as_secs_f64())
