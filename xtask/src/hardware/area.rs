@@ -156,21 +156,18 @@ fn cycles_agree(design: &Hardware, params: &str) -> Result<bool> {
     (question.signer, question.bds_k) = (!design.verify_only, Some(design.bds_k));
     question.both_schemes = design.lms == design.xmss;
     let answer = question.answer_among(&[(design.cores, design.chains)], &|| ())?;
-    // A larger key would take the simulator many minutes.
     let mut options = Options::default();
-    options.no_signing = question.params.capacity() > 32;
+    options.lifetime = true;
     let emulated = measure(design.device()?, &question.params, options, &mut |_| ())?;
 
     let file = target_dir("area")?.join("hbs_config_pkg.sv");
     fs::write(&file, answer.nearest().hardware.to_parameter_file())?;
-    let flags = options.no_signing.then_some("--no-signing");
-    let args = flags.into_iter().chain(["--json", "--params", params, "--config"]);
-    let args = args.map(Into::into).chain([file.into()]).collect();
+    let args = ["--lifetime", "--json", "--params", params, "--config"].map(Into::into);
+    let args = args.into_iter().chain([file.into()]).collect();
     let simulated: Value = serde_json::from_str(&Passed { args }.to("sim")?.read()?)?;
 
     let mut agree = simulated == serde_json::to_value(emulated)?;
-    let operations = if options.no_signing { 1 } else { 3 };
-    for (operation, timing) in answer.nearest().worst.iter().take(operations) {
+    for (operation, timing) in answer.nearest().worst.iter() {
         let real = simulated["worst_case"][operation.to_string()].as_u64();
         let (predicted, real) = (timing.cycles, real.context("the simulation has no worst case")?);
         println!("  {:14}{predicted:9} predicted{real:9} simulated", format!("{operation} cycles"));
