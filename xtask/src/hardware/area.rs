@@ -170,7 +170,10 @@ fn cycles_agree(design: &Hardware, params: &str) -> Result<bool> {
     for (operation, timing) in answer.nearest().worst.iter() {
         let real = simulated["worst_case"][operation.to_string()].as_u64();
         let (predicted, real) = (timing.cycles, real.context("the simulation has no worst case")?);
-        println!("  {:14}{predicted:9} predicted{real:9} simulated", format!("{operation} cycles"));
+        println!(
+            "  {:14}{predicted:9} predicted {real:9} simulated",
+            format!("{operation} cycles")
+        );
         // The simulation signs real messages, none of which has the slowest digest.
         agree &= if *operation == Operation::Sign { predicted >= real } else { predicted == real };
     }

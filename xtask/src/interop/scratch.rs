@@ -20,6 +20,9 @@ pub struct Cost {
     pub mib: f64,
 }
 
+/// The extension of the folder of witnesses, which lies beside that of the keys.
+const WITNESSES: &str = "witnesses";
+
 /// It starts with two files to sign, "message" and "other".
 pub struct Scratch {
     pub folder: PathBuf,
@@ -30,8 +33,10 @@ impl Scratch {
     /// Builds `hbs` in a Cargo profile, and empties the folder `name` under `target/interop`.
     pub fn new(name: &str, profile: &str) -> Result<Self> {
         let folder = target_dir("interop")?.join(name);
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
+        for old in [&folder, &folder.with_extension(WITNESSES)] {
+            if old.exists() {
+                fs::remove_dir_all(old)?;
+            }
         }
         fs::create_dir(&folder)?;
         fs::copy(root().join("Cargo.toml"), folder.join("message"))?;
@@ -42,7 +47,9 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<OsStr>, words: &str) -> Command {
         let mut command = Command::new(program);
         command.args(words.split(' ')).current_dir(&self.folder);
-        command.env("HBS_STATE_DIR", self.folder.join("state")).env_remove("HBS_PASSPHRASE");
+        command
+            .env("HBS_STATE_DIR", self.folder.with_extension(WITNESSES))
+            .env_remove("HBS_PASSPHRASE");
         command
     }
 
