@@ -165,9 +165,12 @@ impl Hardware {
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let bad = |what: &str| ConfigError::File(format!("line {number}: {what}"));
             let code = line.split("//").next().unwrap_or_default().trim();
-            let opens = code.strip_prefix("package ").and_then(|rest| rest.split_once(';'));
-            let code = opens.map_or(code, |(_, rest)| rest.trim());
-            if matches!(code.split([' ', '\t', ':']).next(), Some("" | "endpackage")) {
+            let code = match code.split_whitespace().next() {
+                Some("package") => code.split_once(';').map_or("", |(_, rest)| rest.trim()),
+                Some("endpackage") => "",
+                _ => code,
+            };
+            if code.is_empty() {
                 continue;
             }
             let (name, value) = localparam(code)

@@ -9,7 +9,7 @@ fn a_version_1_file_is_read_and_written_again() {
     let hardware = Hardware::from_parameter_file(FIXTURE).unwrap();
     assert_eq!(format!("// {hardware}"), FIXTURE.lines().next().unwrap());
     assert_eq!(Hardware::from_parameter_file(&hardware.to_parameter_file()), Ok(hardware));
-    let joined = FIXTURE.replace("pkg;\n", "pkg;");
+    let joined = FIXTURE.replace("pkg;\n", "pkg;").replace("package ", "package\t");
     assert_eq!(Hardware::from_parameter_file(&joined), Ok(hardware));
     let from_windows = format!("\u{feff}{}", FIXTURE.replace('\n', "\r\n"));
     assert_eq!(Hardware::from_parameter_file(&from_windows), Ok(hardware));
@@ -21,6 +21,7 @@ fn a_bad_file_gets_its_cause_named() {
         ("CORES = 5", "CORES = five", "line 3: write it like"),
         ("CORES = 5", "CORES = 3", "the number of chains is 4; choose from 1 to 3"),
         ("CORES = 5", "CORES = 99999999999", "line 3"),
+        ("localparam int unsigned CORES", ": localparam CORES", "line 3: write it like"),
         ("CHAINS", "CORES", "CORES is set twice"),
         ("CHAINS", "LANES", "no parameter \"LANES\""),
         ("XMSS = 1", "XMSS = 0", "neither LMS nor XMSS"),
