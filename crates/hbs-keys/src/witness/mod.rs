@@ -45,13 +45,13 @@ impl Witness {
     pub fn read(folder: &Path, key: &PublicKey) -> Result<Self> {
         let (path, fingerprint) = (Self::path_of(folder, key), public::fingerprint(key));
         let saved = match disk::read_public(&path, MAX_LEN) {
-            Ok(bytes) => {
-                match (Ledger::decode(&bytes, &fingerprint), Ledger::other_version(&bytes)) {
-                    (None, Some(version)) => return Err(Error::Version { path, version }),
-                    (None, None) => return Err(Error::WitnessDamaged(path)),
-                    (ledger, _) => ledger,
+            Ok(bytes) => Some(Ledger::decode(&bytes, &fingerprint).ok_or_else(|| {
+                let path = path.clone();
+                match Ledger::other_version(&bytes) {
+                    Some(version) => Error::Version { path, version },
+                    None => Error::WitnessDamaged(path),
                 }
-            }
+            })?),
             Err(error) if error.is_not_found() => None,
             Err(error) => return Err(unusable(error)),
         };
