@@ -34,17 +34,8 @@ impl Args {
         }
         let (mut lines, mut signed) = (Vec::new(), Vec::new());
         for (file, target) in self.files.iter().zip(&targets) {
-            let index =
-                sign(&mut signer, file, target.as_ref(), out).map_err(|error| {
-                    match self.files.len() {
-                    1 => error,
-                    all => error.context(format!(
-                        "only the first {} of {all} files are signed, and the indices reserved for \
-                         the others are skipped; sign those again",
-                        signed.len()
-                    )),
-                }
-                })?;
+            let index = sign(&mut signer, file, target.as_ref(), out)
+                .map_err(|error| self.cut_short(error, signed.len()))?;
             let name = self.target_of(file);
             lines.push(format!("{}: index {index}", name.display()));
             let (file, name) = (file.to_string_lossy(), name.to_string_lossy());
@@ -59,6 +50,17 @@ impl Args {
             format_args!("{}\n{remaining} remaining", lines.join("\n")),
             json!({ "signatures": signed, "remaining": remaining }),
         )
+    }
+
+    /// Adds to an error how far a batch had come.
+    fn cut_short(&self, error: anyhow::Error, done: usize) -> anyhow::Error {
+        match self.files.len() {
+            1 => error,
+            all => error.context(format!(
+                "only the first {done} of {all} files are signed, and the indices reserved for the \
+                 others are skipped; sign those again"
+            )),
+        }
     }
 
     fn target_of(&self, file: &Path) -> PathBuf {

@@ -230,7 +230,9 @@ fn the_last_release_stands_in_for_the_witness() {
         site.copy("k.key", "stale");
         site.ok("sign --key k.key m --after m.sig");
         site.forget_witnesses();
-        site.says("sign --key stale m --after m.sig", 3, "advance --to 2");
+        let said =
+            site.says("sign --key stale m --after m.sig", 3, "a released signature has index 1");
+        assert!(stderr(&said).contains("advance --to 2"));
         site.ok("key advance --key stale");
         site.ok("sign --key stale m --after m.sig");
         assert_eq!(site.index_of("m.sig"), resumes_at);
