@@ -37,6 +37,8 @@ enum Area {
     Hardware,
     /// The public surface, each feature alone on the oldest Rust, Windows, packaging and licences.
     Release,
+    /// The last release's stored files, examples and C program, against today's crates.
+    Upgrade,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -44,20 +46,22 @@ pub fn run(args: &Args) -> Result<()> {
         [] => Area::value_variants(),
         named => named,
     };
-    // Much of an area's work runs on one core, so two lanes run side by side. The manual and the
-    // firmware area build the same examples, and so share a lane.
-    let (first, second): (Vec<Area>, Vec<Area>) = areas
-        .iter()
-        .partition(|area| matches!(area, Area::Lint | Area::Unit | Area::Docs | Area::Firmware));
+    // Much of an area's work runs on one core, so two lanes run side by side. The manual, the
+    // firmware area and the upgrade area build the same examples, and so share a lane.
+    let (first, second): (Vec<Area>, Vec<Area>) = areas.iter().partition(|area| {
+        matches!(area, Area::Lint | Area::Unit | Area::Docs | Area::Firmware | Area::Upgrade)
+    });
     if first.iter().any(|area| matches!(area, Area::Unit)) {
         shell::share_one_build();
     }
-    let ((mut failed, mut skipped), other) = std::thread::scope(|scope| {
-        let other = scope.spawn(|| lane(&second));
-        (lane(&first), other.join().expect("an area panicked"))
+    let Report { failed, skipped } = std::thread::scope(|scope| {
+        let second_lane = scope.spawn(|| lane(&second));
+        let mut report = lane(&first);
+        let other = second_lane.join().expect("an area panicked");
+        report.failed.extend(other.failed);
+        report.skipped.extend(other.skipped);
+        report
     });
-    failed.extend(other.0);
-    skipped.extend(other.1);
     let passed = areas.len() - failed.len() - skipped.len();
     println!("areas: {passed} passed, {} failed, {} skipped", failed.len(), skipped.len());
     if !failed.is_empty() {
@@ -67,9 +71,17 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Checks areas in turn, and returns why some failed, and which were skipped.
-fn lane(areas: &[Area]) -> (Vec<String>, Vec<Area>) {
-    let (mut failed, mut skipped) = (Vec::new(), Vec::new());
+/// The areas that did not pass.
+#[derive(Default)]
+struct Report {
+    /// Each with its reason.
+    failed: Vec<String>,
+    skipped: Vec<Area>,
+}
+
+/// Checks areas in turn.
+fn lane(areas: &[Area]) -> Report {
+    let mut report = Report::default();
     for &area in areas {
         eprintln!("==== {area:?}");
         let start = Instant::now();
@@ -77,15 +89,15 @@ fn lane(areas: &[Area]) -> (Vec<String>, Vec<Area>) {
             Ok(()) => eprintln!("==== {area:?} passed in {} s", start.elapsed().as_secs()),
             Err(error) if error.is::<shell::Missing>() && !shell::in_ci() => {
                 eprintln!("==== {area:?} SKIPPED: {error:#}");
-                skipped.push(area);
+                report.skipped.push(area);
             }
             Err(error) => {
                 eprintln!("==== {area:?} FAILED: {error:#}");
-                failed.push(format!("{area:?}: {error:#}"));
+                report.failed.push(format!("{area:?}: {error:#}"));
             }
         }
     }
-    (failed, skipped)
+    report
 }
 
 fn check(area: Area) -> Result<()> {
@@ -101,6 +113,7 @@ fn check(area: Area) -> Result<()> {
         Area::Mcu => crate::mcu::check(),
         Area::Hardware => crate::hardware::check(),
         Area::Release => crate::release::check(),
+        Area::Upgrade => crate::upgrade::check(),
     }
 }
 

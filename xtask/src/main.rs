@@ -10,6 +10,7 @@ mod interop;
 mod mcu;
 mod release;
 mod shell;
+mod upgrade;
 
 use std::process::ExitCode;
 

@@ -37,6 +37,12 @@ pub fn target_dir(name: &str) -> Result<PathBuf> {
     Ok(dir)
 }
 
+/// An empty folder of this name under `target/`.
+pub fn empty_dir(name: &str) -> Result<PathBuf> {
+    fs::remove_dir_all(target_dir(name)?)?;
+    target_dir(name)
+}
+
 /// The Cargo that runs xtask, in the repository's top folder.
 pub fn cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
@@ -196,7 +202,8 @@ fn install(
     fill: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let dir = target_dir("tools")?.join(name);
-    let (stamp, wanted) = (dir.join(".installed"), packages.join(" "));
+    let stamp = dir.join(".installed");
+    let wanted = packages.join(" ");
     if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
         eprintln!("installing {wanted} under target/tools/{name}");
         if dir.exists() {

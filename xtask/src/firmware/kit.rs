@@ -46,7 +46,12 @@ impl Build {
 
 /// The `hbs` command, trial keys, and the decoder of logs, all under `target/firmware`.
 pub struct Kit {
+    /// The folder that holds `examples/`.
+    tree: PathBuf,
+    /// Where the builds go.
     dir: PathBuf,
+    /// The folder that holds `keys/` and `witnesses/`.
+    custody: PathBuf,
     hbs: PathBuf,
     decoder: PathBuf,
 }
@@ -55,11 +60,33 @@ impl Kit {
     pub fn new() -> Result<Self> {
         system_tool("qemu-system-arm", "qemu-system-arm")?;
         let hbs = build_hbs("dev")?;
-        let mut kit = Self { dir: target_dir("firmware")?, hbs, decoder: PathBuf::new() };
+        let dir = target_dir("firmware")?;
+        let mut kit =
+            Self { tree: root().into(), custody: dir.clone(), dir, hbs, decoder: PathBuf::new() };
         let decoder = ["-phbs-logs", "--target=host-tuple", MESSAGES];
         kit.decoder = executable(kit.cargo("build").args(decoder), "hbs-logs")?;
         kit.make_keys()?;
         Ok(kit)
+    }
+
+    /// A kit for the examples of another tree, which signs with another `hbs` command and keeps
+    /// its keys in `custody`.
+    pub fn for_tree(&self, tree: &Path, hbs: &Path, custody: &Path) -> Result<Self> {
+        let kit = Self {
+            tree: tree.into(),
+            dir: tree.join("target/firmware"),
+            custody: custody.into(),
+            hbs: hbs.into(),
+            decoder: self.decoder.clone(),
+        };
+        fs::create_dir_all(&kit.dir)?;
+        kit.make_keys()?;
+        Ok(kit)
+    }
+
+    /// The folder of an example's sources.
+    pub fn sources(&self, example: &str) -> PathBuf {
+        self.tree.join("examples").join(example)
     }
 
     /// Keeps the keys of an earlier run while they last, because new ones mean a new bootloader.
@@ -73,8 +100,11 @@ impl Kit {
         if KEYS.iter().all(|(name, _)| lasts(name) == Some(true)) {
             return Ok(());
         }
-        fs::remove_dir_all(target_dir("firmware/keys")?)?;
-        let dir = target_dir("firmware/keys")?;
+        let dir = self.custody.join("keys");
+        if dir.exists() {
+            fs::remove_dir_all(&dir)?;
+        }
+        fs::create_dir_all(&dir)?;
         for (name, set) in KEYS {
             self.hbs().args(["keygen", "--params", set, "--out"]).arg(dir.join(name)).read()?;
             let mut export = self.hbs();
@@ -91,12 +121,12 @@ impl Kit {
     }
 
     pub fn key(&self, name: &str, extension: &str) -> PathBuf {
-        self.dir.join("keys").join(name).with_extension(extension)
+        self.custody.join("keys").join(name).with_extension(extension)
     }
 
     pub fn hbs(&self) -> Command {
         let mut command = Command::new(&self.hbs);
-        command.env("HBS_STATE_DIR", self.path("witnesses"));
+        command.env("HBS_STATE_DIR", self.custody.join("witnesses"));
         command
     }
 
@@ -107,8 +137,10 @@ impl Kit {
     /// Cargo in the firmware's workspace.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut command = cargo();
-        command.current_dir(root().join("examples/firmware")).arg(subcommand);
-        command.env("CARGO_TARGET_DIR", self.path("build")).env("HBS_KEYS", self.path("keys"));
+        command.current_dir(self.sources("firmware")).arg(subcommand);
+        command
+            .env("CARGO_TARGET_DIR", self.path("build"))
+            .env("HBS_KEYS", self.custody.join("keys"));
         command.env("DEFMT_LOG", "info").env_remove("RUSTFLAGS");
         command
     }
@@ -134,7 +166,8 @@ impl Kit {
         }
         command.args(programs.iter().map(|program| format!("--bin={program}")));
         command.args(["--target", target]).run()?;
-        let dir = target_dir(&format!("firmware/{name}"))?;
+        let dir = self.path(name);
+        fs::create_dir_all(&dir)?;
         for program in programs {
             fs::copy(self.release_dir(target).join(program), dir.join(program))?;
         }

@@ -10,6 +10,7 @@ mod kit;
 mod map;
 mod power;
 mod qemu;
+pub mod released;
 mod small;
 
 use anyhow::Result;

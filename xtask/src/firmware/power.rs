@@ -89,7 +89,7 @@ pub fn check_signer(kit: &Kit, programs: &Path) -> Result<()> {
 }
 
 /// Verifies all signatures of one device's log under its first key, and returns their number.
-fn check_signatures(log: &str) -> Result<usize> {
+pub fn check_signatures(log: &str) -> Result<usize> {
     let values = |name: &str| -> Result<Vec<Vec<u8>>> {
         let lists = log.lines().filter_map(|line| line.strip_prefix(name));
         lists.map(|list| Ok(hex::decode(list.replace(['[', ']', ',', ' '], ""))?)).collect()
