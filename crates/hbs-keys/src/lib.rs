@@ -29,33 +29,6 @@ assert_eq!(custody.inspect(&path)?.remaining(), 31);
 pub mod flash;
 
 #[cfg(feature = "std")]
-mod custody;
+mod host;
 #[cfg(feature = "std")]
-mod disk;
-#[cfg(feature = "std")]
-mod error;
-#[cfg(feature = "std")]
-mod foreign;
-#[cfg(feature = "std")]
-mod output;
-#[cfg(feature = "std")]
-mod passphrase;
-#[cfg(feature = "std")]
-pub mod public;
-#[cfg(feature = "std")]
-mod record;
-#[cfg(feature = "std")]
-mod stream;
-#[cfg(feature = "std")]
-mod witness;
-
-#[cfg(feature = "std")]
-pub use {
-    custody::{Custody, FileSigner, KeyFile, NewKey, Notice},
-    error::{Error, Refusal, Result},
-    foreign::{ForeignKey, ImportError},
-    output::OutputFile,
-    passphrase::Passphrase,
-    record::KeyInfo,
-    stream::verify,
-};
+pub use host::*;

@@ -1,21 +1,21 @@
 //! A ring of records in NOR flash that never yields a record older than one it acknowledged.
 //!
 //! ```text
-//! sector:  seal | slot | slot | ...
+//! sector:  closing mark | slot | slot | ...
 //! slot:    u64 position | u8 version | u16 length | payload | check (8) | commit mark
 //! ```
 //!
-//! Numbers are big-endian. The seal, a slot's body and its mark each fill whole flash words, so no
-//! word is written twice. A position counts slots from the first one ever used.
+//! Numbers are big-endian. The closing mark, a slot's body and its commit mark each fill whole
+//! flash words, so no word is written twice. A position counts slots from the first one ever used.
 //!
 //! | Step of an append             | After a power cut in this step, `newest` finds   |
 //! |-------------------------------|--------------------------------------------------|
 //! | erase the next sector, if due | the previous record, which is in another sector  |
 //! | write the body, read it back  | the previous record, or this one if it is whole  |
 //! | write the commit mark         | this record                                      |
-//! | seal the sector before        | this record; the next append seals               |
+//! | close the sector before       | this record; the next append closes it           |
 //!
-//! The mark and the seal tell a torn record from one that decayed after it was acknowledged. Either
+//! The two marks tell a torn record from one that decayed after it was acknowledged. Either
 //! of them beyond the newest good record proves that a newer one is lost, which is an error.
 
 use core::ops::Range;
@@ -86,10 +86,10 @@ impl<F: NorFlash> Journal<F> {
     /// Hands the newest payload, if there is one, to `read`.
     pub fn newest<T>(&mut self, read: impl FnOnce(&[u8]) -> T) -> Result<Option<T>, F> {
         let Some(head) = self.head()? else {
-            let marked = self.any_mark(0..self.sectors * self.slots_per_sector)?;
+            let marked = self.any_commit_mark(0..self.sectors * self.slots_per_sector)?;
             return if marked { Err(FlashError::Damaged) } else { Ok(None) };
         };
-        if self.sealed(head)? || self.any_mark(head + 1..self.sector_end(head))? {
+        if self.is_closed(head)? || self.any_commit_mark(head + 1..self.sector_end(head))? {
             return Err(FlashError::Damaged);
         }
         let mut buffer = Buffer([0; MAX_BODY]);
@@ -131,9 +131,9 @@ impl<F: NorFlash> Journal<F> {
             return Err(FlashError::Worn);
         }
 
-        self.set_flag(self.mark(position))?;
+        self.set_mark(self.commit_mark(position))?;
         if let Some(before) = sector_start.checked_sub(1) {
-            self.set_flag(self.sector(before))?;
+            self.set_mark(self.sector(before))?;
         }
         self.next = Some(position + 1);
         Ok(())
@@ -153,9 +153,9 @@ impl<F: NorFlash> Journal<F> {
     /// could not be told from a journal that has lost its records.
     fn first_unused(&mut self) -> Result<Option<u64>, F> {
         let slots = 0..self.sectors * self.slots_per_sector;
-        if !self.any_mark(slots.clone())? {
+        if !self.any_commit_mark(slots.clone())? {
             for position in slots {
-                if self.erased(self.slot(position), self.body)? && !self.sealed(position)? {
+                if self.erased(self.slot(position), self.body)? && !self.is_closed(position)? {
                     return Ok(Some(position));
                 }
             }
@@ -166,7 +166,7 @@ impl<F: NorFlash> Journal<F> {
     /// The first position past the newest record and any torn ones after it.
     fn free_after(&mut self, head: u64) -> Result<u64, F> {
         let mut free = self.sector_end(head);
-        if !self.sealed(head)? {
+        if !self.is_closed(head)? {
             while free > head + 1 && self.erased(self.slot(free - 1), self.body + Self::WORD)? {
                 free -= 1;
             }
@@ -198,7 +198,7 @@ impl<F: NorFlash> Journal<F> {
         }
     }
 
-    fn set_flag(&mut self, address: u32) -> Result<(), F> {
+    fn set_mark(&mut self, address: u32) -> Result<(), F> {
         if self.erased(address, Self::WORD)? {
             let zeros = Buffer([0; MAX_WORD]);
             self.flash.write(address, &zeros.0[..Self::WORD]).map_err(FlashError::Flash)?;
@@ -209,13 +209,13 @@ impl<F: NorFlash> Journal<F> {
         Ok(())
     }
 
-    fn sealed(&mut self, position: u64) -> Result<bool, F> {
+    fn is_closed(&mut self, position: u64) -> Result<bool, F> {
         Ok(!self.erased(self.sector(position), Self::WORD)?)
     }
 
-    fn any_mark(&mut self, positions: Range<u64>) -> Result<bool, F> {
+    fn any_commit_mark(&mut self, positions: Range<u64>) -> Result<bool, F> {
         for position in positions {
-            if !self.erased(self.mark(position), Self::WORD)? {
+            if !self.erased(self.commit_mark(position), Self::WORD)? {
                 return Ok(true);
             }
         }
@@ -248,7 +248,7 @@ impl<F: NorFlash> Journal<F> {
         self.sector(position) + (Self::WORD + index * (self.body + Self::WORD)) as u32
     }
 
-    fn mark(&self, position: u64) -> u32 {
+    fn commit_mark(&self, position: u64) -> u32 {
         self.slot(position) + self.body as u32
     }
 }

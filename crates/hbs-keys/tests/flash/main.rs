@@ -86,7 +86,7 @@ fn decay_is_an_error_or_harmless_and_never_an_older_index() {
     for next in 0..12 {
         open(&mut nor, &SET).store(&state(next)).unwrap();
         let flips = (0..nor.bytes.len()).map(|at| (at..at + 1, nor.bytes[at] ^ 1 << (at % 8)));
-        // The very first sector has no predecessor whose seal could tell that it is gone.
+        // The very first sector has no predecessor whose closing mark could tell that it is gone.
         let wipes =
             (0..3).filter(|_| next >= 3).map(|sector| (160 * sector..160 * (sector + 1), 0xFF));
         let mut errors = 0;

@@ -4,7 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::disk::{self, Access, Staged};
+use crate::host::disk::{self, Access, Staged};
 use crate::{Error, KeyInfo, Result, public};
 
 /// A path that has been checked before an index is spent on what will go there.

@@ -1,15 +1,15 @@
 //! What this machine remembers of a public key, apart from any key file.
 
-mod ledger;
+mod fates;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use hbs_core::PublicKey;
 
-use self::ledger::{Fate, Ledger};
-use crate::disk::{self, Access, Lock, Staged};
-use crate::record::Record;
+use self::fates::{Fate, Fates};
+use crate::host::contents::Contents;
+use crate::host::disk::{self, Access, Lock, Staged};
 use crate::{Error, Refusal, Result, public};
 
 const MAX_LEN: usize = 4 << 20;
@@ -19,9 +19,9 @@ const MAX_LEN: usize = 4 << 20;
 pub(crate) struct Witness {
     path: PathBuf,
     fingerprint: String,
-    ledger: Ledger,
+    fates: Fates,
     /// What the disk holds; `None` while there is no file.
-    saved: Option<Ledger>,
+    saved: Option<Fates>,
 }
 
 fn unusable(error: Error) -> Error {
@@ -45,9 +45,9 @@ impl Witness {
     pub fn read(folder: &Path, key: &PublicKey) -> Result<Self> {
         let (path, fingerprint) = (Self::path_of(folder, key), public::fingerprint(key));
         let saved = match disk::read_public(&path, MAX_LEN) {
-            Ok(bytes) => Some(Ledger::decode(&bytes, &fingerprint).ok_or_else(|| {
+            Ok(bytes) => Some(Fates::decode(&bytes, &fingerprint).ok_or_else(|| {
                 let path = path.clone();
-                match Ledger::other_version(&bytes) {
+                match Fates::other_version(&bytes) {
                     Some(version) => Error::Version { path, version },
                     None => Error::WitnessDamaged(path),
                 }
@@ -55,7 +55,7 @@ impl Witness {
             Err(error) if error.is_not_found() => None,
             Err(error) => return Err(unusable(error)),
         };
-        Ok(Self { path, fingerprint, ledger: saved.clone().unwrap_or_default(), saved })
+        Ok(Self { path, fingerprint, fates: saved.clone().unwrap_or_default(), saved })
     }
 
     fn path_of(folder: &Path, key: &PublicKey) -> PathBuf {
@@ -71,27 +71,27 @@ impl Witness {
     }
 
     /// Why this key file may not use its unused indices, if it may not.
-    pub fn objection(&self, record: &Record) -> Option<Refusal> {
-        let (range, fate) = self.ledger.barred(record.unused(), record.generation).next()?;
-        let rolled_back = fate == Fate::Spent && range.start == record.state.next();
+    pub fn objection(&self, contents: &Contents) -> Option<Refusal> {
+        let (range, fate) = self.fates.barred(contents.unused(), contents.generation).next()?;
+        let rolled_back = fate == Fate::Spent && range.start == contents.state.next();
         Some(if rolled_back { Refusal::RolledBack(range) } else { Refusal::Moved(range) })
     }
 
     /// The lowest run of its unused indices that this key file may use.
-    pub fn first_free(&self, record: &Record) -> Range<u64> {
-        self.ledger.first_free(record.unused(), record.generation)
+    pub fn first_free(&self, contents: &Contents) -> Range<u64> {
+        self.fates.first_free(contents.unused(), contents.generation)
     }
 
     /// Takes in all that a key file knows, which also makes up for a write lost in a crash.
-    pub fn learn(&mut self, record: &Record) {
-        let Record { origin, state, generation, .. } = record;
-        self.ledger.raise(origin.clone(), Fate::Held(*generation));
-        self.ledger.raise(state.end()..origin.end, Fate::Held(generation + 1));
+    pub fn learn(&mut self, contents: &Contents) {
+        let Contents { origin, state, generation, .. } = contents;
+        self.fates.raise(origin.clone(), Fate::Held(*generation));
+        self.fates.raise(state.end()..origin.end, Fate::Held(generation + 1));
         self.learn_spent(origin.start..state.next());
     }
 
     pub fn learn_spent(&mut self, range: Range<u64>) {
-        self.ledger.raise(range, Fate::Spent);
+        self.fates.raise(range, Fate::Spent);
     }
 
     /// Opens the witness's next version, which shows that it can be written.
@@ -100,14 +100,14 @@ impl Witness {
     }
 
     pub fn commit(&mut self, staged: Staged) -> Result<()> {
-        let text = self.ledger.encode(&self.fingerprint);
+        let text = self.fates.encode(&self.fingerprint);
         staged.fill(text.as_bytes()).and_then(Staged::replace).map_err(unusable)?;
-        self.saved = Some(self.ledger.clone());
+        self.saved = Some(self.fates.clone());
         Ok(())
     }
 
     /// Writes the witness, if it has learned anything.
     pub fn save(&mut self) -> Result<()> {
-        if self.saved.as_ref() == Some(&self.ledger) { Ok(()) } else { self.commit(self.stage()?) }
+        if self.saved.as_ref() == Some(&self.fates) { Ok(()) } else { self.commit(self.stage()?) }
     }
 }

@@ -8,9 +8,9 @@ use hbs_core::{HashEngine, Params, SecretKey, SigningKey};
 use zeroize::Zeroizing;
 
 use super::{Custody, Notice};
-use crate::disk::{self, Access, Lock, Staged};
-use crate::record::{self, Record};
-use crate::witness::Witness;
+use crate::host::contents::{self, Contents};
+use crate::host::disk::{self, Access, Lock, Staged};
+use crate::host::witness::Witness;
 use crate::{Error, ForeignKey, ImportError, KeyInfo, Passphrase, Refusal, Result, public};
 
 /// Where a new key goes, and how it is kept.
@@ -47,8 +47,8 @@ impl Custody {
         let mut seed = Zeroizing::new(vec![0; params.seed_len()]);
         getrandom::fill(&mut seed).map_err(Error::random)?;
         let secret = SecretKey::new(params, &seed).expect("the seed has the set's length");
-        let (record, cache) = self.build(&secret, new, engine)?;
-        self.install(&record, &cache, new)
+        let (contents, cache) = self.build(&secret, new, engine)?;
+        self.install(&contents, &cache, new)
     }
 
     /// Takes over another tool's key at its present index, after checking that the seed gives its
@@ -62,16 +62,16 @@ impl Custody {
         engine: E,
     ) -> Result<KeyInfo> {
         let params = foreign.secret.params();
-        let next = record::border(params, foreign.next_index());
+        let next = contents::border(params, foreign.next_index());
         if next == params.capacity() {
             return Err(Error::Refused { path: foreign.path.clone(), why: Refusal::UsedUp });
         }
-        let (mut record, cache) = self.build(&foreign.secret, new, engine)?;
-        if record.public != foreign.public {
+        let (mut contents, cache) = self.build(&foreign.secret, new, engine)?;
+        if contents.public != foreign.public {
             return Err(ImportError::NotAPair.at(&foreign.path));
         }
-        record.state.advance_to(next);
-        self.install(&record, &cache, new)
+        contents.state.advance_to(next);
+        self.install(&contents, &cache, new)
     }
 
     /// Builds the first trees. Returns the key file's content, and the cache.
@@ -80,12 +80,12 @@ impl Custody {
         secret: &SecretKey,
         new: &NewKey,
         engine: E,
-    ) -> Result<(Record, Vec<u8>)> {
+    ) -> Result<(Contents, Vec<u8>)> {
         let params = *secret.params();
         let tallest = (0..params.levels()).map(|level| params.tree(level).height()).max();
         let usual = tallest.unwrap_or(0).saturating_sub(6).clamp(10, 16);
         let levels = new.cache_levels.unwrap_or(usual);
-        let traversal = record::traversal(&params, levels)?;
+        let traversal = contents::traversal(&params, levels)?;
         [&new.path].into_iter().chain(&new.public_path).try_for_each(|p| disk::check_new(p))?;
         Witness::check_folder(&self.folder)?;
 
@@ -96,29 +96,29 @@ impl Custody {
         let mut key = SigningKey::generate(copy, engine, store, Cache::new(traversal, &mut cache))
             .map_err(Error::signing(&new.path))?;
         key.seal_cache();
-        let mut record = Record::new(secret, key.public_key().clone(), levels);
+        let mut contents = Contents::new(secret, key.public_key().clone(), levels);
         drop(key);
-        record.protect(secret, new.passphrase.as_ref())?;
-        Ok((record, cache))
+        contents.protect(secret, new.passphrase.as_ref())?;
+        Ok((contents, cache))
     }
 
-    fn install(&self, record: &Record, cache: &[u8], new: &NewKey) -> Result<KeyInfo> {
+    fn install(&self, contents: &Contents, cache: &[u8], new: &NewKey) -> Result<KeyInfo> {
         let waiting = || self.notice(Notice::Waiting(new.path.clone()));
-        let (mut witness, _witness_lock) = Witness::lock(&self.folder, &record.public, waiting)?;
-        if witness.objection(record).is_some() {
+        let (mut witness, _witness_lock) = Witness::lock(&self.folder, &contents.public, waiting)?;
+        if witness.objection(contents).is_some() {
             return Err(Error::Refused { path: new.path.clone(), why: Refusal::AlreadyImported });
         }
         let _lock = self.claim(&new.path)?;
         let staged = witness.stage()?;
-        Staged::locked(&new.path, Access::Owner)?.fill(&record.encode())?.create_new()?;
-        witness.learn(record);
+        Staged::locked(&new.path, Access::Owner)?.fill(&contents.encode())?.create_new()?;
+        witness.learn(contents);
         witness.commit(staged)?;
         if let Some(path) = &new.public_path {
-            let pem = public::to_pem(&record.public);
+            let pem = public::to_pem(&contents.public);
             Staged::new(path, Access::Shared)?.fill(pem.as_bytes())?.create_new()?;
         }
         self.save_cache(&new.path, cache);
-        Ok(record.info())
+        Ok(contents.info())
     }
 
     /// Locks the path of a key file that does not exist yet.

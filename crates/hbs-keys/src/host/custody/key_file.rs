@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use hbs_core::{HashEngine, SignatureInfo, State};
 
 use super::{Custody, Notice, cache_path};
-use crate::disk::{self, Access, Lock, Staged};
-use crate::record::{self, Record};
-use crate::witness::Witness;
+use crate::host::contents::{self, Contents};
+use crate::host::disk::{self, Access, Lock, Staged};
+use crate::host::witness::Witness;
 use crate::{Error, KeyInfo, Passphrase, Refusal, Result};
 
 /// A locked key file with its witness. Other signers of this key wait until it is dropped.
@@ -24,7 +24,7 @@ pub struct KeyFile {
     pub(super) custody: Custody,
     /// With symbolic links followed: renaming over a link would leave its target behind.
     pub(super) path: PathBuf,
-    pub(super) record: Record,
+    pub(super) contents: Contents,
     witness: Witness,
     _locks: [Lock; 2],
 }
@@ -33,7 +33,7 @@ impl Custody {
     /// Waits until no other process has this key file or a copy of it, and reads it.
     pub fn open(&self, path: &Path) -> Result<KeyFile> {
         // No lock file is left beside something that is not a key.
-        Record::read(path)?;
+        Contents::read(path)?;
         let path = disk::resolve(path)?;
         let waiting = || self.notice(Notice::Waiting(path.clone()));
         // The first lock also holds between users who have different witnesses.
@@ -42,8 +42,8 @@ impl Custody {
             // Where a new file is published by linking, a kill can leave its temporary name.
             disk::remove_staged(&path)?;
         }
-        let record = Record::read(&path)?;
-        let (witness, witness_lock) = Witness::lock(&self.folder, &record.public, waiting)?;
+        let contents = Contents::read(&path)?;
+        let (witness, witness_lock) = Witness::lock(&self.folder, &contents.public, waiting)?;
 
         if !witness.exists() {
             self.notice(Notice::NoWitness(witness.path().to_owned()));
@@ -55,7 +55,7 @@ impl Custody {
             self.notice(Notice::Exposed(path.clone()));
         }
         let _locks = [witness_lock, file_lock];
-        Ok(KeyFile { custody: self.clone(), path, record, witness, _locks })
+        Ok(KeyFile { custody: self.clone(), path, contents, witness, _locks })
     }
 }
 
@@ -68,7 +68,7 @@ impl fmt::Debug for KeyFile {
 impl KeyFile {
     /// What the file says, and what the witness says of it.
     pub fn info(&self) -> KeyInfo {
-        KeyInfo { refusal: self.witness.objection(&self.record), ..self.record.info() }
+        KeyInfo { refusal: self.witness.objection(&self.contents), ..self.contents.info() }
     }
 
     /// Verifies a released signature, and refuses if this file still offers its index. This stands
@@ -82,10 +82,11 @@ impl KeyFile {
         signature: &[u8],
     ) -> Result<bool> {
         self.check()?;
-        crate::verify(engine, &self.record.public, message, signature)?;
+        crate::verify(engine, &self.contents.public, message, signature)?;
         let mut readings = SignatureInfo::readings(signature);
-        let index = readings.find(|info| info.params == self.record.params).map(|info| info.index);
-        let (range, next) = (self.record.info().range, self.record.state.next());
+        let index =
+            readings.find(|info| info.params == self.contents.params).map(|info| info.index);
+        let (range, next) = (self.contents.info().range, self.contents.state.next());
         let Some(released) = index.filter(|index| range.contains(index)) else { return Ok(false) };
         if released >= next {
             // Unless the key was split since this copy, all below is spent too. Barring too many
@@ -102,21 +103,21 @@ impl KeyFile {
     /// A key of several levels goes on to the start of a top-level leaf, since another copy may have
     /// used the parent leaves above the indices that it skips.
     pub fn advance(&mut self, next: u64) -> Result<()> {
-        let unused = self.record.unused();
+        let unused = self.contents.unused();
         if next < unused.start {
             return Err(Error::Request(format!(
                 "the key is at index {}, and nothing goes back to {next}",
                 unused.start
             )));
         }
-        let free = self.witness.first_free(&self.record);
+        let free = self.witness.first_free(&self.contents);
         if free.is_empty() {
             let why = if unused.is_empty() { Refusal::UsedUp } else { Refusal::AllBarred };
             return Err(self.refused(why));
         }
         let mut start = next.max(free.start);
         if start > unused.start {
-            start = record::border(&self.record.params, start);
+            start = contents::border(&self.contents.params, start);
         }
         // A slip of the finger must not destroy a key.
         if start >= free.end && next != free.end {
@@ -126,16 +127,16 @@ impl KeyFile {
                 free.end
             )));
         }
-        let mut record = self.record.clone();
-        record.state.truncate(free.end);
-        record.state.advance_to(start);
-        self.save(record)
+        let mut contents = self.contents.clone();
+        contents.state.truncate(free.end);
+        contents.state.advance_to(start);
+        self.save(contents)
     }
 
     /// Gives up all that the witness knows to be spent or moved, and `count` indices beyond that, as
     /// [`advance`](Self::advance) does.
     pub fn skip(&mut self, count: u64) -> Result<()> {
-        self.advance(self.witness.first_free(&self.record).start.saturating_add(count))
+        self.advance(self.witness.first_free(&self.contents).start.saturating_add(count))
     }
 
     /// Moves the top `count` unused indices to a new key file at `to`, under the same passphrase.
@@ -143,14 +144,14 @@ impl KeyFile {
     /// This file shrinks first, so a crash halfway may lose those indices and never doubles them.
     pub fn split(&mut self, count: u64, to: &Path) -> Result<KeyInfo> {
         self.check()?;
-        if self.record.generation + 1 == u32::MAX {
+        if self.contents.generation + 1 == u32::MAX {
             return Err(Error::Request("this part has been split too often to split again".into()));
         }
-        let (start, end) = (self.split_point(count)?, self.record.state.end());
+        let (start, end) = (self.split_point(count)?, self.contents.state.end());
         let _lock = self.custody.claim(to)?;
         let staged = Staged::locked(to, Access::Owner)?;
 
-        let (mut kept, mut moved) = (self.record.clone(), self.record.clone());
+        let (mut kept, mut moved) = (self.contents.clone(), self.contents.clone());
         kept.state.truncate(start);
         (moved.state, moved.origin) = (State::new(start..end), start..end);
         moved.generation += 1;
@@ -163,13 +164,14 @@ impl KeyFile {
             .save_file(kept)
             .and_then(|()| staged.fill(&bytes)?.create_new())
             .and_then(|()| self.witness.commit(witness));
-        done.map_err(|source| match Record::read(&self.path) {
+        done.map_err(|source| match Contents::read(&self.path) {
             Ok(now) if now.state.end() == end => source,
             _ => Error::SplitCut { indices: start..end, source: Box::new(source) },
         })?;
 
         // Without a cache the new file would first have to build its top tree.
-        let length = record::traversal(&moved.params, moved.cache_levels)?.cache_len(&moved.params);
+        let length =
+            contents::traversal(&moved.params, moved.cache_levels)?.cache_len(&moved.params);
         if let Ok(cache) = disk::read_public(&cache_path(&self.path), length) {
             self.custody.save_cache(to, &cache);
         }
@@ -177,15 +179,15 @@ impl KeyFile {
     }
 
     fn split_point(&self, count: u64) -> Result<u64> {
-        let (params, unused) = (&self.record.params, self.record.unused());
-        let remaining = self.record.state.remaining();
+        let (params, unused) = (&self.contents.params, self.contents.unused());
+        let remaining = self.contents.state.remaining();
         if count == 0 || count > remaining {
             return Err(Error::Request(format!(
                 "the count must be from 1 to {remaining}, the number of unused indices"
             )));
         }
         let start = unused.end - count;
-        let above = record::border(params, start);
+        let above = contents::border(params, start);
         if above == start {
             return Ok(start);
         }
@@ -211,16 +213,16 @@ impl KeyFile {
         old: Option<&Passphrase>,
         new: Option<&Passphrase>,
     ) -> Result<()> {
-        let mut record = self.record.clone();
-        record.protect(&self.record.secret(old, &self.path)?, new)?;
-        self.save(record)
+        let mut contents = self.contents.clone();
+        contents.protect(&self.contents.secret(old, &self.path)?, new)?;
+        self.save(contents)
     }
 
     /// Fails if the file may not sign.
     pub(super) fn check(&self) -> Result<()> {
         self.check_links()?;
-        let used_up = (self.record.state.remaining() == 0).then_some(Refusal::UsedUp);
-        let objection = self.witness.objection(&self.record).or(used_up);
+        let used_up = (self.contents.state.remaining() == 0).then_some(Refusal::UsedUp);
+        let objection = self.witness.objection(&self.contents).or(used_up);
         objection.map_or(Ok(()), |why| Err(self.refused(why)))
     }
 
@@ -235,19 +237,19 @@ impl KeyFile {
         Error::Refused { path: self.path.clone(), why }
     }
 
-    /// Makes `record` durable: first in the key file, then in the witness. A crash in between leaves
+    /// Makes `contents` durable: first in the key file, then in the witness. A crash in between leaves
     /// the witness behind, which refuses nothing, and no signature has left by then.
-    pub(super) fn save(&mut self, record: Record) -> Result<()> {
+    pub(super) fn save(&mut self, contents: Contents) -> Result<()> {
         let witness = self.witness.stage()?;
-        self.save_file(record)?;
+        self.save_file(contents)?;
         self.witness.commit(witness)
     }
 
-    fn save_file(&mut self, record: Record) -> Result<()> {
+    fn save_file(&mut self, contents: Contents) -> Result<()> {
         self.check_links()?;
-        Staged::locked(&self.path, Access::Owner)?.fill(&record.encode())?.replace()?;
-        self.record = record;
-        self.witness.learn(&self.record);
+        Staged::locked(&self.path, Access::Owner)?.fill(&contents.encode())?.replace()?;
+        self.contents = contents;
+        self.witness.learn(&self.contents);
         Ok(())
     }
 }

@@ -8,8 +8,9 @@ use hbs_core::{Params, PublicKey, Scheme, SecretKey, State};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::passphrase::{self, Passphrase};
-use crate::{Error, Refusal, Result, disk};
+use crate::host::disk;
+use crate::host::passphrase::{self, Passphrase};
+use crate::{Error, Refusal, Result};
 
 const MAGIC: &[u8] = b"HBS-KEY\n";
 const VERSION: u8 = 1;
@@ -37,7 +38,7 @@ pub struct KeyInfo {
 impl KeyInfo {
     /// Reads a key file, without a lock and without asking the witness.
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Record::read(path)?.info())
+        Ok(Contents::read(path)?.info())
     }
 
     /// Whether a file that starts with these bytes claims to be a key file.
@@ -53,7 +54,7 @@ impl KeyInfo {
 
 /// The content of a key file.
 #[derive(Clone)]
-pub(crate) struct Record {
+pub(crate) struct Contents {
     pub params: Params,
     pub public: PublicKey,
     pub state: State,
@@ -66,7 +67,7 @@ pub(crate) struct Record {
     seed: Zeroizing<Vec<u8>>,
 }
 
-impl Record {
+impl Contents {
     /// An original key file that has not signed.
     pub fn new(secret: &SecretKey, public: PublicKey, cache_levels: u8) -> Self {
         let (params, seed) = (*secret.params(), Zeroizing::new(secret.expose_seed().to_vec()));
@@ -96,7 +97,7 @@ impl Record {
             (false, _) => self.seed.clone(),
             (true, None) => return Err(Error::PassphraseNeeded(path.to_owned())),
             (true, Some(passphrase)) => passphrase
-                .open(&self.seed, self.public.as_bytes())?
+                .decrypt(&self.seed, self.public.as_bytes())?
                 .ok_or_else(|| Error::WrongPassphrase(path.to_owned()))?,
         };
         Ok(SecretKey::new(self.params, &seed).expect("its length was checked on reading"))
@@ -105,7 +106,7 @@ impl Record {
     /// Stores the seed under a passphrase, or under none.
     pub fn protect(&mut self, secret: &SecretKey, passphrase: Option<&Passphrase>) -> Result<()> {
         self.seed = Zeroizing::new(match passphrase {
-            Some(passphrase) => passphrase.seal(secret.expose_seed(), self.public.as_bytes())?,
+            Some(passphrase) => passphrase.encrypt(secret.expose_seed(), self.public.as_bytes())?,
             None => secret.expose_seed().to_vec(),
         });
         self.encrypted = passphrase.is_some();
@@ -146,8 +147,8 @@ impl Record {
         let checked = checked.filter(|(body, check)| Sha256::digest(body)[..] == check[..]);
         match checked.and_then(|(body, _)| body.strip_prefix(MAGIC)) {
             Some([VERSION, fields @ ..]) => {
-                let record = Self::decode(Fields(fields)).filter(Self::is_sound);
-                record.ok_or_else(|| damaged("a field is out of range"))
+                let contents = Self::decode(Fields(fields)).filter(Self::is_sound);
+                contents.ok_or_else(|| damaged("a field is out of range"))
             }
             Some(&[version, ..]) => Err(Error::Version { path: path.to_owned(), version }),
             _ => Err(damaged("its checksum is wrong, so it was altered or cut short")),
@@ -162,9 +163,9 @@ impl Record {
         let public = PublicKey::new(params.scheme(), fields.counted()?).ok()?;
         let state = State::decode(fields.counted()?).ok()?;
         let (encrypted, seed) = (encrypted == 1, Zeroizing::new(fields.counted()?.to_vec()));
-        let record =
+        let contents =
             Self { params, public, state, origin, generation, cache_levels, encrypted, seed };
-        fields.0.is_empty().then_some(record)
+        fields.0.is_empty().then_some(contents)
     }
 
     fn is_sound(&self) -> bool {

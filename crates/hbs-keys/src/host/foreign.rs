@@ -6,7 +6,8 @@ use hbs_core::{Params, PublicKey, Scheme, SecretKey, TreeParams};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use crate::{Error, KeyInfo, Refusal, Result, disk};
+use crate::host::disk;
+use crate::{Error, KeyInfo, Refusal, Result};
 
 /// Room for the largest file of xmss-reference, with the traversal states of twelve layers.
 const MAX_LEN: usize = 1 << 20;

@@ -13,8 +13,8 @@ pub use self::create::NewKey;
 pub use self::key_file::KeyFile;
 pub use self::notice::Notice;
 pub use self::signer::FileSigner;
-use crate::record::Record;
-use crate::witness::Witness;
+use crate::host::contents::Contents;
+use crate::host::witness::Witness;
 use crate::{Error, KeyInfo, Result};
 
 /// Makes and opens key files under the witnesses in one folder.
@@ -56,9 +56,9 @@ impl Custody {
     /// Reads a key file and asks its witness, without waiting for a signer or writing anything.
     pub fn inspect(&self, path: &Path) -> Result<KeyInfo> {
         // Read in this order, the key file is never behind the witness because of a running signer.
-        let witness = Witness::read(&self.folder, &Record::read(path)?.public)?;
-        let record = Record::read(path)?;
-        Ok(KeyInfo { refusal: witness.objection(&record), ..record.info() })
+        let witness = Witness::read(&self.folder, &Contents::read(path)?.public)?;
+        let contents = Contents::read(path)?;
+        Ok(KeyInfo { refusal: witness.objection(&contents), ..contents.info() })
     }
 
     fn notice(&self, notice: Notice) {

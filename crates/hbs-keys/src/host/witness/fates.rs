@@ -19,9 +19,9 @@ pub(crate) enum Fate {
 
 /// Disjoint intervals in rising order. An index in none of them is with the original key file.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Ledger(Vec<(Range<u64>, Fate)>);
+pub(crate) struct Fates(Vec<(Range<u64>, Fate)>);
 
-impl Ledger {
+impl Fates {
     /// Records that the indices in `range` have come at least as far as `fate`.
     pub fn raise(&mut self, range: Range<u64>, fate: Fate) {
         let mut cuts = vec![range.start, range.end];
@@ -109,7 +109,7 @@ impl Ledger {
             }
             entries.push((range, fate));
         }
-        Some(Self(entries)).filter(|ledger| ledger.encode(key) == text)
+        Some(Self(entries)).filter(|fates| fates.encode(key) == text)
     }
 }
 
@@ -121,27 +121,27 @@ fn check_line(body: &str) -> String {
 mod tests {
     use super::*;
 
-    fn sample() -> Ledger {
-        let mut ledger = Ledger::default();
-        ledger.raise(16..32, Fate::Held(1));
-        ledger.raise(0..3, Fate::Spent);
-        ledger.raise(16..18, Fate::Spent);
-        ledger
+    fn sample() -> Fates {
+        let mut fates = Fates::default();
+        fates.raise(16..32, Fate::Held(1));
+        fates.raise(0..3, Fate::Spent);
+        fates.raise(16..18, Fate::Spent);
+        fates
     }
 
     #[test]
     fn agrees_with_a_table_of_every_index() {
         let ranges: Vec<_> = (0..5).flat_map(|a| (a..5).map(move |b| a..b)).collect();
-        let fates = [Fate::Held(0), Fate::Held(1), Fate::Spent];
-        let facts: Vec<_> = ranges.iter().flat_map(|r| fates.map(|f| (r.clone(), f))).collect();
+        let kinds = [Fate::Held(0), Fate::Held(1), Fate::Spent];
+        let facts: Vec<_> = ranges.iter().flat_map(|r| kinds.map(|f| (r.clone(), f))).collect();
         for (a, b) in facts.iter().flat_map(|a| facts.iter().map(move |b| (a, b))) {
             for c in &facts {
-                let (mut ledger, mut table) = (Ledger::default(), [Fate::Held(0); 5]);
+                let (mut fates, mut table) = (Fates::default(), [Fate::Held(0); 5]);
                 for (range, fate) in [a, b, c] {
-                    ledger.raise(range.clone(), *fate);
+                    fates.raise(range.clone(), *fate);
                     range.clone().for_each(|i| table[i as usize] = table[i as usize].max(*fate));
                 }
-                assert_eq!([0, 1, 2, 3, 4].map(|index| ledger.fate(index)), table);
+                assert_eq!([0, 1, 2, 3, 4].map(|index| fates.fate(index)), table);
             }
         }
     }
@@ -157,18 +157,18 @@ mod tests {
     fn version_1_reads_back_and_any_damage_is_seen() {
         let body = "hbs witness 1\nkey ab\nspent 0 3\nspent 16 18\nmoved 18 32 1\n";
         let text = format!("{body}sha256 {}\n", hex::encode(Sha256::digest(body))).into_bytes();
-        assert_eq!(Ledger::decode(&text, "ab"), Some(sample()));
-        assert_eq!(Ledger::decode(&text, "cd"), None);
+        assert_eq!(Fates::decode(&text, "ab"), Some(sample()));
+        assert_eq!(Fates::decode(&text, "cd"), None);
         for at in 0..text.len() {
             let mut flipped = text.clone();
             flipped[at] ^= 1;
-            assert_eq!(Ledger::decode(&flipped, "ab"), None);
-            assert_eq!(Ledger::decode(&text[..at], "ab"), None);
-            assert_eq!(Ledger::other_version(&flipped), None);
+            assert_eq!(Fates::decode(&flipped, "ab"), None);
+            assert_eq!(Fates::decode(&text[..at], "ab"), None);
+            assert_eq!(Fates::other_version(&flipped), None);
         }
         let later = "hbs witness 2\nanything\n";
         assert_eq!(
-            Ledger::other_version((later.to_owned() + &check_line(later)).as_bytes()),
+            Fates::other_version((later.to_owned() + &check_line(later)).as_bytes()),
             Some(2)
         );
     }

@@ -21,7 +21,7 @@ const MAX_MEMORY_KIB: u32 = 1 << 20;
 const MAX_PASSES: u32 = 16;
 
 const HEADER: usize = 24;
-/// How much longer a sealed seed is than a plain one.
+/// How much longer an encrypted seed is than a plain one.
 pub(crate) const OVERHEAD: usize = HEADER + 16;
 
 /// A passphrase, which is wiped when dropped.
@@ -35,19 +35,23 @@ impl Passphrase {
     }
 
     /// Encrypts `seed`, and binds it to `context`.
-    pub(crate) fn seal(&self, seed: &[u8], context: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) fn encrypt(&self, seed: &[u8], context: &[u8]) -> Result<Vec<u8>> {
         let mut header = [0; HEADER];
         header[..4].copy_from_slice(&MEMORY_KIB.to_be_bytes());
         header[4..8].copy_from_slice(&PASSES.to_be_bytes());
         getrandom::fill(&mut header[8..]).map_err(Error::random)?;
         let cipher = self.cipher(&header)?;
-        let sealed = cipher.encrypt(&Nonce::default(), Payload { msg: seed, aad: context });
-        Ok([&header[..], &sealed.expect("a seed is short")].concat())
+        let encrypted = cipher.encrypt(&Nonce::default(), Payload { msg: seed, aad: context });
+        Ok([&header[..], &encrypted.expect("a seed is short")].concat())
     }
 
-    /// Decrypts what `seal` made. `None` means another passphrase or context.
-    pub(crate) fn open(&self, sealed: &[u8], context: &[u8]) -> Result<Option<Zeroizing<Vec<u8>>>> {
-        let Some((header, msg)) = sealed.split_first_chunk() else { return Ok(None) };
+    /// Decrypts what `encrypt` made. `None` means another passphrase or context.
+    pub(crate) fn decrypt(
+        &self,
+        encrypted: &[u8],
+        context: &[u8],
+    ) -> Result<Option<Zeroizing<Vec<u8>>>> {
+        let Some((header, msg)) = encrypted.split_first_chunk() else { return Ok(None) };
         let seed = self.cipher(header)?.decrypt(&Nonce::default(), Payload { msg, aad: context });
         Ok(seed.ok().map(Zeroizing::new))
     }
@@ -76,9 +80,9 @@ impl PartialEq for Passphrase {
     }
 }
 
-/// The costs that a sealed seed asks for, if they are in range.
-pub(crate) fn costs(sealed: &[u8]) -> Option<argon2::Params> {
-    let (memory, rest) = sealed.split_first_chunk()?;
+/// The costs that an encrypted seed asks for, if they are in range.
+pub(crate) fn costs(encrypted: &[u8]) -> Option<argon2::Params> {
+    let (memory, rest) = encrypted.split_first_chunk()?;
     let (memory, passes) = (u32::from_be_bytes(*memory), u32::from_be_bytes(*rest.first_chunk()?));
     let params = argon2::Params::new(memory, passes, 4, None).ok()?;
     (memory <= MAX_MEMORY_KIB && passes <= MAX_PASSES).then_some(params)

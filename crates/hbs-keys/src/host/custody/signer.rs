@@ -8,9 +8,10 @@ use hbs_core::sign::{Cache, OtherEngine};
 use hbs_core::{HashEngine, PublicKey, SigningKey, SoftEngine, State, StateStore};
 
 use super::{Custody, KeyFile, Notice, cache_path};
-use crate::disk::{self, Access, Staged};
-use crate::stream::read_pieces;
-use crate::{Error, KeyInfo, Passphrase, Refusal, Result, record};
+use crate::host::contents;
+use crate::host::disk::{self, Access, Staged};
+use crate::host::stream::read_pieces;
+use crate::{Error, KeyInfo, Passphrase, Refusal, Result};
 
 /// A key file that signs on engine `E`. Each signature is checked in software before it is returned.
 pub struct FileSigner<E> {
@@ -29,13 +30,13 @@ impl StateStore for Store {
     type Error = Error;
 
     fn load(&mut self) -> Result<Option<State>> {
-        Ok(Some(self.0.record.state.clone()))
+        Ok(Some(self.0.contents.state.clone()))
     }
 
     fn store(&mut self, state: &State) -> Result<()> {
-        let mut record = self.0.record.clone();
-        record.state = state.clone();
-        self.0.save(record)
+        let mut contents = self.0.contents.clone();
+        contents.state = state.clone();
+        self.0.save(contents)
     }
 }
 
@@ -49,8 +50,9 @@ impl KeyFile {
     ) -> Result<FileSigner<E>> {
         self.check()?;
         let (custody, path) = (self.custody.clone(), self.path.clone());
-        let (secret, public) = (self.record.secret(passphrase, &path)?, self.record.public.clone());
-        let traversal = record::traversal(secret.params(), self.record.cache_levels)?;
+        let (secret, public) =
+            (self.contents.secret(passphrase, &path)?, self.contents.public.clone());
+        let traversal = contents::traversal(secret.params(), self.contents.cache_levels)?;
         let mut buffer = vec![0; traversal.cache_len(secret.params())];
         let read = disk::read_exact(&cache_path(&path), &mut buffer);
 
@@ -79,7 +81,7 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
 
     /// The key as it stands; indices that are reserved and unused count as remaining.
     pub fn info(&self) -> KeyInfo {
-        KeyInfo { next_index: self.key.next_index(), ..self.file().record.info() }
+        KeyInfo { next_index: self.key.next_index(), ..self.file().contents.info() }
     }
 
     /// The engine that signs.
@@ -117,7 +119,7 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
     /// Dropping the signer instead is safe, and may leave the next one more work.
     pub fn close(mut self) {
         self.save_cache();
-        let info = self.file().record.info();
+        let info = self.file().contents.info();
         if info.remaining() <= ((info.range.end - info.range.start) / 10).min(1000) {
             self.file().custody.notice(Notice::RunningLow(info.remaining()));
         }
