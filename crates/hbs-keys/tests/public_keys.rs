@@ -47,7 +47,8 @@ fn der_is_written_as_rfc_9802_has_it_and_read_in_the_older_forms_too() {
 #[test]
 fn text_is_read_however_it_was_saved_or_pasted() {
     let key = key(Scheme::Hss);
-    let (pem, hex) = (to_pem(&key), hex::encode(key.as_bytes()));
+    let pem = to_pem(&key);
+    let hex = hex::encode(key.as_bytes());
     let octets: Vec<_> = key.as_bytes().iter().map(|byte| format!("{byte:02x}")).collect();
     let texts = [
         pem.replace('\n', "\r\n"),
@@ -58,6 +59,8 @@ fn text_is_read_however_it_was_saved_or_pasted() {
         format!("Here is the key:\n\n{pem}\nRegards\n"),
         format!("-----BEGIN NOTE-----\n-----END NOTE-----\n{pem}{pem}"),
         pem.lines().filter(|line| !line.starts_with('-')).collect(),
+        format!("{{\"key\": {pem:?}}}"),
+        format!("\"{hex}\"\n"),
         format!("{hex}\r\n"),
         format!("\u{FEFF}0x{}", hex.to_uppercase()),
         octets.join(":"),
@@ -87,11 +90,80 @@ fn der(tag: u8, parts: &[&[u8]]) -> Vec<u8> {
 
 #[test]
 fn a_certificate_gives_its_subjects_key() {
-    let (key, empty) = (key(Scheme::XmssMt), der(0x30, &[]));
+    let key = key(Scheme::XmssMt);
+    let empty = der(0x30, &[]);
     for version in [&[][..], &der(0xA0, &[&der(2, &[&[2]])])] {
         let fields = [version, &der(2, &[&[9]]), &empty, &empty, &empty, &empty, &to_der(&key)];
         let certificate = der(0x30, &[&der(0x30, &fields), &empty, &der(3, &[&[0, 1]])]);
         assert_eq!(decode(&certificate, None).as_ref(), Ok(&key));
+    }
+}
+
+#[test]
+fn a_bare_lms_key_is_read_in_a_subject_public_key_info_and_in_mcuboots_pem() {
+    let bare = [&[0, 0, 0, 6, 0, 0, 0, 4][..], &[0; 48]].concat();
+    let lms = PublicKey::new(Scheme::Lms, &bare).unwrap();
+    let hss = PublicKey::new(Scheme::Hss, &[&[0, 0, 0, 1], &bare[..]].concat()).unwrap();
+    for prefix in
+        ["304a300d060b2a864886f70d0109100311033900", "304c300d060b2a864886f70d0109100311033b000438"]
+    {
+        assert_eq!(decode(&prefixed(prefix, &lms), None).as_ref(), Ok(&hss));
+        assert_eq!(decode(&prefixed(prefix, &lms), Some(Scheme::Lms)).as_ref(), Ok(&lms));
+    }
+    let label = "MCUBOOT LMS PUBLIC KEY-----";
+    let pem = format!("-----BEGIN {label}\nAAAABgAAAAQ{}=\n-----END {label}\n", "A".repeat(64));
+    assert_eq!(decode(pem.as_bytes(), None), Ok(lms));
+}
+
+#[test]
+fn bouncy_castles_older_xmss_form_is_read_or_named() {
+    let integer = |value: u8| der(2, &[&[value]]);
+    let encode = |shape: &[u8], hash: u8, n: usize| {
+        let last_arc = if shape.len() == 1 { 2 } else { 3 };
+        let algorithm = der(6, &[b"\x2b\x06\x01\x04\x01\x81\xb0\x1a\x02", &[last_arc]]);
+        let hash = der(0x30, &[&der(6, &[b"\x60\x86\x48\x01\x65\x03\x04\x02", &[hash]])]);
+        let shape: Vec<u8> = shape.iter().flat_map(|&value| integer(value)).collect();
+        let parameters = der(0x30, &[&integer(0), &shape, &hash]);
+        let key = der(0x30, &[&integer(0), &der(4, &[&vec![0x5e; n]]), &der(4, &[&vec![7; n]])]);
+        der(0x30, &[&der(0x30, &[&algorithm, &parameters]), &der(3, &[&[0], &key])])
+    };
+    for (shape, hash, n, set) in [
+        (&[10][..], 1, 32, "XMSS-SHA2_10_256"),
+        (&[16], 3, 64, "XMSS-SHA2_16_512"),
+        (&[20], 11, 32, "XMSS-SHAKE_20_256"),
+        (&[40, 8], 12, 64, "XMSSMT-SHAKE_40/8_512"),
+    ] {
+        let key = decode(&encode(shape, hash, n), None).unwrap();
+        let key = key.verifying_key();
+        assert_eq!(key.params(), Some(set.parse().unwrap()));
+        assert_eq!((key.id(), key.root()), (&vec![0x5e; n][..], &vec![7; n][..]));
+    }
+    let refusal = decode(&encode(&[4], 1, 32), None).unwrap_err().to_string();
+    assert!(refusal.contains("Bouncy Castle's older form"), "{refusal}");
+}
+
+#[test]
+fn an_intact_file_of_another_kind_is_named() {
+    let sequence = |parts: &[&[u8]]| der(0x30, parts);
+    let empty = sequence(&[]);
+    let one = der(2, &[&[1]]);
+    let signed = |fields: &[&[u8]]| sequence(&[&sequence(fields), &empty, &der(3, &[&[0, 1]])]);
+    let signed_data = der(6, &[b"\x2a\x86\x48\x86\xf7\x0d\x01\x07\x02"]);
+    let pem = |label| format!("-----BEGIN {label}-----\nAA==\n-----END {label}-----\n").into();
+    for (input, name) in [
+        (sequence(&[&signed_data, &der(0xa0, &[&[0; 200]])]), "CMS"),
+        ([b"\x30\x80", &signed_data[..], b"\xa0\x80\0\0\0\0"].concat(), "CMS"),
+        (sequence(&[&one, &empty, &der(4, &[&[0; 32]])]), "private key"),
+        (sequence(&[&one, &empty, &empty]), "PKCS #12"),
+        (sequence(&[&der(2, &[&[0, 0x80]]), &one]), "ECDSA signature"),
+        (signed(&[&one, &empty, &to_der(&key(Scheme::Hss)), &der(0xa0, &[])]), "request"),
+        (signed(&[&one, &empty, &empty, &der(0x17, &[b"260101000000Z"])]), "revocation list"),
+        (pem("PKCS7"), "CMS"),
+        (pem("MCUBOOT LMS PRIVATE KEY"), "private key"),
+        (pem("NEW CERTIFICATE REQUEST"), "request"),
+    ] {
+        let refusal = decode(&input, None).unwrap_err().to_string();
+        assert!(refusal.contains(name) && !refusal.contains("damaged"), "{name}: {refusal}");
     }
 }
 
@@ -111,7 +183,8 @@ fn the_published_certificates_are_read() {
 
 #[test]
 fn what_is_no_single_key_is_refused_with_its_cause() {
-    let (hss, xmss) = (key(Scheme::Hss), key(Scheme::Xmss));
+    let hss = key(Scheme::Hss);
+    let xmss = key(Scheme::Xmss);
     let ed25519 = [&hex::decode("302a300506032b6570032100").unwrap()[..], &[7; 32]].concat();
     let refusal = |input: &[u8], scheme| decode(input, scheme).unwrap_err();
     assert_eq!(refusal(&ed25519, None), DecodeError::Algorithm("1.3.101.112".into()));

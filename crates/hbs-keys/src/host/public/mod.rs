@@ -8,6 +8,8 @@
 //! # Ok::<(), hbs_keys::public::DecodeError>(())
 //! ```
 
+mod misfit;
+mod nonstandard;
 mod text;
 mod x509;
 
@@ -16,11 +18,20 @@ use std::collections::HashSet;
 use hbs_core::{KeyError, PublicKey, Scheme};
 use sha2::{Digest, Sha256};
 
-pub use self::text::to_pem;
+pub use self::text::{to_pem, unwrap_text};
 pub use self::x509::to_der;
 
 /// The longest input that is searched for a key.
 pub const MAX_LEN: usize = 4 << 20;
+
+/// The PEM blocks that hold a key. MCUboot's proposal for LMS puts a bare LMS key under the last.
+const PEM_LABELS: [&str; 4] =
+    ["PUBLIC KEY", "CERTIFICATE", "X509 CERTIFICATE", "MCUBOOT LMS PUBLIC KEY"];
+/// The first byte of any DER form of a key.
+const DER_SEQUENCE: u8 = 0x30;
+/// The lengths of the standard sets' raw keys: LMS and HSS with n = 24 and 32, then XMSS, whose key
+/// has 52 bytes too for n = 24.
+const RAW_LENS: [usize; 6] = [48, 52, 56, 60, 68, 132];
 
 /// Why no public key could be read.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,8 +53,11 @@ pub enum DecodeError {
     #[error("its DER is damaged or cut short ({0}); copy the key again from its source")]
     Der(String),
     /// A key of another algorithm.
-    #[error("its algorithm, {0}, is not HSS, XMSS or XMSS^MT")]
+    #[error("its algorithm, {}, is not HSS, XMSS or XMSS^MT", misfit::algorithm_name(.0))]
     Algorithm(String),
+    /// An intact file of another kind, such as a CMS signature or a private key.
+    #[error("it is {0}; give the public key or its certificate")]
+    OtherKind(&'static str),
     /// PEM text with more than one key.
     #[error("it holds {0} different keys; put the one that you mean in a file of its own")]
     Several(usize),
@@ -82,9 +96,14 @@ pub fn readings(input: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, 
     if input.len() > MAX_LEN {
         return Err(DecodeError::TooLong);
     }
-    let Some(blocks) = text::unwrap(input)? else { return binary(input, scheme) };
+    let Some(blocks) = unwrap_text(input, &PEM_LABELS)? else { return binary(input, scheme) };
+    if blocks.is_empty() {
+        let no_block = DecodeError::Text("it has no PEM block of a PUBLIC KEY or a CERTIFICATE");
+        return Err(misfit::pem_kind(input).map_or(no_block, DecodeError::OtherKind));
+    }
+    let mut found = HashSet::new();
     // A bundle may also hold certificates of other algorithms.
-    let (mut found, mut foreign) = (HashSet::new(), DecodeError::Unknown);
+    let mut foreign = DecodeError::Unknown;
     for block in blocks {
         match binary(&block, scheme) {
             Ok(keys) => found.extend([keys]),
@@ -100,7 +119,7 @@ pub fn readings(input: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, 
 
 fn binary(bytes: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, DecodeError> {
     let keys = match bytes.first() {
-        Some(0x30) => vec![x509::decode(bytes)?],
+        Some(&DER_SEQUENCE) => vec![der(bytes)?],
         Some(0) => raw(bytes, scheme)?,
         _ => return Err(DecodeError::Unknown),
     };
@@ -109,13 +128,20 @@ fn binary(bytes: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, Decode
     Ok(vec![key.ok_or(DecodeError::OtherScheme { found: keys[0].scheme(), wanted })?])
 }
 
+fn der(bytes: &[u8]) -> Result<PublicKey, DecodeError> {
+    if let Some(kind) = misfit::der_kind(bytes) {
+        return Err(DecodeError::OtherKind(kind));
+    }
+    x509::decode(bytes).or_else(|error| nonstandard::decode(bytes).unwrap_or(Err(error)))
+}
+
 fn raw(bytes: &[u8], scheme: Option<Scheme>) -> Result<Vec<PublicKey>, KeyError> {
     let schemes = [Scheme::Hss, Scheme::Lms, Scheme::Xmss, Scheme::XmssMt];
     let keys: Vec<_> = schemes.iter().filter_map(|&s| PublicKey::new(s, bytes).ok()).collect();
     match (keys.is_empty(), scheme, bytes.len()) {
         (false, ..) => Ok(keys),
         (true, Some(scheme), _) => PublicKey::new(scheme, bytes).map(|key| vec![key]),
-        (true, None, 48 | 52 | 56 | 60 | 68 | 132) => Err(KeyError::Typecode),
+        (true, None, len) if RAW_LENS.contains(&len) => Err(KeyError::Typecode),
         (true, None, _) => Err(KeyError::Length),
     }
 }
@@ -132,7 +158,8 @@ fn convert(key: &PublicKey, scheme: Scheme) -> Option<PublicKey> {
     .ok()
 }
 
-/// The SHA-256 of the key's DER, in hex. It names the key's witness file.
+/// The SHA-256 of the key's DER, in hex. It names the key's witness file, and differs from the key
+/// hash in a firmware image.
 pub fn fingerprint(key: &PublicKey) -> String {
     hex::encode(Sha256::digest(to_der(key)))
 }
