@@ -198,6 +198,23 @@ where
         &self.ledger.store
     }
 
+    /// The store, for what it does besides keeping the state.
+    pub fn store_mut(&mut self) -> &mut S {
+        &mut self.ledger.store
+    }
+
+    /// Reads the state from the store again, and keeps the cache. This is for a store that hands
+    /// out one range of indices after another. Indices that were reserved and unused are lost.
+    pub fn reload(&mut self) -> Result<(), Error<E, S>> {
+        let loaded = self.ledger.store.load().map_err(SignError::Store)?;
+        let state = loaded.ok_or(SignError::StoreEmpty)?;
+        state.check(self.secret.params())?;
+        self.ledger.next = state.next();
+        self.ledger.state = state;
+        self.ledger.durable = true;
+        Ok(())
+    }
+
     /// Whether the cache is as it was last sealed. Right after [`open`](SigningKey::open) that tells
     /// whether it was authentic; later, whether saving it again can be skipped.
     pub fn cache_is_sealed(&self) -> bool {

@@ -162,6 +162,21 @@ impl State {
         Ok(Self { next, end, pinned, pins })
     }
 
+    /// What the current parent leaves sign, top first: for each tree below the top, the indices that
+    /// it serves and its digest. There are none until a key of several levels first signs.
+    pub fn child_commitments<'a>(
+        &'a self,
+        params: &'a Params,
+    ) -> impl Iterator<Item = (Range<u64>, &'a [u8])> {
+        let digests = self.pins.chunks(params.tree(0).n());
+        (1..params.levels()).zip(digests).map(|(level, digest)| {
+            let tree = params.tree_number(level, self.pinned);
+            let start = params.first_index(level, tree).unwrap_or(0);
+            let end = params.first_index(level, tree + 1).unwrap_or(u64::MAX);
+            (start..end, digest)
+        })
+    }
+
     /// What the parent leaf of the tree at `level` that serves `index` has signed, if it has.
     pub(super) fn pin(&self, params: &Params, level: usize, index: u64) -> Option<&[u8]> {
         let n = params.tree(0).n();
