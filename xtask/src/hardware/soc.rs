@@ -14,7 +14,7 @@ fn firmware_cargo() -> Result<Command> {
     rust_target(TARGET)?;
     let mut command = cargo();
     command
-        .current_dir(root().join("rtl/soc/firmware"))
+        .current_dir(root().join("benches/soc/firmware"))
         .env("CARGO_TARGET_DIR", target_dir("soc")?);
     Ok(command)
 }

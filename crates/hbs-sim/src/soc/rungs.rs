@@ -1,24 +1,24 @@
-//! What each rung of the engine buys.
+//! What each level of work saves when the accelerator takes it over.
 
 use anyhow::Result;
 use hbs_core::engine::Rung;
+use hbs_soc_shared::{Engine, Task};
 use serde_json::json;
 
-use super::Report;
-use super::layout::{engine, task};
-use super::machine::{Engine, Machine};
+use super::machine::{Machine, Setup};
 use super::sample::Sample;
+use super::{HEIGHT, Report};
 
-const HEIGHT: usize = 10;
+const MESSAGE_BYTES: usize = 32;
 /// BDS with k = 2 computes (h - k) / 2 leaves for each signature, over a key's life.
 const LEAVES_PER_SIGNATURE: u64 = 4;
 
 pub fn report(machine: &Machine, samples: &[Sample; 2]) -> Result<Report> {
     // Commands of one hash are over before a sleep would pay.
-    let polled = |rung| Engine { mode: engine::POLLED, rung };
-    let sleeping = |rung| Engine { mode: engine::INTERRUPT, rung };
-    // With each engine, the height of the subtree that is simulated.
-    let engines = [
+    let polled = |rung| Setup { engine: Engine::Polled, rung };
+    let sleeping = |rung| Setup { engine: Engine::Interrupt, rung };
+    // With each setup, the height of the subtree that is simulated.
+    let setups = [
         ("software", machine.best_software(&samples[0])?, 0),
         ("plain hash", polled(Rung::Hash), 0),
         ("tweaked hash", polled(Rung::Tweak), 0),
@@ -30,13 +30,14 @@ pub fn report(machine: &Machine, samples: &[Sample; 2]) -> Result<Report> {
         format!("{:19}{:>16}{:>14}{:>12}", "cycles", "keygen, scaled", "sign, scaled", "verify");
     let mut rows = Vec::new();
     for sample in samples {
-        for (rung, engine, height) in engines {
+        for (rung, setup, height) in setups {
             eprintln!("{} with {rung}", sample.name);
-            let subtree = u64::from(machine.work(engine, sample, task::SUBTREE, height)?);
-            let one_time = u64::from(machine.work(engine, sample, task::ONE_TIME_SIGNATURE, 32)?);
-            let keygen = subtree << (HEIGHT - height);
+            let subtree = u64::from(machine.work(setup, sample, Task::Subtree, height)?);
+            let one_time =
+                u64::from(machine.work(setup, sample, Task::OneTimeSignature, MESSAGE_BYTES)?);
+            let keygen = subtree << (usize::from(HEIGHT) - height);
             let sign = one_time + ((LEAVES_PER_SIGNATURE * subtree) >> height);
-            let verify = machine.verify(engine, sample, false)?;
+            let verify = machine.verify(setup, sample, &sample.typical)?;
             text += &format!("\n{:5}{rung:14}{keygen:>16}{sign:>14}{verify:>12}", sample.name);
             rows.push(json!({
                 "scheme": sample.name.to_lowercase(),
@@ -47,5 +48,5 @@ pub fn report(machine: &Machine, samples: &[Sample; 2]) -> Result<Report> {
             }));
         }
     }
-    Ok((text, rows.into()))
+    Ok(Report { text, json: rows.into() })
 }

@@ -6,12 +6,19 @@ use hbs_boot::format::{Header, tlv};
 use hbs_core::engine::{Preamble, Tree, ladder};
 use hbs_core::sign::{Cache, Traversal, VolatileStore};
 use hbs_core::{Family, HashEngine, Params, PublicKey, SecretKey, SigningKey, SoftEngine};
+use hbs_soc_shared::{LMS, XMSS, layout};
 use sha2::{Digest, Sha256};
 
-use super::layout::{self, Job};
+use super::HEIGHT;
 
-/// A message and its signature.
-type Signed = (Vec<u8>, Vec<u8>);
+/// How many of a key's first signatures are compared.
+const SIGNATURES: usize = 50;
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Signed {
+    pub message: Vec<u8>,
+    pub signature: Vec<u8>,
+}
 
 pub struct Sample {
     pub name: &'static str,
@@ -25,31 +32,29 @@ pub struct Sample {
 
 impl Sample {
     pub fn both() -> Result<[Self; 2]> {
-        Ok([Self::new("LMS", layout::LMS.parse()?)?, Self::new("XMSS", layout::XMSS.parse()?)?])
+        Ok([Self::new("LMS", LMS.parse()?)?, Self::new("XMSS", XMSS.parse()?)?])
     }
 
     fn new(name: &'static str, params: Params) -> Result<Self> {
         let seed: Vec<u8> = (0..params.seed_len() as u8).collect();
-        let whole = Traversal::Stored { levels: 10 };
+        let whole = Traversal::Stored { levels: HEIGHT };
         let cache = Cache::new(whole, vec![0; whole.cache_len(&params)]);
         let secret = SecretKey::new(params, &seed)?;
         let mut key = SigningKey::generate(secret, SoftEngine::new(), VolatileStore::new(), cache)?;
         let public = key.public_key().clone();
 
         let mut signed = Vec::new();
-        for index in 0..50u64 {
+        for index in 0..SIGNATURES as u64 {
             let message = Sha256::digest(index.to_be_bytes()).to_vec();
             let mut signature = vec![0; params.signature_len()];
             key.sign(&message, &mut signature)?;
-            signed.push((steps_left(&public, index, &message, &signature)?, (message, signature)));
+            let steps = steps_left(&public, index, &message, &signature)?;
+            signed.push((steps, Signed { message, signature }));
         }
         signed.sort();
-        Ok(Self { name, public, typical: signed[25].1.clone(), slowest: signed[49].1.clone(), key })
-    }
-
-    pub fn job(&self, task: u32, size: usize) -> Job {
-        let xmss = self.public.scheme().family() == Family::Xmss;
-        Job { task, xmss: xmss.into(), size: size as u32, ..Job::default() }
+        let (_, typical) = signed[SIGNATURES / 2].clone();
+        let (_, slowest) = signed[SIGNATURES - 1].clone();
+        Ok(Self { name, public, typical, slowest, key })
     }
 
     /// A signed image whose body is `program`, padded to `len` bytes.
@@ -65,10 +70,16 @@ impl Sample {
     }
 }
 
+/// The chain steps that a signature leaves to its verifier.
 fn steps_left(public: &PublicKey, index: u64, message: &[u8], signature: &[u8]) -> Result<u32> {
-    let (key, engine, mut digest) = (public.verifying_key(), &mut SoftEngine::new(), [0; 32]);
-    let (params, preamble) = (key.top(), Preamble { index, root: key.root() });
-    let randomizer = &signature[if params.family() == Family::Lms { 12 } else { 4 }..][..32];
+    let key = public.verifying_key();
+    let params = key.top();
+    // Before the randomizer HSS has three words (Nspk, q and the LM-OTS type), and XMSS the index.
+    let words_before = if params.family() == Family::Lms { 3 } else { 1 };
+    let randomizer = &signature[4 * words_before..][..params.n()];
+    let preamble = Preamble { index, root: key.root() };
+    let engine = &mut SoftEngine::new();
+    let mut digest = [0; 32];
     let mut stream = engine.begin(params.hash())?;
     ladder::preamble(engine, &mut stream, &Tree::new(params, key.id()), preamble, randomizer)?;
     engine.update(&mut stream, message)?;

@@ -5,15 +5,20 @@ use hbs_core::{HashEngine, HashFn};
 use hbs_emu::bench::{Model, SpiPort};
 use hbs_hal::transport::spi::Spi;
 use hbs_hal::{Accelerator, Transport};
+use hbs_soc_shared::{Engine, Task};
 use serde_json::json;
 
 use super::Report;
-use super::layout::{engine, task};
-use super::machine::{Engine, Machine};
+use super::machine::{Machine, Setup};
 use super::sample::Sample;
 
+const BLOCK: usize = 64;
+/// SHA-256 pads a message with at least this many bytes.
+const PADDING: usize = 9;
+/// The number of blocks by which the measured lengths differ.
+const STEP: usize = 32;
 /// With padding, these are 1 block, 33 and 65. The longer two take the same number of commands.
-const LENGTHS: [usize; 3] = [32, 32 + 32 * 64, 32 + 64 * 64];
+const LENGTHS: [usize; 3] = [32, 32 + STEP * BLOCK, 32 + 2 * STEP * BLOCK];
 
 /// The cost of a hash: the slope between the longer lengths, and what one block costs beyond it.
 #[derive(Clone, Copy)]
@@ -25,35 +30,40 @@ struct Line {
 impl Line {
     fn fit(cycles: impl FnMut(usize) -> Result<u64>) -> Result<Self> {
         let [one, some, many] = LENGTHS.map(cycles);
-        let block = (many? as f64 - some? as f64) / 32.0;
+        let block = (many? as f64 - some? as f64) / STEP as f64;
         Ok(Self { call: one? as f64 - block, block })
+    }
+
+    fn rounded(self) -> Self {
+        Self { call: self.call.round(), block: self.block.round() }
     }
 
     /// The shortest message from which on this line lies below `other`.
     fn overtakes(self, other: Self) -> Option<u64> {
         let blocks = ((self.call - other.call) / (other.block - self.block)).floor() + 1.0;
-        // Padding takes at least 9 bytes, so 56 bytes already need two blocks.
-        (self.block < other.block).then(|| (64 * blocks.max(1.0) as u64).saturating_sub(72))
+        // The shortest message of that many blocks is one byte too long for a block fewer.
+        let bytes = (BLOCK * (blocks.max(1.0) as usize - 1) + 1).saturating_sub(PADDING);
+        (self.block < other.block).then_some(bytes as u64)
     }
 }
 
 pub fn report(machine: &Machine, sample: &Sample) -> Result<Report> {
-    let on_cpu =
-        |engine| Line::fit(|len| Ok(machine.work(engine, sample, task::HASH, len)?.into()));
+    let on_cpu = |setup| Line::fit(|len| Ok(machine.work(setup, sample, Task::Hash, len)?.into()));
     let software = on_cpu(machine.best_software(sample)?)?;
     let mut text =
         format!("{:32}{:>8}{:>9}{:>22}", "cycles", "a call", "a block", "faster from (bytes)");
     let mut rows = Vec::new();
     for (name, line) in [
         ("software", software),
-        ("memory-mapped, DMA, interrupt", on_cpu(Engine::new(engine::INTERRUPT))?),
-        ("memory-mapped, DMA, polled", on_cpu(Engine::new(engine::POLLED))?),
-        ("memory-mapped, data window", on_cpu(Engine::new(engine::WINDOW))?),
+        ("memory-mapped, DMA, interrupt", on_cpu(Setup::uncapped(Engine::Interrupt))?),
+        ("memory-mapped, DMA, polled", on_cpu(Setup::uncapped(Engine::Polled))?),
+        ("memory-mapped, data window", on_cpu(Setup::uncapped(Engine::Window))?),
         ("SPI, time on the wires", Line::fit(|len| over_spi(machine, len))?),
         #[cfg(feature = "probe")]
         ("JTAG, time on the wires", Line::fit(|len| over_jtag(machine, len))?),
     ] {
-        let (call, block, from) = (line.call.round(), line.block.round(), line.overtakes(software));
+        let Line { call, block } = line.rounded();
+        let from = line.overtakes(software);
         let shown = from.map_or("-".into(), |bytes| bytes.to_string());
         text += &format!("\n{name:32}{call:>8}{block:>9}{shown:>22}");
         rows.push(json!({
@@ -66,11 +76,11 @@ pub fn report(machine: &Machine, sample: &Sample) -> Result<Report> {
     let mut value = json!({ "cycles": rows });
     #[cfg(target_os = "linux")]
     for (name, line) in over_uio(machine)? {
-        let (call, block) = (line.call.round(), line.block.round());
+        let Line { call, block } = line.rounded();
         text += &format!("\n{:32}{call:>8}{block:>9}", format!("UIO, {}", name.replace('_', " ")));
         value["uio"][name] = json!({ "call": call, "block": block });
     }
-    Ok((text, value))
+    Ok(Report { text, json: value })
 }
 
 /// What hashing `len` bytes adds to `meter`.
@@ -104,7 +114,8 @@ fn over_uio(machine: &Machine) -> Result<[(&'static str, Line); 3]> {
 
     let fit = |pick: fn(Counts) -> u64| {
         Line::fit(|len| {
-            let (file, maps) = (StandIn::new(&machine.hardware, None), sysfs(&[REGISTERS, DMA]));
+            let file = StandIn::new(&machine.hardware, None);
+            let maps = sysfs(&[REGISTERS, DMA]);
             let uio = hbs_hal::transport::uio::Uio::with_file(file.clone(), maps.path())?;
             cost(uio, len, || pick(file.counts()))
         })
@@ -122,7 +133,8 @@ fn over_spi(machine: &Machine, len: usize) -> Result<u64> {
     // Waits out the wipe after reset.
     Accelerator::new(Spi::new(&mut port))?;
     let mut pass = |hashes: bool| -> Result<u64> {
-        let (start, spi) = (Model::cycle(port.model_mut()), Spi::new(&mut port));
+        let start = Model::cycle(port.model_mut());
+        let spi = Spi::new(&mut port);
         if hashes {
             cost(spi, len, || 0)?;
         } else {

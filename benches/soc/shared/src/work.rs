@@ -1,13 +1,17 @@
-//! The benchmarks' share of key generation and signing. The host compiles this file too, and checks
-//! the firmware's result against its own.
+//! The parts of key generation and signing that the benchmark times. The host runs them too, and
+//! checks the firmware's result against its own.
 
 use hbs_core::engine::{Chains, Preamble, Span, Subtree, Tree, ladder};
 use hbs_core::{HashEngine, VerifyingKey};
 
-use super::layout::{Job, task};
+use crate::{Job, Task};
 
-const SEED: [u8; 32] = [0x5E; 32];
+/// The length of a hash value, and the number of chains, in both of the firmware's sets.
+const N: usize = 32;
 const CHAINS: usize = 67;
+
+const SEED: [u8; N] = [0x5E; N];
+const RANDOMIZER: [u8; N] = [0; N];
 
 /// Does a job in the tree of `key`, and returns the first word of its result.
 pub fn run<E: HashEngine>(
@@ -16,8 +20,9 @@ pub fn run<E: HashEngine>(
     key: &VerifyingKey,
     message: &[u8],
 ) -> Result<u32, E::Error> {
-    let (tree, mut value) = (Tree::new(key.top(), key.id()), [0; 32]);
-    if job.task == task::SUBTREE {
+    let tree = Tree::new(key.top(), key.id());
+    let mut value = [0; N];
+    if job.task == Task::Subtree {
         let subtree = Subtree { height: job.size as u8, position: 0, lowest: 0 };
         engine.subtree(&tree, &SEED, subtree, &mut |node| {
             if node.height == subtree.height {
@@ -26,16 +31,19 @@ pub fn run<E: HashEngine>(
         })?;
     } else {
         let mut stream = engine.begin(key.top().hash())?;
-        if job.task == task::ONE_TIME_SIGNATURE {
+        if job.task == Task::OneTimeSignature {
             let preamble = Preamble { index: 0, root: key.root() };
-            ladder::preamble(engine, &mut stream, &tree, preamble, &[0; 32])?;
+            ladder::preamble(engine, &mut stream, &tree, preamble, &RANDOMIZER)?;
         }
         engine.update(&mut stream, message)?;
         engine.finish(&mut stream, &mut value)?;
     }
-    if job.task == task::ONE_TIME_SIGNATURE {
-        let (mut spans, mut values) = ([Span::default(); CHAINS], [[0; 32]; CHAINS]);
-        spans.iter_mut().zip(ladder::digits(key.top(), &value)).for_each(|(span, to)| span.to = to);
+    if job.task == Task::OneTimeSignature {
+        let mut spans = [Span::default(); CHAINS];
+        for (span, digit) in spans.iter_mut().zip(ladder::digits(key.top(), &value)) {
+            span.to = digit;
+        }
+        let mut values = [[0; N]; CHAINS];
         let chains = Chains { leaf: 0, first: 0, spans: &spans, seed: Some(&SEED) };
         engine.chains(&tree, chains, values.as_flattened_mut())?;
         value = values[CHAINS - 1];
