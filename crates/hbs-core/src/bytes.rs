@@ -2,14 +2,14 @@
 //! verifier links without a panic handler even where the compiler cannot prove the fit.
 
 /// `len` bytes from `at` on.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn part(bytes: &[u8], at: usize, len: usize) -> &[u8] {
     let rest = bytes.get(at..).unwrap_or(&[]);
     rest.get(..len).unwrap_or(rest)
 }
 
 /// `len` bytes from `at` on.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn part_mut<T>(bytes: &mut [T], at: usize, len: usize) -> &mut [T] {
     let rest = bytes.get_mut(at..).unwrap_or(&mut []);
     let len = len.min(rest.len());
@@ -31,7 +31,7 @@ pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
 }
 
 /// The big-endian word at `at`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn word(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }

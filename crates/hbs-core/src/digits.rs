@@ -10,7 +10,7 @@ pub(crate) struct Digits {
 
 impl Digits {
     /// The digit of `chain`. Call it for each chain in turn.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn next(&mut self, params: TreeParams, digest: &[u8], chain: usize) -> u8 {
         let (w, top) = (usize::from(params.w()), params.steps());
         let bit = chain * w;

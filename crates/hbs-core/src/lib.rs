@@ -32,7 +32,6 @@ mod digits;
 pub mod engine;
 #[cfg(feature = "experimental")]
 pub mod experimental;
-mod layout;
 mod params;
 mod policy;
 pub mod sign;

@@ -1,11 +1,12 @@
 //! The parameter sets that a verifier accepts, fixed at compile time.
 
-use crate::params::{MAX_LEVELS, MAX_N};
+use crate::params::{MAX_LEVELS, MAX_N, NARROW_N, lms_chain_bytes};
 use crate::{Family, Params, Scheme, TreeParams};
 
-/// The parameter sets that a verifier accepts, at every level. Whatever they have in common becomes
-/// a constant, so a build pays neither flash nor stack for other sets. [`policy!`](crate::policy)
-/// declares one.
+/// The parameter sets that a verifier accepts. Declare one with [`policy!`](crate::policy).
+///
+/// The policy applies to every level of a key. What its sets have in common becomes a constant, so
+/// other sets cost neither flash nor stack. A verifier that is built for one set is called pinned.
 pub trait Policy {
     /// One to 32 sets, or `None` for every standard set. A one-level HSS set also admits its bare
     /// LMS form.
@@ -52,6 +53,7 @@ struct Common {
     same_construction: bool,
     max_n: usize,
     max_levels: usize,
+    max_ends_len: usize,
 }
 
 impl Common {
@@ -61,7 +63,10 @@ impl Common {
             Some(sets) => sets,
             None => const { &[Params::named("5/1")] },
         };
-        assert!(!sets.is_empty() && sets.len() <= 32, "a policy names 1 to 32 parameter sets");
+        assert!(
+            !sets.is_empty() && sets.len() <= MAX_SETS,
+            "a policy names 1 to 32 parameter sets"
+        );
         let first = sets[0].tree(0);
         let mut common = Self {
             tree: first,
@@ -73,6 +78,7 @@ impl Common {
             same_construction: pinned,
             max_n: if pinned { 0 } else { MAX_N },
             max_levels: if pinned { 0 } else { MAX_LEVELS },
+            max_ends_len: if pinned { 0 } else { lms_chain_bytes(1) },
         };
         let mut at = 0;
         while at < sets.len() * MAX_LEVELS {
@@ -90,6 +96,10 @@ impl Common {
             if set.levels() > common.max_levels {
                 common.max_levels = set.levels();
             }
+            let has_l_tree = matches!(tree.family, Family::Xmss) && !tree.is_simple();
+            if !has_l_tree && tree.chains() * tree.n() > common.max_ends_len {
+                common.max_ends_len = tree.chains() * tree.n();
+            }
             at += 1;
         }
         common
@@ -98,16 +108,19 @@ impl Common {
 
 /// One bit for each set of a policy that still agrees with all that has been read.
 pub(crate) type Candidates = u32;
+const MAX_SETS: usize = Candidates::BITS as usize;
 
 /// What the verifier asks of a policy.
 pub(crate) trait Pinned: Policy {
     /// Whether nodes fit in 32 bytes.
-    const NARROW: bool = Common::of(Self::SETS).max_n <= 32;
+    const NARROW: bool = Common::of(Self::SETS).max_n <= NARROW_N;
+    /// The most bytes of chain ends that go into one hash. XMSS's L-trees take them one by one.
+    const ENDS_LEN: usize = Common::of(Self::SETS).max_ends_len;
     /// Whether any set has several levels.
     const LAYERED: bool = Common::of(Self::SETS).max_levels > 1;
 
     /// `tree`, which the policy admits, with constants for the fields that cannot vary.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pin(tree: TreeParams) -> TreeParams {
         let all = const { Common::of(Self::SETS) };
         TreeParams {
@@ -121,18 +134,19 @@ pub(crate) trait Pinned: Policy {
     }
 
     /// Whether the policy has a set of this family.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn has(family: Family) -> bool {
         let all = const { Common::of(Self::SETS) };
         !all.same_family || all.tree.family == family
     }
 
     /// The LMS tree with these typecodes, if a candidate has it at `level` of `levels`. Candidates
-    /// that do not are struck out.
-    #[inline(always)]
+    /// that do not are removed.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lms_tree(
         candidates: &mut Candidates,
-        (level, levels): (usize, usize),
+        level: usize,
+        levels: usize,
         codes: (u32, u32),
     ) -> Option<TreeParams> {
         let Some(sets) = Self::SETS else {
@@ -140,7 +154,8 @@ pub(crate) trait Pinned: Policy {
         };
         let mut found = None;
         for (at, set) in sets.iter().enumerate() {
-            let (bit, tree) = (1 << (at % 32), set.tree(level));
+            let bit = 1 << (at % MAX_SETS);
+            let tree = set.tree(level);
             if *candidates & bit != 0
                 && tree.family == Family::Lms
                 && set.levels() == levels
@@ -155,7 +170,7 @@ pub(crate) trait Pinned: Policy {
     }
 
     /// The tree and the number of layers of the XMSS set with this typecode, if it is admitted.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn xmss_tree(scheme: Scheme, oid: u32) -> Option<(TreeParams, usize)> {
         let Some(sets) = Self::SETS else {
             return Params::from_xmss_oid(scheme, oid).map(|set| (set.tree(0), set.levels()));

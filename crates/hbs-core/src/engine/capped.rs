@@ -1,4 +1,4 @@
-//! An engine held to its lower rungs.
+//! An engine that is limited to its simpler methods, for measurements.
 
 use super::{
     Chains, HashEngine, Node, Preamble, Proof, Subtree, Tree, Tweak, forward_hash_rung,
@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
 
-/// The rungs of a [`HashEngine`], lowest first.
+/// A group of [`HashEngine`] methods, by how much work one call hands over. The lowest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -28,7 +28,8 @@ impl Rung {
     pub const ALL: &[Self] = &[Self::Hash, Self::Tweak, Self::Chains, Self::Leaves, Self::Whole];
 }
 
-/// Uses an engine up to one rung and the defaults above it, to measure what each rung buys.
+/// Uses an engine's own methods up to one rung, and the defaults above it. This measures how much
+/// each rung saves.
 #[derive(Debug)]
 pub struct Capped<E> {
     engine: E,

@@ -1,4 +1,4 @@
-//! What the rungs of a [`HashEngine`](super::HashEngine) are asked to do.
+//! The arguments of the [`HashEngine`](super::HashEngine) methods.
 
 use core::marker::PhantomData;
 
@@ -6,10 +6,10 @@ use crate::bytes::part;
 use crate::policy::Pinned;
 use crate::{AnySet, Policy, TreeParams};
 
-/// One tree's public identity: all that tweaks its hashes.
+/// The public values that go into each hash of one tree: its parameters, identifier and position.
 ///
-/// `P` is the verifier's policy, through which [`Tree::params`] folds to constants. An engine that
-/// has no use for that calls [`Tree::any`], and is then compiled once.
+/// `P` is the verifier's policy. With it the compiler turns [`Tree::params`] into constants. An
+/// engine that does not need this calls [`Tree::any`], and is then compiled only once.
 pub struct Tree<'a, P = AnySet> {
     params: TreeParams,
     id: &'a [u8],
@@ -26,13 +26,13 @@ impl<'a> Tree<'a> {
 }
 
 impl<'a, P: Policy> Tree<'a, P> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn admitted(params: TreeParams, id: &'a [u8]) -> Self {
         Self { params, id, layer: 0, number: 0, policy: PhantomData }
     }
 
     /// Places the tree in an XMSS^MT key, whose bottom layer is 0. LMS ignores this.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn at(self, layer: u8, number: u64) -> Self {
         Self { layer, number, ..self }
     }
@@ -43,31 +43,33 @@ impl<'a, P: Policy> Tree<'a, P> {
     }
 
     /// The tree's parameters.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn params(&self) -> TreeParams {
         P::pin(self.params)
     }
 
     /// LMS's `I`, or XMSS's `PUB_SEED`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn id(&self) -> &'a [u8] {
         part(self.id, 0, self.params().id_len())
     }
 
     /// The XMSS^MT layer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn layer(&self) -> u8 {
         if P::LAYERED { self.layer } else { 0 }
     }
 
     /// The tree's number within its XMSS^MT layer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn number(&self) -> u64 {
         if P::LAYERED { self.number } else { 0 }
     }
 }
 
-/// One fixed-shape hash. Its input is `n` bytes, or `2n` for the two that join nodes.
+/// The purpose and place of one hash: XMSS's address (`ADRS`), or the fields after LMS's `I`.
+///
+/// The input is `n` bytes, or `2n` for the two that join nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tweak {
     /// From the tree's secret seed to the start of a chain.
@@ -83,7 +85,7 @@ pub enum Tweak {
         leaf: u32,
         /// The chain.
         chain: u16,
-        /// The steps that lie behind the input.
+        /// The steps from the chain's start to the input.
         step: u8,
     },
     /// LMS only: from the hash of all chain ends to the leaf node.
@@ -112,9 +114,9 @@ pub enum Tweak {
 /// The steps `from..to` of one chain; there may be none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
-    /// The steps that lie behind the input.
+    /// The steps from the chain's start to the input.
     pub from: u8,
-    /// The steps that lie behind the output.
+    /// The steps from the chain's start to the output.
     pub to: u8,
 }
 
@@ -165,7 +167,7 @@ pub struct Proof {
     pub path_at: usize,
 }
 
-/// What the message hash takes before the message, but for the randomizer.
+/// The values that the message hash takes before the message, other than the randomizer.
 #[derive(Clone, Copy, Debug)]
 pub struct Preamble<'a> {
     /// The leaf for LMS; the index over all layers for XMSS.

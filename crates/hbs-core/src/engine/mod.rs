@@ -1,11 +1,25 @@
-//! The [`HashEngine`] ladder, and the software engines.
+//! The [`HashEngine`] trait, the software engines, and adapters for a chip's own hash unit.
+//!
+//! | You have | Use |
+//! |---|---|
+//! | Only a CPU, and SHA-256 sets | [`Sha256Engine`] |
+//! | Only a CPU, and any set | [`SoftEngine`] |
+//! | A hasher with the `digest` crate's traits | [`DigestEngine`] |
+//! | A peripheral that works on one hash at a time | [`UnitEngine`] |
+//! | A SHA-256 compression function | [`CompressionEngine`] |
+//! | One engine for the image and another for the signature | [`SplitEngine`] |
 
+mod adapters;
 mod capped;
 mod jobs;
 pub mod ladder;
 mod sha256;
 mod soft;
 
+pub use adapters::{
+    AdapterError, CompressionEngine, CompressionStream, DigestEngine, DigestStream, HashUnit,
+    SplitEngine, SplitError, SplitStream, UnitEngine, UnitStream,
+};
 pub use capped::{Capped, Rung};
 pub use jobs::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
 #[doc(hidden)]
@@ -13,13 +27,16 @@ pub use sha256::rounds as sha256_rounds;
 pub use sha256::{Compact, Compression, Fast, Portable, Sha256Engine, Sha256Stream};
 pub use soft::{SoftEngine, SoftStream};
 
+#[doc(hidden)]
+pub use crate::verify::RootJob;
 use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
 
 /// Does the hashing for signers and verifiers.
 ///
-/// The methods form a ladder, and each rung has a default in [`ladder`] that is written on the
-/// rungs below. A plain hash peripheral implements the first rung, vector lanes take the batches,
-/// and an accelerator takes the top.
+/// Only plain hashing is required: `serves`, `begin`, `update` and `finish`. The other methods have
+/// defaults built on it, in [`ladder`]. An engine overrides those that it can do faster: SIMD code
+/// takes the batches of chains and leaves, and an accelerator takes whole trees. Each group of
+/// methods is called a [`Rung`].
 ///
 /// | Rung | Methods |
 /// |---|---|
@@ -35,8 +52,8 @@ pub trait HashEngine {
     /// Why the engine failed; [`Infallible`](core::convert::Infallible) for software.
     type Error;
 
-    /// A hash in progress. Several may be open at once, other rungs may run between their updates,
-    /// and one may be dropped unfinished.
+    /// A hash in progress. Callers keep several open at once, call other methods between their
+    /// updates, and may drop one unfinished. For hardware that cannot do that, use [`UnitEngine`].
     type Stream;
 
     /// Whether the defaults give `chains` a whole one-time key and `leaves` many leaves at once,
@@ -46,14 +63,14 @@ pub trait HashEngine {
     /// Whether the engine can hash for such a tree.
     fn serves(&self, params: TreeParams) -> bool;
 
-    /// Whether a signer may hand this engine its seed. One at the far end of wires that can be
-    /// probed says no, unless its user has allowed it.
+    /// Whether a signer may give this engine its seed. An engine outside the chip, where the wires
+    /// can be probed, returns false unless its user has allowed it.
     fn takes_secrets(&self) -> bool {
         true
     }
 
-    /// A signer is about to use the engine, and may put its seed into any call, a plain hash too.
-    /// An engine that wipes its hardware afterwards takes note.
+    /// Tells the engine that a signer is about to use it, so any later call may carry the seed. An
+    /// engine with hardware state wipes that state afterwards.
     fn expect_secrets(&mut self) {}
 
     /// Starts a hash.
@@ -67,13 +84,14 @@ pub trait HashEngine {
 
     /// Starts XMSS's `PRF(PUB_SEED, ·)`. With SHA-256 and `n` = 32 that is one whole block, whose
     /// midstate an engine can keep.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Result<Self::Stream, Self::Error> {
         ladder::begin_prf(self, tree)
     }
 
-    /// Hashes `data` and leaves the result in its first `n` bytes; the rest may be overwritten.
-    #[inline(always)]
+    /// Hashes `data` for one place in the tree: `F` or `H` in RFC 8391, and `H(I ‖ … ‖ data)` in
+    /// RFC 8554. The result replaces the first `n` bytes, and the rest may be overwritten.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn tweak<P: Policy>(
         &mut self,
         tree: &Tree<P>,
@@ -84,7 +102,7 @@ pub trait HashEngine {
     }
 
     /// Advances chains in place; `values` has `n` bytes for each span.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn chains<P: Policy>(
         &mut self,
         tree: &Tree<P>,
@@ -117,9 +135,10 @@ pub trait HashEngine {
         ladder::subtree(self, tree, seed, job, report)
     }
 
-    /// Replaces the `n`-byte digest in `value` by the root to which `proof` leads from it, fetching
-    /// no byte of `signature` twice. Comparing that root is left to the caller.
-    #[inline(always)]
+    /// Computes a root from a one-time signature and its authentication path. `value` holds the
+    /// `n`-byte digest on entry and the root on return; the caller compares it. No byte of
+    /// `signature` may be read twice.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn root<P: Policy>(
         &mut self,
         tree: &Tree<P>,
@@ -130,8 +149,8 @@ pub trait HashEngine {
         ladder::root(self, tree, signature, proof, value)
     }
 
-    /// As [`root`](Self::root), from a message; `value` holds the signature's randomizer at first.
-    #[inline(always)]
+    /// As [`root`](Self::root), from a message. On entry `value` holds the signature's randomizer.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn message_root<P: Policy>(
         &mut self,
         tree: &Tree<P>,
@@ -144,10 +163,10 @@ pub trait HashEngine {
     }
 }
 
-/// Implements the first rung by passing it on to another engine.
+/// Implements plain hashing by forwarding it to another engine.
 macro_rules! forward_hash_rung {
     ($self:ident => $inner:expr) => {
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn serves(&$self, params: TreeParams) -> bool {
             $inner.serves(params)
         }
@@ -160,24 +179,24 @@ macro_rules! forward_hash_rung {
             $inner.expect_secrets()
         }
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn begin(&mut $self, hash: HashFn) -> Result<Self::Stream, Self::Error> {
             $inner.begin(hash)
         }
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn update(&mut $self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Self::Error> {
             $inner.update(stream, bytes)
         }
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn finish(&mut $self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Self::Error> {
             $inner.finish(stream, out)
         }
     };
 }
 
-/// Implements the further rungs: each by `$inner` if `$uses` says so, and else by its default.
+/// Implements each optional method by `$inner` if `$uses` accepts its rung, and else by its default.
 macro_rules! forward_upper_rungs {
     ($self:ident => $inner:expr, $uses:expr) => {
         forward_upper_rungs! { @each $self, $inner, $uses;
@@ -197,7 +216,7 @@ macro_rules! forward_upper_rungs {
     (@each $self:ident, $inner:expr, $uses:expr; $(
         $rung:ident: $name:ident<$($policy:ident)?>($($argument:ident: $type:ty),*) -> $ok:ty, $error:ty;
     )*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn $name<$($policy: Policy)?>(&mut $self, $($argument: $type),*) -> Result<$ok, $error> {
             if $uses(Rung::$rung) {
                 $inner.$name($($argument),*)

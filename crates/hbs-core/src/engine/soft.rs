@@ -28,6 +28,16 @@ impl SoftEngine {
 /// A hash in progress on a [`SoftEngine`].
 pub struct SoftStream(State);
 
+impl SoftStream {
+    pub(crate) fn update(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub(crate) fn finish(&mut self, out: &mut [u8]) {
+        self.0.finish(out);
+    }
+}
+
 macro_rules! states {
     ($(
         $(#[$cfg:meta])* $name:ident($state:ty): |$hash:ident, $out:ident| $finish:expr;
@@ -96,12 +106,12 @@ impl HashEngine for SoftEngine {
     }
 
     fn update(&mut self, stream: &mut SoftStream, bytes: &[u8]) -> Result<(), Infallible> {
-        stream.0.update(bytes);
+        stream.update(bytes);
         Ok(())
     }
 
     fn finish(&mut self, stream: &mut SoftStream, out: &mut [u8]) -> Result<(), Infallible> {
-        stream.0.finish(out);
+        stream.finish(out);
         Ok(())
     }
 

@@ -6,8 +6,8 @@ use zeroize::Zeroizing;
 
 use super::Hash;
 use crate::bytes::{copy, same};
-use crate::engine::{HashEngine, Tree, Tweak, ladder};
-use crate::layout::xmss;
+use crate::engine::ladder::{self, xmss};
+use crate::engine::{HashEngine, Tree, Tweak};
 use crate::params::Construction;
 use crate::{HashFn, Policy, TreeParams};
 
@@ -35,7 +35,8 @@ impl<H: Hash> Engine<H> {
         {
             return stream.clone();
         }
-        let (mut known, mut stream) = (Zeroizing::new([0; 32]), H::default());
+        let mut known = Zeroizing::new([0; 32]);
+        let mut stream = H::default();
         let Ok(()) = xmss::prefix(self, &mut stream, tree, xmss::Domain::PrfKeygen, seed);
         copy(&mut known[..], seed);
         self.prf = Some((known, stream.clone()));
@@ -76,12 +77,12 @@ impl<H: Hash> HashEngine for Engine<H> {
         tweak: Tweak,
         data: &mut [u8],
     ) -> Result<(), Infallible> {
-        let (Tweak::Secret { .. }, Construction::SimplePre) = (tweak, tree.params().construction)
-        else {
+        let is_secret = matches!(tweak, Tweak::Secret { .. });
+        if !is_secret || tree.params().construction != Construction::SimplePre {
             return ladder::tweak(self, tree, tweak, data);
-        };
+        }
         let mut stream = self.begin_secret(tree, data);
-        xmss::identify(self, &mut stream, tree, tweak)?;
+        xmss::seed_and_address(self, &mut stream, tree, tweak)?;
         self.finish(&mut stream, data)
     }
 }

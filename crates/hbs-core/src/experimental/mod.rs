@@ -31,7 +31,7 @@
 mod engine;
 pub(crate) mod hashes;
 mod permutations;
-pub(crate) mod sets;
+mod sets;
 mod sponge;
 
 pub use engine::Engine;

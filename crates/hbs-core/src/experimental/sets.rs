@@ -1,12 +1,8 @@
-//! The research parameter sets, with their typecodes and names.
+//! The research parameter sets.
 
-use core::fmt;
-
+use crate::params::research::{PRIVATE_USE, lms_tree};
 use crate::params::{Construction, MAX_HSS_LEVELS};
 use crate::{Family, HashFn, Params, TreeParams};
-
-/// RFC 8554 and RFC 8391 both leave the typecodes from 0xDDDDDDDD up to private use.
-const PRIVATE_USE: u32 = 0xE000_0000;
 
 /// How a research set makes its chains and leaves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,45 +53,7 @@ pub const fn set(design: Design, hash: HashFn, height: u8, levels: u8) -> Option
         Design::XmssSimplePre => Construction::SimplePre,
     };
     let tree = TreeParams { family: Family::Xmss, hash, n: 32, w: 4, height, construction };
-    let (hash, shape) = (hash as u32, (levels as u32) << 8 | height as u32);
-    Some(Params::xmss(tree, levels, PRIVATE_USE | hash << 20 | shape << 8 | construction as u32))
-}
-
-const fn lms_tree(hash: HashFn, w: u8, height: u8) -> Option<TreeParams> {
-    match (hash, TreeParams::lms(HashFn::Sha256, 32, w, height)) {
-        (HashFn::Sha256 | HashFn::Shake256, _) => TreeParams::lms(hash, 32, w, height),
-        (_, Some(tree)) => Some(TreeParams { hash, construction: Construction::Research, ..tree }),
-        (_, None) => None,
-    }
-}
-
-#[inline(always)]
-pub(crate) const fn lms_typecodes(tree: TreeParams) -> (u32, u32) {
-    let row = PRIVATE_USE | (tree.hash as u32) << 8;
-    (row | tree.height as u32, row | tree.w as u32)
-}
-
-/// The tree with these typecodes that may hang under `parent`, if that is a research tree itself.
-pub(crate) fn lms_child(parent: TreeParams, codes: (u32, u32)) -> Option<TreeParams> {
-    let child = lms_tree(parent.hash, codes.1 as u8, codes.0 as u8)?;
-    (!parent.is_standard() && child.lms_typecodes() == codes).then_some(child)
-}
-
-/// What stands for the hash and the construction in the name of a research set.
-pub(crate) fn write_tag(tree: TreeParams, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    f.write_str(match (tree.construction, tree.family) {
-        (Construction::Simple, _) => "SIMPLE-",
-        (Construction::SimplePre, _) => "SIMPLE+PRE-",
-        (_, Family::Xmss) => "ROBUST-",
-        (_, Family::Lms) => "",
-    })?;
-    f.write_str(match tree.hash {
-        HashFn::Sha256 | HashFn::Sha512 => "SHA2",
-        HashFn::Shake128 => "SHAKE",
-        HashFn::Shake256 => "SHAKE256",
-        HashFn::Sha3_256 => "SHA3",
-        HashFn::Gimli => "GIMLI",
-        HashFn::KeccakP800R22 | HashFn::KeccakP800R22Pre => "P800R22",
-        HashFn::KeccakP800R12 | HashFn::KeccakP800R12Pre => "P800R12",
-    })
+    let shape = (levels as u32) << 8 | height as u32;
+    let oid = PRIVATE_USE | (hash as u32) << 20 | shape << 8 | construction as u32;
+    Some(Params::xmss(tree, levels, oid))
 }

@@ -1,17 +1,30 @@
 //! Parameter sets: a scheme, and the tree at each of its levels.
 
 mod names;
+#[cfg(feature = "experimental")]
+pub(crate) mod research;
 mod tree;
 
 pub use names::ParamsError;
-pub(crate) use tree::Construction;
+pub(crate) use tree::{Construction, lms_chain_bytes};
 pub use tree::{Family, HashFn, TreeParams};
 
 /// The largest `n` of any set.
 pub const MAX_N: usize = 64;
+/// The largest `n` of any LMS set, and of any XMSS set but the 512-bit ones.
+pub(crate) const NARROW_N: usize = 32;
+/// The greatest height of one tree.
+pub(crate) const MAX_HEIGHT: usize = 25;
 /// The most levels of any set: XMSS^MT 60/12.
 pub(crate) const MAX_LEVELS: usize = 12;
 pub(crate) const MAX_HSS_LEVELS: usize = 8;
+
+/// The bytes in a typecode, a leaf number or a count of levels.
+pub(crate) const WORD: usize = 4;
+/// The bytes in LMS's identifier `I`.
+pub(crate) const LMS_ID_LEN: usize = 16;
+/// The most bytes in a bare LMS public key: two typecodes, `I` and the root.
+pub(crate) const MAX_LMS_KEY_LEN: usize = 2 * WORD + LMS_ID_LEN + NARROW_N;
 
 /// A wire format. Keys do not tell it reliably: XMSS and XMSS^MT reuse the same typecodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -199,7 +199,7 @@ impl fmt::Display for Tag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         #[cfg(feature = "experimental")]
         if !self.0.is_standard() {
-            return crate::experimental::sets::write_tag(self.0, f);
+            return super::research::write_tag(self.0, f);
         }
         f.write_str(match (self.0.family, self.0.hash) {
             (Family::Lms, HashFn::Sha256) => "SHA256",

@@ -104,7 +104,7 @@ impl TreeParams {
     pub const fn lms_typecodes(self) -> (u32, u32) {
         #[cfg(feature = "experimental")]
         if !self.is_standard() {
-            return crate::experimental::sets::lms_typecodes(self);
+            return super::research::lms_typecodes(self);
         }
         let row = 2 * !matches!(self.hash, HashFn::Sha256) as u32 + (self.n == 24) as u32;
         (4 + 5 * row + self.height as u32 / 5, 1 + 4 * row + self.w.trailing_zeros())
@@ -208,4 +208,10 @@ impl TreeParams {
             Family::Xmss => 4 + 2 * self.n(),
         }
     }
+}
+
+/// The most bytes in the chain values of an LMS one-time key with `w`-bit digits.
+pub(crate) const fn lms_chain_bytes(w: u8) -> usize {
+    let tree = TreeParams::lms(HashFn::Sha256, super::NARROW_N as u8, w, 5).unwrap();
+    tree.chains() * tree.n()
 }

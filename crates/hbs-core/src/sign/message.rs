@@ -2,11 +2,11 @@
 
 use zeroize::Zeroize;
 
-use super::compose::{self, Composer};
+use super::compose::{self, Composer, Signed};
 use super::secret::TreeKey;
 use super::{Error, SignError, SigningKey, StateStore};
 use crate::engine::{HashEngine, Preamble, ladder};
-use crate::{Family, MAX_N, VerifyError};
+use crate::{Family, MAX_N, PublicKey, VerifyError};
 
 mod sealed {
     pub trait Pick<E> {
@@ -48,12 +48,29 @@ impl<E, C: HashEngine> sealed::Pick<E> for OtherEngine<C> {
 /// The message is hashed twice, since the self-check must not trust the digest that was signed.
 type Streams<E, C> = (<E as HashEngine>::Stream, <C as HashEngine>::Stream);
 
+/// What is fixed of a signature before its message is hashed.
+pub(super) struct Opening {
+    bottom: TreeKey,
+    /// The leaf for LMS; the index over all layers for XMSS.
+    index: u64,
+    randomizer: [u8; MAX_N],
+}
+
+impl Opening {
+    pub(super) fn n(&self) -> usize {
+        self.bottom.params.n()
+    }
+
+    fn randomizer(&self) -> &[u8] {
+        &self.randomizer[..self.n()]
+    }
+}
+
 /// A signature that is taking in its message; see [`SigningKey::begin`]. Dropping it spends nothing.
 #[must_use = "nothing is signed until `finish`"]
 pub struct Signer<'a, E: HashEngine, S: StateStore, B, C: Checker<E> = SameEngine> {
     key: &'a mut SigningKey<E, S, B, C>,
-    bottom: TreeKey,
-    randomizer: [u8; MAX_N],
+    opening: Opening,
     streams: Result<Streams<E, C::Engine>, Error<E, S>>,
 }
 
@@ -67,39 +84,83 @@ where
     /// Starts to sign a message that comes in pieces. The index is spent only in
     /// [`Signer::finish`].
     pub fn begin(&mut self) -> Result<Signer<'_, E, S, B, C>, Error<E, S>> {
+        let opening = self.open_signature()?;
+        let Self { engine, checker, public, .. } = self;
+        let own = message_stream(engine, public, &opening).map_err(SignError::Engine)?;
+        let check = message_stream(checker.pick(engine), public, &opening)
+            .map_err(|_| SignError::Checker)?;
+        Ok(Signer { key: self, opening, streams: Ok((own, check)) })
+    }
+
+    /// Moves the cache to the next index, and derives that signature's randomizer.
+    pub(super) fn open_signature(&mut self) -> Result<Opening, Error<E, S>> {
         self.prepare()?;
         if self.remaining() == 0 {
             return Err(SignError::Exhausted);
         }
-        let Self { secret, engine, checker, .. } = self;
-        let (params, index) = (secret.params(), self.ledger.next);
+        let Self { secret, engine, indices, .. } = self;
+        let params = secret.params();
         let level = params.levels() - 1;
-        let bottom = Composer { engine: &mut *engine, secret, index }
+        let bottom = Composer { engine: &mut *engine, secret, index: indices.next() }
             .tree(level)
             .map_err(SignError::Engine)?;
         let index = match bottom.params.family() {
-            Family::Lms => params.leaf(level, index).into(),
-            Family::Xmss => index,
+            Family::Lms => params.leaf(level, indices.next()).into(),
+            Family::Xmss => indices.next(),
         };
         let randomizer = secret.randomizer(engine, &bottom, index).map_err(SignError::Engine)?;
-        let preamble = Preamble { index, root: self.public.verifying_key().root() };
-        let own = open(engine, &bottom, preamble, &randomizer).map_err(SignError::Engine)?;
-        let check = open(checker.pick(engine), &bottom, preamble, &randomizer)
-            .map_err(|_| SignError::Checker)?;
-        Ok(Signer { key: self, bottom, randomizer, streams: Ok((own, check)) })
+        Ok(Opening { bottom, index, randomizer })
     }
 
-    /// Makes the next index spent, and what its parent leaves sign pinned, both durably.
+    /// The part of `out` that a signature fills.
+    pub(super) fn signature_buffer<'o>(
+        &self,
+        out: &'o mut [u8],
+    ) -> Result<&'o mut [u8], Error<E, S>> {
+        let needed = self.params().signature_len();
+        out.get_mut(..needed).ok_or(SignError::BufferTooSmall { needed })
+    }
+
+    /// Spends the index, signs `digest` into `out`, and verifies the signature against `checked`,
+    /// which is a second hash of the same message. Returns the signature's length.
+    pub(super) fn sign_digest(
+        &mut self,
+        opening: &Opening,
+        digest: &[u8],
+        checked: &mut [u8],
+        out: &mut [u8],
+    ) -> Result<usize, Error<E, S>> {
+        let index = self.spend()?;
+        let randomizer = opening.randomizer();
+        Withheld(Some(out)).release_if(|out| {
+            Composer { engine: &mut self.engine, secret: &self.secret, index }
+                .write(&self.cache, &opening.bottom, Signed { randomizer, digest }, out)
+                .map_err(SignError::Engine)?;
+            let checker = self.checker.pick(&mut self.engine);
+            match self.public.verifying_key().verify_digest(checker, randomizer, checked, out) {
+                Ok(()) => self.keep_parents(out),
+                Err(VerifyError::Engine(_)) => return Err(SignError::Checker),
+                Err(_) => {
+                    self.cache.clear(self.secret.params());
+                    return Err(SignError::SelfCheck);
+                }
+            }
+            Ok(out.len())
+        })
+    }
+
+    /// Stores that the next index is spent, with its child commitments, and returns that index.
     fn spend(&mut self) -> Result<u64, Error<E, S>> {
-        let Self { secret, cache, ledger, .. } = self;
-        let (params, index) = (secret.params(), ledger.next);
+        let Self { secret, cache, indices, .. } = self;
+        let params = secret.params();
+        let index = indices.next();
         let children = 1..params.levels();
-        if children.clone().any(|level| ledger.state.pin(params, level, index).is_none()) {
-            ledger.state.set_pins(index, children.map(|level| cache.level(params, level).digest()));
-            ledger.durable = false;
+        let state = indices.state();
+        if children.clone().any(|level| state.commitment(params, level, index).is_none()) {
+            indices.set_commitments(children.map(|level| cache.level(params, level).digest()));
         }
-        ledger.commit(index + 1).map_err(SignError::Store)?;
-        ledger.next = index + 1;
+        indices.reserve(1)?;
+        indices.skip_to(index + 1);
         Ok(index)
     }
 
@@ -116,20 +177,16 @@ where
     }
 }
 
-fn open<E: HashEngine>(
+/// Starts the message hash, and adds all that comes before the message.
+pub(super) fn message_stream<E: HashEngine>(
     engine: &mut E,
-    tree: &TreeKey,
-    preamble: Preamble,
-    randomizer: &[u8],
+    public: &PublicKey,
+    opening: &Opening,
 ) -> Result<E::Stream, E::Error> {
-    let mut stream = engine.begin(tree.params.hash())?;
-    ladder::preamble(
-        engine,
-        &mut stream,
-        &tree.public(),
-        preamble,
-        &randomizer[..tree.params.n()],
-    )?;
+    let tree = opening.bottom.public();
+    let preamble = Preamble { index: opening.index, root: public.verifying_key().root() };
+    let mut stream = engine.begin(tree.params().hash())?;
+    ladder::preamble(engine, &mut stream, &tree, preamble, opening.randomizer())?;
     Ok(stream)
 }
 
@@ -140,7 +197,7 @@ where
     B: AsRef<[u8]> + AsMut<[u8]>,
     C: Checker<E>,
 {
-    /// The index that this signature is to use.
+    /// The index that this signature will use.
     pub fn index(&self) -> u64 {
         self.key.next_index()
     }
@@ -161,34 +218,15 @@ where
     /// Spends the index, durably, and then writes the signature to the start of `out`. Returns its
     /// length. After an error, `out` holds no part of a signature.
     pub fn finish(self, out: &mut [u8]) -> Result<usize, Error<E, S>> {
-        let Self { key, bottom, randomizer, streams } = self;
-        let (n, needed) = (bottom.params.n(), key.params().signature_len());
-        let out = out.get_mut(..needed).ok_or(SignError::BufferTooSmall { needed })?;
+        let Self { key, opening, streams } = self;
+        let out = key.signature_buffer(out)?;
         let (mut own, mut check) = streams?;
-        let (mut digest, mut checked) = ([0; MAX_N], [0; MAX_N]);
-        let (randomizer, digest, checked) = (&randomizer[..n], &mut digest[..n], &mut checked[..n]);
+        let digest = &mut [0; MAX_N][..opening.n()];
+        let checked = &mut [0; MAX_N][..opening.n()];
         key.engine.finish(&mut own, digest).map_err(SignError::Engine)?;
         let checker = key.checker.pick(&mut key.engine);
         checker.finish(&mut check, checked).map_err(|_| SignError::Checker)?;
-
-        let index = key.spend()?;
-
-        let out = Withheld(Some(out));
-        out.release_if(|out| {
-            Composer { engine: &mut key.engine, secret: &key.secret, index }
-                .write(&key.cache, &bottom, (randomizer, digest), out)
-                .map_err(SignError::Engine)?;
-            let checker = key.checker.pick(&mut key.engine);
-            match key.public.verifying_key().verify_digest(checker, (randomizer, checked), out) {
-                Ok(()) => key.keep_parents(out),
-                Err(VerifyError::Engine(_)) => return Err(SignError::Checker),
-                Err(_) => {
-                    key.cache.clear(key.secret.params());
-                    return Err(SignError::SelfCheck);
-                }
-            }
-            Ok(needed)
-        })
+        key.sign_digest(&opening, digest, checked, out)
     }
 }
 

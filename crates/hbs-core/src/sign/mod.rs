@@ -1,8 +1,11 @@
-//! Signing: a seed, a durable state and a cache, held together so that no one-time key signs twice.
+//! Signing. A [`SigningKey`] holds a seed, a durable state and a cache, and makes sure that no
+//! one-time key signs twice.
 
 mod cache;
 mod compose;
+mod detached;
 mod error;
+mod indices;
 mod message;
 mod secret;
 mod state;
@@ -10,7 +13,11 @@ mod state;
 use cache::Stage;
 pub use cache::{Cache, Traversal};
 use compose::Composer;
+#[doc(hidden)]
+pub use detached::{DetachedSigner, MessageHash};
 pub use error::SignError;
+#[doc(hidden)]
+pub use indices::Indices;
 pub use message::{Checker, OtherEngine, SameEngine, Signer};
 pub use secret::{SecretKey, SeedLengthError};
 pub use state::{State, StateError, StateStore, VolatileStore};
@@ -46,31 +53,7 @@ pub struct SigningKey<E, S, B, C = SameEngine> {
     engine: E,
     checker: C,
     cache: Cache<B>,
-    ledger: Ledger<S>,
-}
-
-/// The indices: those that are reserved and unused lie between `next` and `state.next()`.
-struct Ledger<S> {
-    store: S,
-    state: State,
-    /// Whether the store is known to hold `state`.
-    durable: bool,
-    next: u64,
-}
-
-impl<S: StateStore> Ledger<S> {
-    /// Makes sure that the store counts every index below `bound` as spent.
-    fn commit(&mut self, bound: u64) -> Result<(), S::Error> {
-        if bound > self.state.next() {
-            self.state.advance_to(bound);
-            self.durable = false;
-        }
-        if !self.durable {
-            self.store.store(&self.state)?;
-            self.durable = true;
-        }
-        Ok(())
-    }
+    indices: Indices<S>,
 }
 
 impl<E: HashEngine, S: StateStore, B: AsRef<[u8]> + AsMut<[u8]>> SigningKey<E, S, B> {
@@ -82,10 +65,8 @@ impl<E: HashEngine, S: StateStore, B: AsRef<[u8]> + AsMut<[u8]>> SigningKey<E, S
         mut store: S,
         mut cache: Cache<B>,
     ) -> Result<Self, Error<E, S>> {
-        Self::admit(&secret, &engine, &mut cache)?;
-        if store.load().map_err(SignError::Store)?.is_some() {
-            return Err(SignError::StoreInUse);
-        }
+        Self::check_parts(&secret, &engine, &mut cache)?;
+        Indices::ensure_empty(&mut store)?;
         let params = secret.params();
         engine.expect_secrets();
         for level in 0..params.levels() {
@@ -93,10 +74,8 @@ impl<E: HashEngine, S: StateStore, B: AsRef<[u8]> + AsMut<[u8]>> SigningKey<E, S
         }
         let public = PublicKey::from_root(params, secret.id(), cache.level(params, 0).root())
             .map_err(|_| SignError::WrongPublicKey)?;
-        let state = State::new(0..params.capacity());
-        let mut ledger = Ledger { store, state, durable: false, next: 0 };
-        ledger.commit(0).map_err(SignError::Store)?;
-        Ok(Self { secret, public, engine, checker: SameEngine, cache, ledger })
+        let indices = Indices::create(store, params.capacity())?;
+        Ok(Self { secret, public, engine, checker: SameEngine, cache, indices })
     }
 
     /// Resumes a key at the state in `store`. Whatever the cache lacks is rebuilt on first use.
@@ -104,22 +83,25 @@ impl<E: HashEngine, S: StateStore, B: AsRef<[u8]> + AsMut<[u8]>> SigningKey<E, S
         secret: SecretKey,
         public: PublicKey,
         engine: E,
-        mut store: S,
+        store: S,
         mut cache: Cache<B>,
     ) -> Result<Self, Error<E, S>> {
-        Self::admit(&secret, &engine, &mut cache)?;
+        Self::check_parts(&secret, &engine, &mut cache)?;
         let expected =
             PublicKey::from_root(secret.params(), secret.id(), public.verifying_key().root());
         if expected.as_ref() != Ok(&public) {
             return Err(SignError::WrongPublicKey);
         }
-        let state = store.load().map_err(SignError::Store)?.ok_or(SignError::StoreEmpty)?;
-        state.check(secret.params())?;
-        let ledger = Ledger { store, next: state.next(), state, durable: true };
-        Ok(Self { secret, public, engine, checker: SameEngine, cache, ledger })
+        let indices = Indices::open(store, secret.params())?;
+        Ok(Self { secret, public, engine, checker: SameEngine, cache, indices })
     }
 
-    fn admit(secret: &SecretKey, engine: &E, cache: &mut Cache<B>) -> Result<(), Error<E, S>> {
+    /// Checks that the engine and the cache suit the key.
+    fn check_parts(
+        secret: &SecretKey,
+        engine: &E,
+        cache: &mut Cache<B>,
+    ) -> Result<(), Error<E, S>> {
         served(engine, secret.params())?;
         if !engine.takes_secrets() {
             return Err(SignError::SecretsRefused);
@@ -134,8 +116,8 @@ impl<E: HashEngine, S: StateStore, B: AsRef<[u8]> + AsMut<[u8]>> SigningKey<E, S
         checker: C,
     ) -> Result<Checked<E, S, B, C>, Error<E, S>> {
         served(&checker, self.secret.params())?;
-        let Self { secret, public, engine, cache, ledger, .. } = self;
-        Ok(SigningKey { secret, public, engine, checker: OtherEngine(checker), cache, ledger })
+        let Self { secret, public, engine, cache, indices, .. } = self;
+        Ok(SigningKey { secret, public, engine, checker: OtherEngine(checker), cache, indices })
     }
 }
 
@@ -163,29 +145,26 @@ where
         &self.public
     }
 
-    /// The index that the next signature is to use.
+    /// The index that the next signature will use.
     pub fn next_index(&self) -> u64 {
-        self.ledger.next
+        self.indices.next()
     }
 
     /// The signatures that the key can still make.
     pub fn remaining(&self) -> u64 {
-        self.ledger.state.end() - self.ledger.next
+        self.indices.remaining()
     }
 
     /// The unused indices that the store already counts as spent.
     pub fn reserved(&self) -> u64 {
-        self.ledger.state.next() - self.ledger.next
+        self.indices.reserved()
     }
 
     /// Spends the next `count` indices in one write, so that signing with them writes again only
     /// on entering another tree. Those still unused when the key is dropped are lost. If fewer
     /// remain, it spends none and fails with [`SignError::Exhausted`].
     pub fn reserve(&mut self, count: u64) -> Result<(), Error<E, S>> {
-        if count > self.remaining() {
-            return Err(SignError::Exhausted);
-        }
-        self.ledger.commit(self.ledger.next + count).map_err(SignError::Store)
+        self.indices.reserve(count)
     }
 
     /// The engine that signs.
@@ -195,66 +174,64 @@ where
 
     /// The store.
     pub fn store(&self) -> &S {
-        &self.ledger.store
+        self.indices.store()
     }
 
     /// The store, for what it does besides keeping the state.
     pub fn store_mut(&mut self) -> &mut S {
-        &mut self.ledger.store
+        self.indices.store_mut()
     }
 
     /// Reads the state from the store again, and keeps the cache. This is for a store that hands
     /// out one range of indices after another. Indices that were reserved and unused are lost.
     pub fn reload(&mut self) -> Result<(), Error<E, S>> {
-        let loaded = self.ledger.store.load().map_err(SignError::Store)?;
-        let state = loaded.ok_or(SignError::StoreEmpty)?;
-        state.check(self.secret.params())?;
-        self.ledger.next = state.next();
-        self.ledger.state = state;
-        self.ledger.durable = true;
-        Ok(())
+        self.indices.reload(self.secret.params())
     }
 
-    /// Whether the cache is as it was last sealed. Right after [`open`](SigningKey::open) that tells
-    /// whether it was authentic; later, whether saving it again can be skipped.
+    /// Whether the cache's authentication tag (its HMAC) is up to date. Right after
+    /// [`open`](SigningKey::open), true means that the saved cache was authentic. Later it means
+    /// that the cache need not be saved again.
     pub fn cache_is_sealed(&self) -> bool {
-        self.cache.is_sealed()
+        self.cache.tag_is_current()
     }
 
-    /// Authenticates the cache under the seed, and returns it for saving. It holds no secret, and
-    /// losing it or restoring an old copy costs only time.
+    /// Writes the cache's authentication tag, an HMAC under the seed, and returns the cache for
+    /// saving. It holds no secret. Losing it or restoring an old copy costs only time.
     pub fn seal_cache(&mut self) -> &[u8] {
-        self.cache.seal(&self.secret)
+        self.cache.authenticate(&self.secret)
     }
 
-    /// Does the traversal's work for the next signature now, in idle time; signing otherwise does
-    /// it first. It skips the indices under a parent leaf that has signed another child tree than
-    /// the one that the seed gives, which takes a fault in the engine.
+    /// Computes the next signature's authentication paths now, for example in idle time. Otherwise
+    /// signing does this first.
+    ///
+    /// After a fault in the engine, a parent leaf may have signed a child tree that the seed does
+    /// not give. That leaf must not sign again, so this skips all indices under it.
     pub fn prepare(&mut self) -> Result<(), Error<E, S>> {
         let params = *self.params();
         let mut rebuilt = None;
         self.engine.expect_secrets();
         while self.remaining() > 0 {
-            let Some(level) = self.conflict()? else { break };
+            let Some(level) = self.seek_or_find_conflict()? else { break };
             // The fault may lie in this build and not in the one that was signed.
             if rebuilt.replace(level) != Some(level) {
                 self.cache.level_mut(&params, level).clear();
             } else {
                 rebuilt = None;
-                let next_tree = params.tree_number(level, self.ledger.next) + 1;
+                let next_tree = params.tree_number(level, self.indices.next()) + 1;
                 let next = params.first_index(level, next_tree).unwrap_or(u64::MAX);
-                self.ledger.next = next.min(self.ledger.state.end());
-                self.ledger.commit(self.ledger.next).map_err(SignError::Store)?;
+                self.indices.skip_to(next);
+                self.indices.reserve(0)?;
             }
         }
         Ok(())
     }
 
     /// Moves the cache to the next index from the top down. Stops at the first level whose parent
-    /// leaf is pinned to another digest, and returns it.
-    fn conflict(&mut self) -> Result<Option<usize>, Error<E, S>> {
-        let Self { secret, engine, cache, ledger, .. } = self;
-        let (params, index) = (secret.params(), ledger.next);
+    /// leaf has signed another child than the cached one, and returns that level.
+    fn seek_or_find_conflict(&mut self) -> Result<Option<usize>, Error<E, S>> {
+        let Self { secret, engine, cache, indices, .. } = self;
+        let params = secret.params();
+        let index = indices.next();
         cache.seek(engine, secret, 0, index).map_err(SignError::Engine)?;
         if cache.level(params, 0).root() != self.public.verifying_key().root() {
             cache.clear(params);
@@ -270,7 +247,8 @@ where
                 cache.level_mut(params, level).set_digest(&digest[..params.tree(level).n()]);
             }
             let digest = cache.level(params, level).digest();
-            if ledger.state.pin(params, level, index).is_some_and(|pin| pin != digest) {
+            let commitment = indices.state().commitment(params, level, index);
+            if commitment.is_some_and(|signed| signed != digest) {
                 return Ok(Some(level));
             }
         }

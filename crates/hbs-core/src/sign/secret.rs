@@ -4,8 +4,9 @@ use core::fmt;
 
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 
+use crate::engine::ladder::{lms, xmss};
 use crate::engine::{HashEngine, Tree, Tweak};
-use crate::layout::{lms, xmss};
+use crate::params::LMS_ID_LEN;
 use crate::{Family, MAX_N, Params, TreeParams};
 
 /// A seed of the wrong length.
@@ -61,12 +62,13 @@ impl SecretKey {
     ) -> Result<TreeKey, E::Error> {
         let top = self.params.tree(0);
         let n = top.n();
-        let (id, seed) = ([0; _], Zeroizing::new([0; _]));
-        let mut key = TreeKey { params: top, id, seed, layer: 0, number: 0 };
+        let seed = Zeroizing::new([0; _]);
+        let mut key = TreeKey { params: top, id: [0; _], seed, layer: 0, number: 0 };
         key.id[..top.id_len()].copy_from_slice(self.id());
         key.seed[..n].copy_from_slice(&self.seed[..n]);
         if top.family() == Family::Xmss {
-            (key.layer, key.number) = ((self.params.levels() - 1 - level) as u8, number);
+            key.layer = (self.params.levels() - 1 - level) as u8;
+            key.number = number;
             return Ok(key);
         }
         for child in 1..=level {
@@ -76,7 +78,7 @@ impl SecretKey {
             let leaf = leaf & ((1 << key.params.height()) - 1);
             let id = key.derive(engine, leaf, lms::CHILD_ID)?;
             key.seed = key.derive(engine, leaf, lms::CHILD_SEED)?;
-            key.id[..16].copy_from_slice(&id[..16]);
+            key.id[..LMS_ID_LEN].copy_from_slice(&id[..LMS_ID_LEN]);
             key.params = self.params.tree(child);
         }
         Ok(key)
@@ -92,10 +94,12 @@ impl SecretKey {
         if tree.params.family() == Family::Lms {
             return Ok(*tree.derive(engine, index as u32, lms::RANDOMIZER)?);
         }
-        let (n, mut randomizer) = (tree.params.n(), [0; MAX_N]);
+        // `r = PRF(SK_PRF, toByte(idx_sig, 32))` (RFC 8391, algorithm 12).
+        let n = tree.params.n();
+        let mut randomizer = [0; MAX_N];
         let mut stream = engine.begin(tree.params.hash())?;
         xmss::prefix(engine, &mut stream, &tree.public(), xmss::Domain::Prf, &self.seed[n..2 * n])?;
-        xmss::number(engine, &mut stream, index, 32)?;
+        xmss::to_byte(engine, &mut stream, index, 32)?;
         engine.finish(&mut stream, &mut randomizer[..n])?;
         Ok(randomizer)
     }
@@ -133,6 +137,7 @@ impl TreeKey {
         &self.seed[..self.params.n()]
     }
 
+    /// Derives an LMS secret from the seed (RFC 8554, appendix A).
     fn derive<E: HashEngine>(
         &self,
         engine: &mut E,

@@ -6,8 +6,9 @@ use crate::Params;
 use crate::params::{MAX_LEVELS, MAX_N};
 
 const VERSION: u8 = 1;
-const HEAD_LEN: usize = 25;
-const MAX_PINS_LEN: usize = (MAX_LEVELS - 1) * MAX_N;
+/// The version and three indices.
+const HEAD_LEN: usize = 1 + 3 * size_of::<u64>();
+const MAX_COMMITMENTS_LEN: usize = (MAX_LEVELS - 1) * MAX_N;
 
 /// Keeps a key's [`State`] across crashes and power cuts.
 ///
@@ -37,7 +38,7 @@ impl<S: StateStore + ?Sized> StateStore for &mut S {
     }
 }
 
-/// A store that forgets, for keys that die with the program: tests, benchmarks and demonstrations.
+/// A store in RAM, for keys that end with the program: tests, benchmarks and demonstrations.
 /// A key whose seed is kept anywhere must never sign through it.
 #[derive(Debug, Default)]
 pub struct VolatileStore(Option<State>);
@@ -75,29 +76,30 @@ pub enum StateError {
     Range,
 }
 
-/// A key's durable state: its unused indices, and what each current parent leaf has signed. It
-/// holds no secret.
+/// A key's durable state: its unused indices, and its child commitments. It holds no secret.
 ///
-/// The encoding is `u8 version (1) ‖ u64 next ‖ u64 end ‖ u64 pinned index ‖ pins`, big-endian. The
-/// pins are absent until a key of several levels first signs. Then there is one for each level but
-/// the top: the `n`-byte digest that its parent leaf signed for the pinned index.
+/// A child commitment is the `n`-byte digest that a parent leaf has signed for the tree below it. A
+/// key of several levels has one for each level but the top, from its first signature on.
+///
+/// The encoding is `u8 version (1) ‖ u64 next ‖ u64 end ‖ u64 committed index ‖ commitments`,
+/// big-endian. The commitments are those of the trees that sign for the committed index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
     next: u64,
     end: u64,
-    pinned: u64,
-    pins: heapless::Vec<u8, MAX_PINS_LEN>,
+    committed_index: u64,
+    commitments: heapless::Vec<u8, MAX_COMMITMENTS_LEN>,
 }
 
 impl State {
     /// The most bytes in an encoding.
-    pub const MAX_LEN: usize = HEAD_LEN + MAX_PINS_LEN;
+    pub const MAX_LEN: usize = HEAD_LEN + MAX_COMMITMENTS_LEN;
 
     /// The state of a key that may use these indices. In a key of several levels, no parent leaf
     /// above them may have signed under another state.
     pub fn new(unused: Range<u64>) -> Self {
         let next = unused.start.min(unused.end);
-        Self { next, end: unused.end, pinned: 0, pins: heapless::Vec::new() }
+        Self { next, end: unused.end, committed_index: 0, commitments: heapless::Vec::new() }
     }
 
     /// The first unused index.
@@ -127,8 +129,13 @@ impl State {
 
     /// Checks that a key of this set can be in this state.
     pub fn check(&self, params: &Params) -> Result<(), StateError> {
-        let pins_fit = self.pins.is_empty() || HEAD_LEN + self.pins.len() == Self::max_len(params);
-        if self.end <= params.capacity() && pins_fit { Ok(()) } else { Err(StateError::Range) }
+        let commitments_fit = self.commitments.is_empty()
+            || HEAD_LEN + self.commitments.len() == Self::max_len(params);
+        if self.end <= params.capacity() && commitments_fit {
+            Ok(())
+        } else {
+            Err(StateError::Range)
+        }
     }
 
     /// The most bytes in an encoding for this set.
@@ -138,11 +145,11 @@ impl State {
 
     /// Encodes the state in `buffer`, and returns the part that it takes.
     pub fn encode<'a>(&self, buffer: &'a mut [u8; Self::MAX_LEN]) -> &'a [u8] {
-        let len = HEAD_LEN + self.pins.len();
-        let numbers = [self.next, self.end, self.pinned].map(u64::to_be_bytes);
+        let len = HEAD_LEN + self.commitments.len();
+        let numbers = [self.next, self.end, self.committed_index].map(u64::to_be_bytes);
         buffer[0] = VERSION;
         buffer[1..HEAD_LEN].copy_from_slice(numbers.as_flattened());
-        buffer[HEAD_LEN..len].copy_from_slice(&self.pins);
+        buffer[HEAD_LEN..len].copy_from_slice(&self.commitments);
         &buffer[..len]
     }
 
@@ -152,14 +159,17 @@ impl State {
         if version != VERSION {
             return Err(StateError::Version(version));
         }
-        let (numbers, pins) = rest.split_at_checked(HEAD_LEN - 1).ok_or(StateError::Range)?;
-        let [next, end, pinned] = [0, 1, 2].map(|at| u64::from_be_bytes(numbers.as_chunks().0[at]));
-        let pins = heapless::Vec::from_slice(pins).map_err(|_| StateError::Range)?;
-        let pinned_is_spent = if pins.is_empty() { pinned == 0 } else { pinned < next };
-        if next > end || !pinned_is_spent {
+        let (numbers, commitments) =
+            rest.split_at_checked(HEAD_LEN - 1).ok_or(StateError::Range)?;
+        let [next, end, committed_index] =
+            [0, 1, 2].map(|at| u64::from_be_bytes(numbers.as_chunks().0[at]));
+        let commitments = heapless::Vec::from_slice(commitments).map_err(|_| StateError::Range)?;
+        let committed_is_spent =
+            if commitments.is_empty() { committed_index == 0 } else { committed_index < next };
+        if next > end || !committed_is_spent {
             return Err(StateError::Range);
         }
-        Ok(Self { next, end, pinned, pins })
+        Ok(Self { next, end, committed_index, commitments })
     }
 
     /// What the current parent leaves sign, top first: for each tree below the top, the indices that
@@ -168,9 +178,9 @@ impl State {
         &'a self,
         params: &'a Params,
     ) -> impl Iterator<Item = (Range<u64>, &'a [u8])> {
-        let digests = self.pins.chunks(params.tree(0).n());
+        let digests = self.commitments.chunks(params.tree(0).n());
         (1..params.levels()).zip(digests).map(|(level, digest)| {
-            let tree = params.tree_number(level, self.pinned);
+            let tree = params.tree_number(level, self.committed_index);
             let start = params.first_index(level, tree).unwrap_or(0);
             let end = params.first_index(level, tree + 1).unwrap_or(u64::MAX);
             (start..end, digest)
@@ -178,14 +188,20 @@ impl State {
     }
 
     /// What the parent leaf of the tree at `level` that serves `index` has signed, if it has.
-    pub(super) fn pin(&self, params: &Params, level: usize, index: u64) -> Option<&[u8]> {
+    pub(super) fn commitment(&self, params: &Params, level: usize, index: u64) -> Option<&[u8]> {
         let n = params.tree(0).n();
-        let same_tree = params.tree_number(level, self.pinned) == params.tree_number(level, index);
-        self.pins.get((level - 1) * n..level * n).filter(|_| same_tree)
+        let same_tree =
+            params.tree_number(level, self.committed_index) == params.tree_number(level, index);
+        self.commitments.get((level - 1) * n..level * n).filter(|_| same_tree)
     }
 
     /// Records what the parent leaves above `index` sign, top first.
-    pub(super) fn set_pins<'a>(&mut self, index: u64, digests: impl Iterator<Item = &'a [u8]>) {
-        (self.pinned, self.pins) = (index, digests.flatten().copied().collect());
+    pub(super) fn set_commitments<'a>(
+        &mut self,
+        index: u64,
+        digests: impl Iterator<Item = &'a [u8]>,
+    ) {
+        self.committed_index = index;
+        self.commitments = digests.flatten().copied().collect();
     }
 }

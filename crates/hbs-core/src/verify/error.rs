@@ -66,3 +66,16 @@ pub enum VerifyError<E> {
     #[error("the hash engine failed: {0}")]
     Engine(E),
 }
+
+impl<E> VerifyError<E> {
+    /// The same error for an engine that wraps this one.
+    #[inline]
+    pub(crate) fn map_engine<F>(self, wrap: impl FnOnce(E) -> F) -> VerifyError<F> {
+        match self {
+            Self::Rejected(rejection) => VerifyError::Rejected(rejection),
+            Self::Unsupported(params) => VerifyError::Unsupported(params),
+            Self::Read(error) => VerifyError::Read(error),
+            Self::Engine(error) => VerifyError::Engine(wrap(error)),
+        }
+    }
+}

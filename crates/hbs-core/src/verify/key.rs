@@ -36,7 +36,7 @@ impl<P> fmt::Debug for VerifyingKey<'_, P> {
 
 impl<'a, P: Policy> VerifyingKey<'a, P> {
     /// Reads a key in the wire format of `scheme`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(scheme: Scheme, bytes: &'a [u8]) -> Result<Self, KeyError> {
         let unknown = if P::SETS.is_some() { KeyError::NotAllowed } else { KeyError::Typecode };
         if !P::has(scheme.family()) {
@@ -55,7 +55,7 @@ impl<'a, P: Policy> VerifyingKey<'a, P> {
                     return Err(KeyError::Levels);
                 }
                 let codes = word(bare, 0).zip(word(bare, 4)).ok_or(KeyError::Length)?;
-                let top = P::lms_tree(&mut candidates, (0, levels as usize), codes);
+                let top = P::lms_tree(&mut candidates, 0, levels as usize, codes);
                 (bare, (top.ok_or(unknown)?, levels as usize))
             }
         };
@@ -66,19 +66,19 @@ impl<'a, P: Policy> VerifyingKey<'a, P> {
     }
 
     /// The wire format.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn scheme(&self) -> Scheme {
         self.scheme
     }
 
     /// The number of levels.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn levels(&self) -> usize {
         if P::LAYERED { self.levels.into() } else { 1 }
     }
 
     /// The top tree's parameters.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn top(&self) -> TreeParams {
         P::pin(self.top)
     }
@@ -95,25 +95,25 @@ impl<'a, P: Policy> VerifyingKey<'a, P> {
     }
 
     /// LMS's `I`, or XMSS's `PUB_SEED`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn id(&self) -> &'a [u8] {
         id_and_root(self.top(), self.bare).0
     }
 
     /// The top tree's root.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn root(&self) -> &'a [u8] {
         id_and_root(self.top(), self.bare).1
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn bare(&self) -> &'a [u8] {
         self.bare
     }
 }
 
 /// The two values in a bare public key.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn id_and_root(params: TreeParams, bare: &[u8]) -> (&[u8], &[u8]) {
     let n = params.n();
     match params.family() {

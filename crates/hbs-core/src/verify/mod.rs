@@ -1,10 +1,12 @@
 //! Verification, of a message in one piece or in many.
 
+mod deferred;
 mod error;
 mod info;
 mod key;
 mod walk;
 
+pub use deferred::RootJob;
 pub use error::{KeyError, Rejection, VerifyError};
 pub use info::SignatureInfo;
 pub use key::{PublicKey, VerifyingKey};
@@ -18,7 +20,7 @@ use crate::{AnySet, MAX_N, Policy, Source};
 
 impl<'k, P: Policy> VerifyingKey<'k, P> {
     /// Succeeds if, and only if, `signature` is this key's for `message`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn verify<E: HashEngine + ?Sized>(
         &self,
         engine: &mut E,
@@ -46,7 +48,7 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn walk<E: HashEngine + ?Sized, const N: usize, T>(
         &self,
         engine: &mut E,
@@ -68,7 +70,8 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
     pub(crate) fn verify_digest<E: HashEngine + ?Sized>(
         &self,
         engine: &mut E,
-        (randomizer, digest): (&[u8], &mut [u8]),
+        randomizer: &[u8],
+        digest: &mut [u8],
         mut signature: &[u8],
     ) -> Result<(), VerifyError<E::Error>> {
         let (mut child, mut found) = ([0; _], [0; MAX_N]);
@@ -100,7 +103,7 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn verdict<E>(computed: &[u8], expected: &[u8]) -> Result<(), VerifyError<E>> {
     if same(computed, expected) { Ok(()) } else { Err(Rejection::Mismatch.into()) }
 }

@@ -26,7 +26,7 @@ impl Bottom {
     /// Reads `signature` up to the bottom tree's one-time signature, and leaves the randomizer in
     /// `value`. The upper levels of HSS are verified on the way, and the bottom tree's key is left
     /// in `child`, where the signature's storage cannot change it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn open<E: HashEngine + ?Sized, P: Policy>(
         engine: &mut E,
         key: &VerifyingKey<P>,
@@ -56,11 +56,11 @@ impl Bottom {
             let codes = word(child, 0).zip(word(child, 4)).ok_or(Rejection::Length)?;
             let unknown =
                 if P::SETS.is_some() { Rejection::NotAllowed } else { Rejection::Typecode };
-            let next = P::lms_tree(&mut candidates, (level, key.levels()), codes);
+            let next = P::lms_tree(&mut candidates, level, key.levels(), codes);
             // A signer checks its work under no policy, and a research key has research children.
             #[cfg(feature = "experimental")]
             let next = match P::SETS {
-                None => next.or(crate::experimental::sets::lms_child(params, codes)),
+                None => next.or(crate::params::research::lms_child(params, codes)),
                 Some(_) => next,
             };
             let next = next.ok_or(unknown)?;
@@ -85,7 +85,7 @@ impl Bottom {
     }
 
     /// Reads the bare LMS signature at `at`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn lms<F>(
         params: TreeParams,
         signature: &mut impl Source,
@@ -110,7 +110,7 @@ impl Bottom {
         Ok(Self { params, index: leaf.into(), proof })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn xmss<F, P: Policy>(
         key: &VerifyingKey<P>,
         signature: &mut impl Source,
@@ -133,7 +133,7 @@ impl Bottom {
 
     /// The tree, and the preamble of its message hash. The preamble's root is the one at which the
     /// rest of the signature must arrive.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn tree<'a, P: Policy>(
         &self,
         key: &VerifyingKey<'a, P>,
@@ -147,7 +147,7 @@ impl Bottom {
     }
 
     /// Carries the bottom tree's root in `value` through the upper layers of XMSS^MT.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn ascend<E: HashEngine + ?Sized, P: Policy>(
         &self,
         engine: &mut E,
@@ -169,13 +169,13 @@ impl Bottom {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn xmss_proof(params: TreeParams, index: u64, chains_at: usize) -> Proof {
     let leaf = index as u32 & ((1 << params.height()) - 1);
     Proof { leaf, chains_at, path_at: chains_at + params.chains() * params.n() }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn served<E: HashEngine + ?Sized>(
     engine: &E,
     params: TreeParams,
@@ -184,7 +184,7 @@ fn served<E: HashEngine + ?Sized>(
 }
 
 /// Reads a field that the signature may be too short to hold.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn read<F>(signature: &mut impl Source, at: usize, bytes: &mut [u8]) -> Result<(), VerifyError<F>> {
     if signature.len() < at + bytes.len() {
         return Err(Rejection::Length.into());
@@ -192,7 +192,7 @@ fn read<F>(signature: &mut impl Source, at: usize, bytes: &mut [u8]) -> Result<(
     Ok(signature.read(at, bytes)?)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn read_word<F>(signature: &mut impl Source, at: usize) -> Result<u32, VerifyError<F>> {
     let mut bytes = [0; 4];
     read(signature, at, &mut bytes)?;
@@ -210,7 +210,7 @@ pub struct Roots {
 }
 
 impl Roots {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn expecting(root: &[u8]) -> Self {
         // The two differ until both have been written.
         let mut roots = Self { computed: [0x5A; _], expected: [0xA5; _], n: root.len() };
@@ -219,13 +219,13 @@ impl Roots {
     }
 
     /// The root to which message and signature lead.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn computed(&self) -> &[u8] {
         part(&self.computed, 0, self.n)
     }
 
     /// The root that the public key vouches for.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn expected(&self) -> &[u8] {
         part(&self.expected, 0, self.n)
     }

@@ -3,17 +3,19 @@
 mod compact;
 #[cfg(thumb2)]
 mod fast;
+mod midstate;
 pub mod rounds;
 mod stream;
 
 use core::convert::Infallible;
 use core::marker::PhantomData;
 
+pub(super) use midstate::PrfMidstate;
 pub use stream::Sha256Stream;
+pub(super) use stream::{Block, Compressor, StreamState};
 
-use super::{HashEngine, Tree, ladder};
-use crate::bytes::copy;
-use crate::layout::xmss;
+use super::ladder::{self, xmss};
+use super::{HashEngine, Tree};
 use crate::{HashFn, Policy, TreeParams};
 
 mod sealed {
@@ -72,7 +74,7 @@ impl sealed::Sealed for Fast {
 impl sealed::Sealed for Compact {
     const SMALL: bool = true;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compress(state: &mut [u32; 8], block: &mut stream::Block) {
         compact::compress(state, block);
     }
@@ -88,37 +90,32 @@ impl Compression for Compact {}
 /// [`HashEngine::serves`] first.
 #[derive(Clone, Debug)]
 pub struct Sha256Engine<C = Portable> {
-    /// The last XMSS `PUB_SEED`, if there was one, and the state after its PRF's first block.
-    known: bool,
-    id: [[u8; 4]; 8],
-    midstate: [u32; 8],
+    prf: PrfMidstate,
     compression: PhantomData<C>,
 }
 
 impl<C> Sha256Engine<C> {
     /// A new engine.
     pub const fn new() -> Self {
-        Self { known: false, id: [[0; 4]; 8], midstate: [0; 8], compression: PhantomData }
+        Self { prf: PrfMidstate::new(), compression: PhantomData }
     }
 }
 
 impl<C: Compression> Sha256Engine<C> {
     /// The state after the first block of `PRF(PUB_SEED, ·)`, for `n` = 32.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn midstate<P: Policy>(&mut self, tree: &Tree<P>) -> &[u32; 8] {
-        let mut words = self.id.iter().zip(tree.id().as_chunks().0);
-        if !self.known || words.any(|(ours, theirs)| ours != theirs) {
-            self.learn(tree);
+        if !self.prf.is_for(tree.id()) {
+            self.compute_midstate(tree);
         }
-        &self.midstate
+        self.prf.state()
     }
 
     #[inline(never)]
-    fn learn<P: Policy>(&mut self, tree: &Tree<P>) {
+    fn compute_midstate<P: Policy>(&mut self, tree: &Tree<P>) {
         let mut stream = Sha256Stream::new();
         let Ok(()) = xmss::prefix(self, &mut stream, tree, xmss::Domain::Prf, tree.id());
-        copy(self.id.as_flattened_mut(), tree.id());
-        (self.known, self.midstate) = (true, stream.state);
+        self.prf.set(tree.id(), &stream.inner);
     }
 }
 
@@ -132,41 +129,41 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
     type Error = Infallible;
     type Stream = Sha256Stream<C>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn serves(&self, params: TreeParams) -> bool {
         params.hash() == HashFn::Sha256
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin(&mut self, hash: HashFn) -> Result<Self::Stream, Infallible> {
         debug_assert!(hash == HashFn::Sha256);
         Ok(Sha256Stream::new())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn update(&mut self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Infallible> {
         stream.update(bytes);
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish(&mut self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Infallible> {
         stream.finish(out);
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Result<Self::Stream, Infallible> {
-        if tree.params().n() != 32 {
+        if !PrfMidstate::exists(tree.params()) {
             return ladder::begin_prf(self, tree);
         }
         let mut stream = Sha256Stream::new();
-        stream.resume(self.midstate(tree));
+        stream.inner.resume(self.midstate(tree));
         Ok(stream)
     }
 
     #[cfg(thumb2)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn chains<P: Policy>(
         &mut self,
         tree: &Tree<P>,

@@ -6,10 +6,10 @@
 //! leaves that it has done, so that number is all it stores.
 
 use crate::engine::{HashEngine, Node, Tweak, ladder};
+use crate::params::MAX_HEIGHT;
 use crate::sign::secret::TreeKey;
 use crate::{MAX_N, TreeParams};
 
-const MAX_HEIGHT: usize = 25;
 const MAX_LEAVES: usize = MAX_HEIGHT.div_ceil(2) + 1;
 
 /// Where each part lies in a state. Nodes are counted in nodes; the jobs' counters follow them.
@@ -78,7 +78,8 @@ impl Bds {
     /// Keeps `node` if the state for `leaf` needs it. After all nodes of the tree, in any order,
     /// that state is whole, with every job done ahead of its time.
     pub(super) fn observe(&self, state: &mut [u8], leaf: u32, node: Node) {
-        let (height, position) = (usize::from(node.height), node.position);
+        let height = usize::from(node.height);
+        let position = node.position;
         if height >= self.height {
             return;
         }
@@ -110,7 +111,9 @@ impl Bds {
         state: &mut [u8],
         leaf: u32,
     ) -> Result<(), E::Error> {
-        let (n, tree, next) = (self.n, key.public(), leaf + 1);
+        let n = self.n;
+        let tree = key.public();
+        let next = leaf + 1;
         // The leaves that each job still has to do.
         let mut left = [0; MAX_HEIGHT];
         let left = &mut left[..self.jobs];

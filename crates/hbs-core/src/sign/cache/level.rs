@@ -16,7 +16,8 @@ use crate::sign::SecretKey;
 use crate::sign::secret::TreeKey;
 use crate::{MAX_N, Params, TreeParams};
 
-const HEAD_LEN: usize = 17;
+/// The bytes in an encoded [`Head`].
+const HEAD_LEN: usize = 1 + 4 + 4 + 8;
 
 /// How much of a level is valid; each stage includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +35,12 @@ struct Head {
     leaf: u32,
     grown: u32,
     number: u64,
+}
+
+/// One leaf of one of a level's trees.
+struct Place {
+    number: u64,
+    leaf: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -165,7 +172,7 @@ impl Level<&mut [u8]> {
         let key = secret.tree(engine, self.shape.level, number)?;
         match self.shape.method {
             Method::Bds(bds) => {
-                self.seek_bds(engine, (secret, &key), bds, &mut head, number, leaf)?
+                self.seek_bds(engine, secret, &key, bds, &mut head, Place { number, leaf })?
             }
             Method::Stored(stored) => {
                 if head.stage == Stage::Empty || head.number != number {
@@ -196,20 +203,22 @@ impl Level<&mut [u8]> {
     fn seek_bds<E: HashEngine>(
         &mut self,
         engine: &mut E,
-        (secret, key): (&SecretKey, &TreeKey),
+        secret: &SecretKey,
+        key: &TreeKey,
         bds: Bds,
         head: &mut Head,
-        number: u64,
-        leaf: u32,
+        Place { number, leaf }: Place,
     ) -> Result<(), E::Error> {
         let Shape { params, level, .. } = self.shape;
-        let (state_at, leaves) = (self.shape.state_at(), 1u32 << params.height());
+        let state_at = self.shape.state_at();
+        let leaves = 1u32 << params.height();
         let worth_stepping = |from| from <= leaf && (leaf - from) * bds.leaves_a_step() < leaves;
         let built = head.stage != Stage::Empty;
 
         if built && head.number.checked_add(1) == Some(number) && worth_stepping(0) {
             self.grow(engine, key, bds, head.grown, leaves)?;
-            let (next_at, stack_at) = (state_at + bds.len(), state_at + 2 * bds.len());
+            let next_at = state_at + bds.len();
+            let stack_at = next_at + bds.len();
             self.bytes.copy_within(next_at..stack_at, state_at);
             self.bytes.copy_within(stack_at..stack_at + params.n(), HEAD_LEN);
             *head = Head { stage: Stage::Built, leaf: 0, grown: 0, number };
@@ -263,10 +272,12 @@ impl Level<&mut [u8]> {
     ) -> Result<(), E::Error> {
         let (state, stack) =
             self.bytes[self.shape.state_at() + bds.len()..].split_at_mut(bds.len());
-        let (tree, n) = (key.public(), key.params.n());
+        let tree = key.public();
+        let n = key.params.n();
         while from < to {
             let height = from.trailing_zeros().min((to - from).ilog2()) as u8;
-            let (position, mut top) = (from >> height, [0; MAX_N]);
+            let position = from >> height;
+            let mut top = [0; MAX_N];
             engine.subtree(
                 &tree,
                 key.seed(),

@@ -17,7 +17,7 @@ use crate::{HashEngine, Params};
 const TAG_LEN: usize = 32;
 const FORMAT: &[u8] = b"hbs cache 1";
 
-/// How a signer comes by each authentication path. The signatures do not depend on it.
+/// How a signer computes each authentication path. The signatures do not depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -44,7 +44,8 @@ impl Traversal {
     }
 
     const fn offset(self, params: &Params, level: usize) -> usize {
-        let (mut offset, mut above) = (TAG_LEN, 0);
+        let mut offset = TAG_LEN;
+        let mut above = 0;
         while above < level {
             offset = offset.saturating_add(Shape::new(params, self, above).len());
             above += 1;
@@ -61,36 +62,35 @@ impl Traversal {
 pub struct Cache<B> {
     traversal: Traversal,
     buffer: B,
-    /// Whether the tag fits the levels.
-    sealed: bool,
+    tag_is_current: bool,
 }
 
 impl<B: AsRef<[u8]> + AsMut<[u8]>> Cache<B> {
     /// Uses `traversal` in `buffer`.
     pub fn new(traversal: Traversal, buffer: B) -> Self {
-        Self { traversal, buffer, sealed: false }
+        Self { traversal, buffer, tag_is_current: false }
     }
 
     /// Keeps the contents if they are authentic. Fails with the size needed if the buffer is short.
     pub(super) fn load(&mut self, secret: &SecretKey) -> Result<(), usize> {
         let len = self.traversal.cache_len(secret.params());
         let tag = &self.buffer.as_ref().get(..len).ok_or(len)?[..TAG_LEN];
-        self.sealed = tag != [0; TAG_LEN] && self.mac(secret).verify_slice(tag).is_ok();
-        if !self.sealed {
+        self.tag_is_current = tag != [0; TAG_LEN] && self.mac(secret).verify_slice(tag).is_ok();
+        if !self.tag_is_current {
             self.buffer.as_mut()[..len].fill(0);
         }
         Ok(())
     }
 
-    pub(super) fn is_sealed(&self) -> bool {
-        self.sealed
+    pub(super) fn tag_is_current(&self) -> bool {
+        self.tag_is_current
     }
 
-    pub(super) fn seal(&mut self, secret: &SecretKey) -> &[u8] {
-        if !self.sealed {
+    pub(super) fn authenticate(&mut self, secret: &SecretKey) -> &[u8] {
+        if !self.tag_is_current {
             let tag = self.mac(secret).finalize().into_bytes();
             self.buffer.as_mut()[..TAG_LEN].copy_from_slice(&tag);
-            self.sealed = true;
+            self.tag_is_current = true;
         }
         &self.buffer.as_ref()[..self.traversal.cache_len(secret.params())]
     }
@@ -120,7 +120,7 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> Cache<B> {
     pub(super) fn level_mut(&mut self, params: &Params, level: usize) -> Level<&mut [u8]> {
         let shape = Shape::new(params, self.traversal, level);
         let at = self.traversal.offset(params, level);
-        self.sealed = false;
+        self.tag_is_current = false;
         Level { shape, bytes: &mut self.buffer.as_mut()[at..at + shape.len()] }
     }
 
@@ -133,7 +133,8 @@ impl<B: AsRef<[u8]> + AsMut<[u8]>> Cache<B> {
         index: u64,
     ) -> Result<(), E::Error> {
         let params = secret.params();
-        let (number, leaf) = (params.tree_number(level, index), params.leaf(level, index));
+        let number = params.tree_number(level, index);
+        let leaf = params.leaf(level, index);
         if self.level(params, level).is_at(number, leaf) {
             return Ok(());
         }

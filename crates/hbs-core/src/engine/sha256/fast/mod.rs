@@ -8,8 +8,8 @@ use thumb2::{Schedule, Started, expand, finish};
 use super::rounds::{INITIAL, K, round, schedule};
 use crate::Policy;
 use crate::bytes::word;
+use crate::engine::ladder::xmss;
 use crate::engine::{Span, Tree, Tweak};
-use crate::layout::xmss;
 
 /// The word that follows a message of whole words.
 const PAD: u32 = 0x8000_0000;
@@ -18,12 +18,12 @@ const PAD: u32 = 0x8000_0000;
 struct Block(Schedule);
 
 impl Block {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn new() -> Self {
         Self([0; 64])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load(&mut self, bytes: &[u8]) {
         for (word, bytes) in self.0.iter_mut().zip(bytes.as_chunks().0) {
             *word = u32::from_be_bytes(*bytes);
@@ -31,13 +31,13 @@ impl Block {
     }
 
     /// Runs the rounds that the first `ROUNDS` words decide.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn start<const ROUNDS: usize>(&self, base: &[u32; 8]) -> Started {
         let inputs = self.0.iter().zip(&K).take(ROUNDS).map(|(word, k)| word.wrapping_add(*k));
         Started::new::<ROUNDS>(*base, inputs.fold(*base, round))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn compress(&mut self, started: &Started, out: &mut [u32; 8]) {
         expand(&mut self.0, false);
         finish(&self.0, started, out);
@@ -45,7 +45,7 @@ impl Block {
 }
 
 impl Drop for Block {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         self.0 = [0; 64];
         zeroize::optimization_barrier(self);
@@ -65,12 +65,12 @@ pub(super) fn compress_all(state: &mut [u32; 8], blocks: &[[u8; 64]]) {
 struct Value<const WORDS: usize>([u32; 8]);
 
 impl<const WORDS: usize> Value<WORDS> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load(bytes: &[u8]) -> Self {
         Self(core::array::from_fn(|at| word(bytes, 4 * at).unwrap_or(0)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store(&self, bytes: &mut [u8]) {
         for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(&self.0[..WORDS]) {
             *bytes = word.to_be_bytes();
@@ -79,7 +79,7 @@ impl<const WORDS: usize> Value<WORDS> {
 }
 
 impl<const WORDS: usize> Drop for Value<WORDS> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         self.0 = [0; 8];
         zeroize::optimization_barrier(self);

@@ -1,11 +1,12 @@
-//! XMSS's hash inputs (RFC 8391, SP 800-208). Each opens with a padded domain number and a key.
+//! XMSS's hash inputs (RFC 8391, 5.1; SP 800-208, 5). Each starts with a domain number and a key.
 
 use crate::bytes::{part, part_mut};
 use crate::engine::{HashEngine, Preamble, Tree, Tweak};
-use crate::params::MAX_N;
+use crate::params::{MAX_N, NARROW_N};
 use crate::policy::Pinned;
 use crate::{Policy, TreeParams};
 
+/// The number that tells the keyed functions apart: `F`, `H`, `H_msg`, `PRF` and `PRF_keygen`.
 #[derive(Clone, Copy)]
 pub(crate) enum Domain {
     F = 0,
@@ -15,8 +16,15 @@ pub(crate) enum Domain {
     PrfKeygen = 4,
 }
 
-/// Adds `value` as a big-endian number of `len` bytes, a multiple of 4.
-pub(crate) fn number<E: HashEngine + ?Sized>(
+/// The types of an address (RFC 8391, 2.5).
+const OTS_ADDRESS: u32 = 0;
+const L_TREE_ADDRESS: u32 = 1;
+const HASH_TREE_ADDRESS: u32 = 2;
+/// The address's last word, `keyAndMask`: 0 for the key, and 1 or 2 for a mask.
+pub(crate) const KEY_AND_MASK: usize = 7;
+
+/// Adds `toByte(value, len)` to a stream (RFC 8391, 2.4). `len` is 4 or a multiple of 8.
+pub(crate) fn to_byte<E: HashEngine + ?Sized>(
     engine: &mut E,
     stream: &mut E::Stream,
     value: u64,
@@ -36,18 +44,18 @@ pub(crate) fn prefix<E: HashEngine + ?Sized, P: Policy>(
     domain: Domain,
     key: &[u8],
 ) -> Result<(), E::Error> {
-    number(engine, stream, domain as u64, padding(tree.params()))?;
+    to_byte(engine, stream, domain as u64, domain_len(tree.params()))?;
     engine.update(stream, key)
 }
 
-/// The width of the domain number.
-#[inline(always)]
-pub(crate) fn padding(params: TreeParams) -> usize {
+/// The bytes in the domain number. SP 800-208 shortens it for the 192-bit sets.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn domain_len(params: TreeParams) -> usize {
     if params.n() == 24 { 4 } else { params.n() }
 }
 
 /// Adds all that `H_msg` takes before the message to a new stream.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn preamble<E: HashEngine + ?Sized, P: Policy>(
     engine: &mut E,
     stream: &mut E::Stream,
@@ -57,24 +65,25 @@ pub(crate) fn preamble<E: HashEngine + ?Sized, P: Policy>(
 ) -> Result<(), E::Error> {
     prefix(engine, stream, tree, Domain::Message, randomizer)?;
     engine.update(stream, preamble.root)?;
-    number(engine, stream, preamble.index, tree.params().n())
+    to_byte(engine, stream, preamble.index, tree.params().n())
 }
 
-/// The eight words of `ADRS`, with the key-or-mask word 0.
-#[inline(always)]
+/// The eight words of `ADRS` (RFC 8391, 2.5), with `keyAndMask` 0.
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn address<P: Policy>(tree: &Tree<P>, tweak: Tweak) -> [u32; 8] {
-    let (kind, leaf, a, b) = match tweak {
-        Tweak::Secret { leaf, chain } => (0, leaf, chain.into(), 0),
-        Tweak::Step { leaf, chain, step } => (0, leaf, chain.into(), step.into()),
-        Tweak::Leaf { leaf } => (1, leaf, 0, 0),
-        Tweak::LTree { leaf, height, position } => (1, leaf, height.into(), position),
-        Tweak::Join { height, position } => (2, 0, height.into(), position),
+    let [kind, first, second, third] = match tweak {
+        Tweak::Secret { leaf, chain } => [OTS_ADDRESS, leaf, chain.into(), 0],
+        Tweak::Step { leaf, chain, step } => [OTS_ADDRESS, leaf, chain.into(), step.into()],
+        Tweak::Leaf { leaf } => [L_TREE_ADDRESS, leaf, 0, 0],
+        Tweak::LTree { leaf, height, position } => [L_TREE_ADDRESS, leaf, height.into(), position],
+        Tweak::Join { height, position } => [HASH_TREE_ADDRESS, 0, height.into(), position],
     };
-    [tree.layer().into(), (tree.number() >> 32) as u32, tree.number() as u32, kind, leaf, a, b, 0]
+    let number = tree.number();
+    [tree.layer().into(), (number >> 32) as u32, number as u32, kind, first, second, third, 0]
 }
 
-#[inline(always)]
-pub(crate) fn tweak<E: HashEngine + ?Sized, P: Policy>(
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn tweak<E: HashEngine + ?Sized, P: Policy>(
     engine: &mut E,
     tree: &Tree<P>,
     tweak: Tweak,
@@ -83,8 +92,8 @@ pub(crate) fn tweak<E: HashEngine + ?Sized, P: Policy>(
     let is_secret = matches!(tweak, Tweak::Secret { .. });
     if !is_secret && !tree.params().is_simple() {
         let mut address = address(tree, tweak).map(u32::to_be_bytes);
-        return if P::NARROW {
-            masked::<E, P, 32>(engine, tree, &mut address, data)
+        return if const { P::NARROW } {
+            masked::<E, P, NARROW_N>(engine, tree, &mut address, data)
         } else {
             masked::<E, P, MAX_N>(engine, tree, &mut address, data)
         };
@@ -93,7 +102,7 @@ pub(crate) fn tweak<E: HashEngine + ?Sized, P: Policy>(
     if is_secret {
         prefix(engine, &mut stream, tree, Domain::PrfKeygen, data)?;
     }
-    identify(engine, &mut stream, tree, tweak)?;
+    seed_and_address(engine, &mut stream, tree, tweak)?;
     if !is_secret {
         engine.update(&mut stream, data)?;
     }
@@ -101,8 +110,8 @@ pub(crate) fn tweak<E: HashEngine + ?Sized, P: Policy>(
 }
 
 /// Adds `PUB_SEED ‖ ADRS` to a stream.
-#[inline(always)]
-pub(crate) fn identify<E: HashEngine + ?Sized, P: Policy>(
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(crate) fn seed_and_address<E: HashEngine + ?Sized, P: Policy>(
     engine: &mut E,
     stream: &mut E::Stream,
     tree: &Tree<P>,
@@ -112,7 +121,8 @@ pub(crate) fn identify<E: HashEngine + ?Sized, P: Policy>(
     engine.update(stream, address(tree, tweak).map(u32::to_be_bytes).as_flattened())
 }
 
-/// `F` of one node or `H` of two, with the key and masks that belong to `address`.
+/// `F` of one node or `H` of two, with the key and masks that the PRF gives for `address`
+/// (RFC 8391, algorithms 2 and 7).
 fn masked<E: HashEngine + ?Sized, P: Policy, const N: usize>(
     engine: &mut E,
     tree: &Tree<P>,
@@ -124,7 +134,7 @@ fn masked<E: HashEngine + ?Sized, P: Policy, const N: usize>(
     let mut output = [0; N];
     // The masks come first, so that the key is what stays in `output`.
     for which in (0..nodes + 1).rev() {
-        address[7][3] = which as u8;
+        address[KEY_AND_MASK][3] = which as u8;
         prf(engine, tree, address.as_flattened(), part_mut(&mut output, 0, n))?;
         if which > 0 {
             for (byte, mask) in part_mut(data, (which - 1) * n, n).iter_mut().zip(&output) {
@@ -138,7 +148,7 @@ fn masked<E: HashEngine + ?Sized, P: Policy, const N: usize>(
     engine.finish(&mut stream, part_mut(data, 0, n))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn prf<E: HashEngine + ?Sized, P: Policy>(
     engine: &mut E,
     tree: &Tree<P>,
