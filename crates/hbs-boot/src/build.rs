@@ -27,6 +27,16 @@ pub enum BuildError {
     Scheme,
 }
 
+/// How an image names the key of a signature. It is imgtool's `--public-key-format`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeyEntry {
+    /// By its [`key_hash`].
+    Hash,
+    /// By the key itself, which a device with [`TrustedHashes`](crate::TrustedHashes) needs.
+    Whole,
+}
+
 /// A well-formed image in memory, whose contents are not verified.
 ///
 /// ```
@@ -54,6 +64,16 @@ impl Image {
         body: &[u8],
         protected: &[(u16, &[u8])],
     ) -> Result<Self, BuildError> {
+        Self::with_padding(header, ERASED, body, protected)
+    }
+
+    /// As [`new`](Self::new), with the byte `padding` in place of 0xFF between header and body.
+    pub fn with_padding(
+        header: Header,
+        padding: u8,
+        body: &[u8],
+        protected: &[(u16, &[u8])],
+    ) -> Result<Self, BuildError> {
         if usize::from(header.header_size) < Header::LEN {
             return Err(BuildError::HeaderSize);
         }
@@ -64,7 +84,7 @@ impl Image {
         };
         let header = Header { body_size, protected_size, ..header };
         let mut bytes = header.to_bytes().to_vec();
-        bytes.resize(header.header_size.into(), ERASED);
+        bytes.resize(header.header_size.into(), padding);
         bytes.extend_from_slice(body);
         if protected_size != 0 {
             bytes.extend(Prefix { tag: Prefix::PROTECTED_AREA, len: protected_size }.to_bytes());
@@ -80,13 +100,14 @@ impl Image {
     /// Reads the image at the start of `bytes`; padding and a slot's trailer may follow it.
     pub fn parse(mut bytes: &[u8]) -> Result<Self, Error> {
         let header = Header::read(&mut bytes)?;
-        let [protected, plain] =
-            [Area::protected(&mut bytes, &header)?, Area::plain(&mut bytes, &header)?];
+        let protected = Area::protected(&mut bytes, &header)?;
+        let plain = Area::plain(&mut bytes, &header)?;
         let end = plain.end();
         let mut entries = |mut area: Area| {
             core::iter::from_fn(|| area.next(&mut bytes).transpose()).collect::<Result<_, _>>()
         };
-        let (protected, plain) = (entries(protected)?, entries(plain)?);
+        let protected = entries(protected)?;
+        let plain = entries(plain)?;
         Ok(Self { header, bytes: bytes[..end].to_vec(), protected, plain })
     }
 
@@ -123,15 +144,25 @@ impl Image {
     /// The value of the entry after the one that names `key`: its signature, unchecked. That of a
     /// single tree is bare.
     pub fn signature_by(&self, key: &PublicKey) -> Option<&[u8]> {
-        let (hash, whole) = (key_hash(key), TrustedKey::from(key).as_bytes());
+        let hash = key_hash(key);
+        let whole = TrustedKey::from(key).as_bytes();
         let names = [(tlv::KEY_HASH, &hash[..]), (tlv::PUBLIC_KEY, whole)];
         self.plain().skip_while(|entry| !names.contains(entry)).nth(1).map(|(_, value)| value)
     }
 
     /// The image's size once a key of this set has signed it. Ask before an index is spent.
     pub fn signed_len(&self, params: &Params) -> Result<usize, BuildError> {
-        let signature_len = params.bare().unwrap_or(*params).signature_len();
-        let size = area_size(self.plain_size(), [DIGEST_LEN, signature_len])?;
+        self.signed_len_as(params, KeyEntry::Hash)
+    }
+
+    /// As [`signed_len`](Self::signed_len), for [`add_signature_as`](Self::add_signature_as).
+    pub fn signed_len_as(&self, params: &Params, name: KeyEntry) -> Result<usize, BuildError> {
+        let params = params.bare().unwrap_or(*params);
+        let name_len = match name {
+            KeyEntry::Hash => DIGEST_LEN,
+            KeyEntry::Whole => params.public_key_len(),
+        };
+        let size = area_size(self.plain_size(), [name_len, params.signature_len()])?;
         Ok(self.hashed_bytes().len() + usize::from(size))
     }
 
@@ -143,14 +174,30 @@ impl Image {
         signature: &[u8],
         lms_tlv: u16,
     ) -> Result<(), BuildError> {
-        let tag = TrustedKey::from(key).signature_tlv(lms_tlv);
+        let tag = TrustedKey::from(key).signature_tlv(lms_tlv).ok_or(BuildError::Scheme)?;
+        self.add_signature_as(key, signature, KeyEntry::Hash, tag)
+    }
+
+    /// As [`add_signature`](Self::add_signature), with the key named as `name` says, and the
+    /// signature in an entry of type `tag` whatever its scheme.
+    pub fn add_signature_as(
+        &mut self,
+        key: &PublicKey,
+        signature: &[u8],
+        name: KeyEntry,
+        tag: u16,
+    ) -> Result<(), BuildError> {
         let bare_len =
             key.verifying_key().params().and_then(Params::bare).map(|p| p.signature_len());
         let signature = match signature {
             [0, 0, 0, 0, bare @ ..] if Some(bare.len()) == bare_len => bare,
             _ => signature,
         };
-        self.append(&[(tlv::KEY_HASH, &key_hash(key)), (tag.ok_or(BuildError::Scheme)?, signature)])
+        let name = match name {
+            KeyEntry::Hash => (tlv::KEY_HASH, &key_hash(key)[..]),
+            KeyEntry::Whole => (tlv::PUBLIC_KEY, TrustedKey::from(key).as_bytes()),
+        };
+        self.append(&[name, (tag, signature)])
     }
 
     fn resolve(&self, entry: &Entry) -> (u16, &[u8]) {
@@ -170,8 +217,9 @@ impl Image {
     }
 }
 
-/// The hash by which an image names `key`.
-fn key_hash(key: &PublicKey) -> [u8; DIGEST_LEN] {
+/// The hash by which an image names `key`, and which [`TrustedHashes`](crate::TrustedHashes) holds:
+/// the SHA-256 of [`TrustedKey::as_bytes`].
+pub fn key_hash(key: &PublicKey) -> [u8; DIGEST_LEN] {
     sha256(TrustedKey::from(key).as_bytes())
 }
 
@@ -190,7 +238,8 @@ fn push(bytes: &mut Vec<u8>, (tag, value): (u16, &[u8])) -> Entry {
 }
 
 fn sha256(bytes: &[u8]) -> [u8; DIGEST_LEN] {
-    let (mut engine, mut digest) = (Sha256Engine::<Portable>::new(), [0; DIGEST_LEN]);
+    let mut engine = Sha256Engine::<Portable>::new();
+    let mut digest = [0; DIGEST_LEN];
     let Ok(mut stream) = engine.begin(HashFn::Sha256);
     let Ok(()) = engine.update(&mut stream, bytes);
     let Ok(()) = engine.finish(&mut stream, &mut digest);

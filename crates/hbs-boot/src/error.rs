@@ -60,6 +60,22 @@ pub enum Error {
     /// Neither slot holds an image that may boot.
     #[error("neither slot holds an image that may boot")]
     NothingToBoot,
+    /// The image is authentic, and the second [`Check`](crate::Check) refused it.
+    #[error("the second check refused the image; its classical signature may be wrong or missing")]
+    Vetoed,
+    /// The key for a second check is not a key of that algorithm.
+    #[error("the classical public key is not valid; use the bytes that `imgtool getpub` prints")]
+    ClassicalKey,
+    /// The image's body does not have the alignment that the bootloader demands.
+    #[error("the image's vector table is misaligned; link and sign it with a larger --header-size")]
+    Misaligned,
+    /// The image is new, and the bootloader starts a new image only if it is marked as pending.
+    #[error("the update is not marked as pending")]
+    NotPending,
+    /// The buffer of an [`ImageStream`](crate::ImageStream) or of a [`Check`](crate::Check) is too
+    /// small for the image's entries.
+    #[error("the image's entries do not fit the buffer; pass a larger one")]
+    BufferTooSmall,
 }
 
 impl From<ReadError> for Error {

@@ -27,7 +27,8 @@ pub fn read<F: ReadNorFlash>(
     mut bytes: &mut [u8],
 ) -> Result<(), Error> {
     const { assert!(MAX_UNIT.is_multiple_of(F::READ_SIZE), "the unit of reading must divide 32") };
-    if (offset as usize | bytes.len() | (bytes.as_ptr().addr() % 4)).is_multiple_of(F::READ_SIZE) {
+    let past_word = bytes.as_ptr().addr() % align_of::<Aligned<0>>();
+    if (offset as usize | bytes.len() | past_word).is_multiple_of(F::READ_SIZE) {
         return flash.read(offset, bytes).map_err(|_| Error::Flash);
     }
     while !bytes.is_empty() {
@@ -36,7 +37,8 @@ pub fn read<F: ReadNorFlash>(
         flash.read(offset - skip as u32, unit).map_err(|_| Error::Flash)?;
         let (now, later) = bytes.split_at_mut(bytes.len().min(F::READ_SIZE - skip));
         now.iter_mut().zip(&unit[skip..]).for_each(|(to, from)| *to = *from);
-        (offset, bytes) = (offset + now.len() as u32, later);
+        offset += now.len() as u32;
+        bytes = later;
     }
     Ok(())
 }

@@ -40,10 +40,19 @@ pub mod tlv {
     pub const SHA384: u16 = 0x11;
     /// The image's SHA-512 digest.
     pub const SHA512: u16 = 0x12;
+    /// The type that MCUboot's allow list still has for the retired ECDSA P-224. A hash-based
+    /// signature in it passes that list.
+    pub const MCUBOOT_ALLOWED: u16 = 0x21;
+    /// An ECDSA signature, in DER.
+    pub const ECDSA: u16 = 0x22;
+    /// An Ed25519 signature.
+    pub const ED25519: u16 = 0x24;
     /// A bare LMS signature. MCUboot has only proposed this code.
     pub const LMS: u16 = 0x26;
     /// The security counter, a `u32`; it counts only in the protected area.
     pub const SECURITY_COUNTER: u16 = 0x50;
+    /// The record for measured boot that `imgtool sign --boot-record` makes, in CBOR.
+    pub const BOOT_RECORD: u16 = 0x60;
     /// An HSS signature of several levels.
     pub const HSS: u16 = 0x48a0;
     /// An XMSS signature.
@@ -133,7 +142,14 @@ impl Header {
         if image.len() < Self::LEN {
             return Err(Error::NoImage);
         }
-        let bytes: [u8; Self::LEN] = read_array(image, 0)?;
+        let header = Self::parse(&read_array(image, 0)?)?;
+        if header.protected().end > image.len() {
+            return Err(Error::Truncated);
+        }
+        Ok(header)
+    }
+
+    pub(crate) fn parse(bytes: &[u8; Self::LEN]) -> Result<Self, Error> {
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
         if !bytes.starts_with(&Self::MAGIC) {
             return Err(Error::NoImage);
@@ -154,9 +170,6 @@ impl Header {
         };
         if usize::from(header.header_size) < Self::LEN {
             return Err(Error::Malformed);
-        }
-        if header.protected().end > image.len() {
-            return Err(Error::Truncated);
         }
         Ok(header)
     }
@@ -282,9 +295,12 @@ impl Area {
     }
 }
 
+/// The size of the magic number at a slot's end.
+pub(crate) const TRAILER_MAGIC_LEN: usize = 16;
+
 /// The bytes at a slot's end that no image may use, for flags that lie `align` bytes apart.
 pub const fn trailer_size(align: u32) -> u32 {
-    let magic = if align > 16 { align } else { 16 };
+    let magic = if align > TRAILER_MAGIC_LEN as u32 { align } else { TRAILER_MAGIC_LEN as u32 };
     magic + 2 * align
 }
 

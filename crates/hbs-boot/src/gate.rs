@@ -1,22 +1,27 @@
 //! The way from a verdict to a jump, built so that no one skipped instruction opens it.
 //!
-//! A `Result` cannot carry such a verdict: skip the branch that tests it, and the caller goes on with
-//! whatever the stack holds, which after a warm reset is the `Ok` of the last boot. So the verdict
-//! lives in one place, a [`Gate`] that is shut before any hashing. It is two words, each computed by
-//! its own pass over the evidence and bound to the entry address. Both are tested when the verdict is
-//! made, and again at the jump. A skip that spoils one pass is caught by the other; a skip that
-//! ignores a test is caught by the next.
+//! A `Result` cannot carry such a verdict. If a glitch skips the branch that tests it, the caller
+//! goes on with whatever the stack holds, and after a warm reset that is the last boot's `Ok`.
+//!
+//! So the verdict lives in one place, a [`Gate`] that is shut before any hashing. It is two words.
+//! Each comes from its own pass over the evidence, and is bound to the entry address. Both are
+//! tested when the verdict is made, and again at the jump. If a skip spoils one pass, the other
+//! pass catches it; if a skip ignores one test, the next test catches it.
 
 use core::hint::black_box;
 
 use hbs_core::{HashEngine, Policy, Source};
 
 use crate::format::{Header, flag};
-use crate::verify::{Evidence, MISMATCH};
-use crate::{Error, Failure, Floor, Trust, Verified};
+use crate::verify::{Judge, MISMATCH, refuse_on};
+use crate::{Check, Error, Failure, Floor, Trust, TrustAnchors, Verified};
 
-/// Far from each other, from zero and from erased flash.
-const SEALS: [u32; 2] = [0x6b2d_c4b9, 0xd1e6_3a57];
+/// An open gate's words, each XORed with the entry address. The patterns are far from each other,
+/// from zero and from erased flash.
+const OPEN: [u32; 2] = [0x6b2d_c4b9, 0xd1e6_3a57];
+
+/// A Cortex-M starts from two words, the stack pointer and the reset vector. Both must be signed.
+const SHORTEST_BODY: u32 = 8;
 
 /// Holds the verdict on one image, from its verification to the jump.
 ///
@@ -27,20 +32,45 @@ const SEALS: [u32; 2] = [0x6b2d_c4b9, 0xd1e6_3a57];
 /// fn entry_of(slot: &[u8], address: u32, trust: &Trust) -> Option<u32> {
 ///     let mut gate = Gate::new();
 ///     let image = gate.admit(&mut SoftEngine::new(), trust, Floor::LOWEST, slot, address).ok()?;
-///     // On Cortex-M and RISC-V: `unsafe { image.jump() }`.
+///     // On 32-bit Arm and RISC-V: `unsafe { image.jump() }`.
 ///     image.entry()
 /// }
 /// ```
 #[derive(Debug, Default)]
 pub struct Gate {
     entry: u32,
-    seals: [u32; 2],
+    words: [u32; 2],
+    /// The bits that must be clear in the entry address.
+    alignment_mask: u32,
+    flash_base: u32,
 }
 
 impl Gate {
     /// A gate that is shut.
     pub const fn new() -> Self {
-        Self { entry: 0, seals: [0; 2] }
+        Self { entry: 0, words: [0; 2], alignment_mask: 0, flash_base: 0 }
+    }
+
+    /// Refuses an image whose body does not start at a multiple of `bytes`, rounded up to a power
+    /// of two.
+    ///
+    /// On Cortex-M, pass the size of the chip's whole vector table, and at least 128. VTOR ignores
+    /// the low bits of an address, so a misaligned image would run with the wrong handlers.
+    #[must_use]
+    pub const fn aligned(self, bytes: u32) -> Self {
+        let alignment_mask = match bytes.checked_next_power_of_two() {
+            Some(alignment) => alignment - 1,
+            None => u32::MAX,
+        };
+        Self { alignment_mask, ..self }
+    }
+
+    /// Also accepts an image that names its slot as MCUboot does: by the slot's offset in the flash
+    /// that starts at the address `base`. The offset must be below `base`, so that it cannot be
+    /// mistaken for the address of another slot.
+    #[must_use]
+    pub const fn with_flash_base(self, base: u32) -> Self {
+        Self { flash_base: base, ..self }
     }
 
     /// Verifies an image as [`verify`](crate::verify) does, and checks that it can run where it
@@ -53,34 +83,70 @@ impl Gate {
         engine: &mut E,
         trust: &Trust<P>,
         floor: Floor,
+        image: impl Source,
+        address: u32,
+    ) -> Result<Bootable<'_>, Failure<E::Error>> {
+        self.admit_with(engine, trust, &mut (), floor, image, address)
+    }
+
+    /// As [`admit`](Self::admit), with any [`TrustAnchors`] and a second [`Check`].
+    pub fn admit_with<E: HashEngine + ?Sized>(
+        &mut self,
+        engine: &mut E,
+        trust: &impl TrustAnchors,
+        check: &mut impl Check,
+        floor: Floor,
         mut image: impl Source,
         address: u32,
     ) -> Result<Bootable<'_>, Failure<E::Error>> {
         self.shut();
         let header = Header::read(&mut image)?;
-        check_placement(&header, &[address])?;
-        let image = self.open(engine, trust, &floor, (&header, &mut image), address)?;
+        self.check_placement(&header, address)?;
+        let mut judge = Judge { engine, trust, check, floor };
+        let image = self.open(&mut judge, &header, &mut image, address)?;
         Ok(Bootable { gate: self, image })
     }
 
+    /// Checks that an image can run in the slot at `address`.
+    pub(crate) fn check_placement(&self, header: &Header, address: u32) -> Result<(), Error> {
+        if header.flags & !flag::ROM_FIXED != 0 || header.body_size < SHORTEST_BODY {
+            return Err(Error::NotExecutable);
+        }
+        let offset = address.wrapping_sub(self.flash_base);
+        let names_slot = header.load_address == address
+            || (header.load_address == offset && offset < self.flash_base);
+        if header.flags & flag::ROM_FIXED != 0 && !names_slot {
+            return Err(Error::WrongSlot);
+        }
+        if entry_address(header, address) & self.alignment_mask != 0 {
+            return Err(Error::Misaligned);
+        }
+        Ok(())
+    }
+
     pub(crate) fn shut(&mut self) {
-        *self = Self::new();
+        self.entry = 0;
+        self.words = [0; 2];
         black_box(self);
     }
 
     /// Opens a shut gate if the image is acceptable.
-    pub(crate) fn open<E: HashEngine + ?Sized, P: Policy>(
+    pub(crate) fn open<E: HashEngine + ?Sized>(
         &mut self,
-        engine: &mut E,
-        trust: &Trust<P>,
-        floor: &Floor,
-        (header, image): (&Header, &mut impl Source),
+        judge: &mut Judge<E, impl TrustAnchors, impl Check>,
+        header: &Header,
+        image: &mut impl Source,
         address: u32,
     ) -> Result<Verified, Failure<E::Error>> {
-        self.entry = address.wrapping_add(header.header_size.into());
-        let evidence = Evidence::gather(engine, trust, floor, header, image)?;
-        self.seals[0] = SEALS[0] ^ black_box(&*self).entry ^ evidence.doubt(floor);
-        self.seals[1] = SEALS[1] ^ black_box(&*self).entry ^ evidence.doubt(floor);
+        self.entry = entry_address(header, address);
+        let unverified = judge.hash(header, image)?;
+        let evidence = judge.evidence(&unverified, image)?;
+
+        let failures = evidence.failures(&judge.floor, judge.check);
+        self.words[0] = OPEN[0] ^ black_box(&*self).entry ^ failures;
+        refuse_on(black_box(failures))?;
+        let failures = evidence.failures(&judge.floor, judge.check);
+        self.words[1] = OPEN[1] ^ black_box(&*self).entry ^ failures;
         self.entry().ok_or(MISMATCH)?;
         Ok(evidence.image)
     }
@@ -89,21 +155,14 @@ impl Gate {
     #[inline(always)]
     pub(crate) fn entry(&self) -> Option<u32> {
         let entry = black_box(self).entry;
-        let holds = |index: usize| black_box(self).seals[index] ^ entry == SEALS[index];
+        let holds = |index: usize| black_box(self).words[index] ^ entry == OPEN[index];
         (holds(0) && holds(1)).then_some(entry)
     }
 }
 
-/// Checks that an image can run in a slot that goes by any of these addresses.
-pub(crate) fn check_placement(header: &Header, addresses: &[u32]) -> Result<(), Error> {
-    // A Cortex-M starts from two words, which must be among the signed ones.
-    if header.flags & !flag::ROM_FIXED != 0 || header.body_size < 8 {
-        return Err(Error::NotExecutable);
-    }
-    if header.flags & flag::ROM_FIXED != 0 && !addresses.contains(&header.load_address) {
-        return Err(Error::WrongSlot);
-    }
-    Ok(())
+/// Where the body of an image at `address` starts.
+fn entry_address(header: &Header, address: u32) -> u32 {
+    address.wrapping_add(header.header_size.into())
 }
 
 /// An authentic image that can run where it lies. Only a verification makes one.
@@ -127,65 +186,28 @@ impl Bootable<'_> {
         self.gate.entry()
     }
 
-    /// Tests the verdict again and starts the image; after a glitch, it spins for ever.
+    /// Tests the verdict again and starts the image. After a glitch, it spins for ever.
     ///
-    /// On Cortex-M the body starts with a vector table, which becomes the active one if the CPU can
-    /// move it. On RISC-V it starts with code.
+    /// | CPU | The body starts with | Before the jump |
+    /// |---|---|---|
+    /// | Cortex-M | a vector table | VTOR and MSP are set; CONTROL is cleared, and on Armv8-M also MSPLIM and PSPLIM |
+    /// | Cortex-A, Cortex-R | Arm code | `dsb` and `isb` |
+    /// | RV32 | code | `fence.i`. On a CPU without it, use [`entry`](Self::entry) |
     ///
     /// # Safety
-    /// The image must still be mapped, unchanged, at the address for which it was admitted. No
-    /// interrupt or DMA transfer may be left active, as the image takes over all memory.
+    /// The caller must ensure all of these:
+    /// - The image is still mapped, unchanged, at the address for which it was admitted.
+    /// - The CPU is privileged, and is not in an exception handler.
+    /// - No interrupt or DMA transfer is active, because the image takes over all memory.
+    /// - No cache holds stale bytes of the image. `jump` maintains no cache, so after a write or a
+    ///   copy, clean the data cache and invalidate the instruction cache and any flash cache.
     #[cfg(all(target_os = "none", any(target_arch = "arm", target_arch = "riscv32")))]
     #[allow(unsafe_code)]
     #[inline(always)]
     pub unsafe fn jump(self) -> ! {
-        let Some(entry) = self.entry() else { stop() };
-        #[cfg(target_arch = "arm")]
-        // SAFETY: the caller's promise. The seals are tested once more on the very register that
-        // is used, and nothing returns here.
-        unsafe {
-            const VTOR: u32 = 0xe000_ed08;
-            core::arch::asm!(
-                "eors r1, r0",
-                "cmp r1, r2",
-                "bne 2f",
-                "str r0, [r3]",
-                "dsb",
-                "isb",
-                "ldr r1, [r0]",
-                "ldr r0, [r0, #4]",
-                "msr msp, r1",
-                "bx r0",
-                "2: b 2b",
-                "b 2b",
-                in("r0") entry,
-                in("r1") black_box(self.gate).seals[0],
-                in("r2") SEALS[0],
-                in("r3") VTOR,
-                options(noreturn),
-            )
-        }
-        #[cfg(target_arch = "riscv32")]
-        // SAFETY: as above.
-        unsafe {
-            core::arch::asm!(
-                "xor a1, a1, a0",
-                "bne a1, a2, 2f",
-                "jr a0",
-                "2: j 2b",
-                "j 2b",
-                in("a0") entry,
-                in("a1") black_box(self.gate).seals[0],
-                in("a2") SEALS[0],
-                options(noreturn),
-            )
-        }
-    }
-}
-
-#[cfg(all(target_os = "none", any(target_arch = "arm", target_arch = "riscv32")))]
-fn stop() -> ! {
-    loop {
-        core::hint::spin_loop();
+        let Some(entry) = self.entry() else { crate::jump::stop() };
+        // SAFETY: the open gate shows that the image at `entry` was verified, and the caller keeps
+        // it there and leaves the CPU as this function's conditions say.
+        unsafe { crate::jump::start(entry, black_box(self.gate).words[0], OPEN[0]) }
     }
 }

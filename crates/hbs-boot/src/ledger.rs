@@ -7,7 +7,8 @@ use embedded_storage::nor_flash::NorFlash;
 use crate::Error;
 use crate::flash::{self, Aligned, ERASED, MAX_UNIT};
 
-/// The least that a device demands of an image. It only ever rises.
+/// A device's anti-rollback state: the minimum security counter, and the revoked keys. It only
+/// ever rises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Floor {
@@ -27,13 +28,18 @@ impl Floor {
         Self { counter: self.counter.max(other.counter), revoked: self.revoked | other.revoked }
     }
 
+    /// Whether this floor demands all that `other` does.
+    pub(crate) fn includes(self, other: Self) -> bool {
+        self.join(other) == self
+    }
+
     pub(crate) fn revokes(&self, key: u8) -> bool {
-        self.revoked >> (key % 32) & 1 != 0
+        (self.revoked >> (u32::from(key) % u32::BITS)) & 1 != 0
     }
 }
 
-/// Where a device keeps its [`Floor`]. Implement it over fuses or a monotonic counter if the chip
-/// has them, or use [`FlashLedger`]. The methods are lent the flash `F` that holds the slots.
+/// The non-volatile storage of a device's [`Floor`]. Implement it over fuses or a monotonic counter
+/// if the chip has them, or use [`FlashLedger`]. Each method gets the flash `F` that holds the slots.
 pub trait Ledger<F> {
     /// Returns the floor.
     fn floor(&mut self, flash: &mut F) -> Result<Floor, Error>;
@@ -144,7 +150,7 @@ impl<F: NorFlash> Ledger<F> for FlashLedger {
         if new == old {
             return Ok(());
         }
-        let (newest, other) = if first.floor == old { (first, second) } else { (second, first) };
+        let [newest, other] = if first.floor == old { [first, second] } else { [second, first] };
         let offset = if newest.free - newest.start < self.page_size {
             newest.free
         } else {

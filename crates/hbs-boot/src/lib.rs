@@ -1,13 +1,20 @@
 //! Secure boot with hash-based signatures: run firmware only if it is authentic.
 //!
-//! Images are in MCUboot's [`format`](mod@format). There are three ways in, each on any
-//! [`HashEngine`](hbs_core::HashEngine):
+//! Images are in MCUboot's [`format`](mod@format).
 //!
 //! | To | Use |
 //! |---|---|
 //! | check an image, as an updater or a host does | [`verify`] |
+//! | check an image that arrives in pieces | [`ImageStream`] |
+//! | check an image whose digest you have computed | [`verify_digest`] |
 //! | boot one image that lies at a known address | [`Gate`] |
 //! | boot the better of two slots, with trials and rollback protection | [`Device`] |
+//!
+//! Each function whose name ends in `_with` also takes a second [`Check`], such as an ECDSA
+//! signature, and can trust keys by their hashes ([`TrustedHashes`]).
+//!
+//! The [`HashEngine`](hbs_core::HashEngine) must serve SHA-256, for the image, and the key's own
+//! hash function. `hbs_core::engine::SplitEngine` joins two engines that serve one each.
 //!
 //! ```no_run
 //! use embedded_storage::nor_flash::NorFlash;
@@ -25,12 +32,12 @@
 //!     let mut ledger = FlashLedger::new(0xe000, 4096);
 //!     let mut engine = Sha256Engine::<Fast>::new();
 //!     let (_slot, image) = device.choose(&mut engine, &TRUST, &mut ledger, |_slot, _why| {})?;
-//!     // On Cortex-M and RISC-V: `unsafe { image.jump() }`.
+//!     // On 32-bit Arm and RISC-V: `unsafe { image.jump() }`.
 //!     Ok(())
 //! }
 //! ```
 //!
-//! It does not decrypt, decompress, swap or copy images, and nothing in it panics.
+//! The crate does not decrypt, decompress, swap or copy images, and nothing in it panics.
 #![no_std]
 
 #[cfg(feature = "alloc")]
@@ -38,20 +45,29 @@ extern crate alloc;
 
 #[cfg(feature = "alloc")]
 pub mod build;
+mod check;
 mod device;
 mod error;
 mod flash;
 pub mod format;
 mod gate;
+mod hash;
+#[cfg(all(target_os = "none", any(target_arch = "arm", target_arch = "riscv32")))]
+mod jump;
 mod ledger;
 mod trust;
 mod verify;
 
+#[cfg(feature = "ecdsa-p256")]
+pub use check::EcdsaP256;
+#[cfg(feature = "ed25519")]
+pub use check::Ed25519;
+pub use check::{Check, ProtectedEntry};
 pub use device::{Device, Layout, Slot, SlotState};
 pub use error::{Error, Failure};
 pub use flash::Region;
 pub use format::Version;
 pub use gate::{Bootable, Gate};
 pub use ledger::{FlashLedger, Floor, Ledger};
-pub use trust::{Trust, TrustedKey};
-pub use verify::{Verified, verify};
+pub use trust::{AnyTrust, Trust, TrustAnchors, TrustedHashes, TrustedKey};
+pub use verify::{ImageStream, Verified, digest_roots, verify, verify_digest, verify_with};

@@ -238,7 +238,7 @@ fn a_power_cut_at_any_write_leaves_a_device_that_boots() {
             product.flash = Flash { cut: Some((operations, tear)), ..factory.clone() };
             let result = life(&mut product);
             if !product.flash.power_on() {
-                assert_eq!((result, product.counter(), operations), (Ok(()), 3, 35));
+                assert_eq!((result, product.counter(), operations), (Ok(()), 3, 38));
                 break;
             }
             for _ in 0..2 {
