@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBarIter;
 use zeroize::Zeroizing;
 
 use crate::output;
@@ -18,7 +19,7 @@ pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn unreadable(path: &Path) -> String {
+pub fn unreadable(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
@@ -41,7 +42,12 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     check(path)?;
     let file = File::open(path).with_context(|| unreadable(path))?;
     let length = file.metadata().map_or(0, |found| found.len());
-    Ok(Box::new(output::progress(length >= SLOW_LEN, length, "bytes").wrap_read(file)))
+    Ok(Box::new(with_progress(file, length)))
+}
+
+/// Shows a progress bar while a long source of `length` bytes is read.
+pub fn with_progress<R: Read>(source: R, length: u64) -> ProgressBarIter<R> {
+    output::progress(length >= SLOW_LEN, length, "bytes").wrap_read(source)
 }
 
 /// At most `limit + 1` bytes of a file, so that the caller can tell that it is too long. They are

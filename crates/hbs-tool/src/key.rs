@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use hbs_core::Params;
-use hbs_keys::{ForeignKey, KeyInfo, NewKey};
+use hbs_keys::{ForeignKey, KeyFile, KeyInfo, NewKey};
 use serde_json::json;
 
+use crate::after::AfterArgs;
 use crate::engine::EngineArgs;
 use crate::inspect::Facts;
 use crate::output::{self, Output};
 use crate::passphrase::{self, PassphraseArgs};
 use crate::public_key;
-use crate::signer::custody;
+use crate::signer::{LockArgs, custody};
 
 #[derive(clap::Args)]
 pub struct KeygenArgs {
@@ -44,29 +45,9 @@ pub struct NewKeyArgs {
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Move unused indices into another key file: a backup, or a second site
-    Split {
-        /// The key to take them from
-        #[arg(long, value_name = "NAME.key")]
-        key: PathBuf,
-        /// How many to move, from the top of its range
-        #[arg(long, value_name = "N")]
-        count: u64,
-        /// Write OTHER.key, which may not exist
-        #[arg(long, value_name = "OTHER")]
-        out: PathBuf,
-    },
-    /// Skip forward, past all that the witness has seen spent and further if told
-    Advance {
-        /// The key
-        #[arg(long, value_name = "NAME.key")]
-        key: PathBuf,
-        /// Skip this many indices beyond those that the witness knows
-        #[arg(long, value_name = "N", conflicts_with = "to")]
-        count: Option<u64>,
-        /// Skip at least the indices below this one
-        #[arg(long, value_name = "INDEX")]
-        to: Option<u64>,
-    },
+    Split(SplitArgs),
+    /// Skip the indices that the witness or --after shows to be spent, and more if told
+    Advance(AdvanceArgs),
     /// Take over a key of cisco/hash-sigs, xmss-reference or pyhsslms
     Import {
         /// The other tool's private key
@@ -78,19 +59,58 @@ pub enum Command {
         new: NewKeyArgs,
     },
     /// Set, change or remove a key's passphrase
-    Passphrase {
-        /// The key
-        #[arg(long, value_name = "NAME.key")]
-        key: PathBuf,
-        #[command(flatten)]
-        old: PassphraseArgs,
-        /// Take the new passphrase from this file's first line, not from a prompt
-        #[arg(long, value_name = "FILE", conflicts_with = "remove")]
-        new_passphrase_file: Option<PathBuf>,
-        /// Store the seed in the clear
-        #[arg(long)]
-        remove: bool,
-    },
+    Passphrase(ChangePassphraseArgs),
+}
+
+#[derive(clap::Args)]
+pub struct SplitArgs {
+    /// The key to take the indices from
+    #[arg(long, value_name = "NAME.key")]
+    key: PathBuf,
+    /// How many to move, from the top of its range
+    #[arg(long, value_name = "N")]
+    count: u64,
+    /// Write OTHER.key, which must not exist
+    #[arg(long, value_name = "OTHER")]
+    out: PathBuf,
+    #[command(flatten)]
+    after: AfterArgs,
+    #[command(flatten)]
+    lock: LockArgs,
+}
+
+#[derive(clap::Args)]
+pub struct AdvanceArgs {
+    /// The key
+    #[arg(long, value_name = "NAME.key")]
+    key: PathBuf,
+    /// Skip this many indices beyond those that are known to be spent
+    #[arg(long, value_name = "N", conflicts_with = "to")]
+    count: Option<u64>,
+    /// Skip at least the indices below this one
+    #[arg(long, value_name = "INDEX")]
+    to: Option<u64>,
+    #[command(flatten)]
+    after: AfterArgs,
+    #[command(flatten)]
+    lock: LockArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ChangePassphraseArgs {
+    /// The key
+    #[arg(long, value_name = "NAME.key")]
+    key: PathBuf,
+    #[command(flatten)]
+    old: PassphraseArgs,
+    /// Take the new passphrase from this file's first line, not from a prompt
+    #[arg(long, value_name = "FILE", conflicts_with = "remove")]
+    new_passphrase_file: Option<PathBuf>,
+    /// Store the seed unencrypted
+    #[arg(long)]
+    remove: bool,
+    #[command(flatten)]
+    lock: LockArgs,
 }
 
 /// `NAME.key`, also when the user has typed the `.key`.
@@ -102,7 +122,8 @@ fn key_path(name: &Path) -> Result<PathBuf> {
 }
 
 fn summary(path: &Path, key: &KeyInfo) -> String {
-    let (path, remaining) = (path.display(), key.remaining());
+    let path = path.display();
+    let remaining = key.remaining();
     match remaining {
         0 => format!("{path}: used up"),
         _ => {
@@ -131,11 +152,13 @@ impl NewKeyArgs {
 
 impl KeygenArgs {
     pub fn run(self, out: &Output) -> Result<()> {
-        let (mut engine, new) = (self.new.engine.open_for_secrets()?, self.new.new_key()?);
+        let mut engine = self.new.engine.open_for_secrets()?;
+        let new = self.new.new_key()?;
         let key = custody()?.generate(self.params, &new, &mut engine)?;
         engine.report_cycles();
         let encrypted = if key.encrypted { ", encrypted" } else { "" };
-        let (own, public) = (summary(&new.path, &key), new.path.with_extension("pub"));
+        let own = summary(&new.path, &key);
+        let public = new.path.with_extension("pub");
         let text = format!("{own}{encrypted}\n{}: {}", public.display(), key.params);
         out.result(text, Facts::of_key(&key).to_json())
     }
@@ -144,38 +167,68 @@ impl KeygenArgs {
 impl Command {
     pub fn run(self, out: &Output) -> Result<()> {
         match self {
-            Self::Split { key, count, out: other } => {
-                let (other, mut file) = (key_path(&other)?, custody()?.open(&key)?);
-                let moved = file.split(count, &other)?;
-                let kept = file.info();
-                let text = format!("{}\n{}", summary(&key, &kept), summary(&other, &moved));
-                let [kept, moved] = [kept, moved].map(|key| Facts::of_key(&key).to_json());
-                out.result(text, json!({ "kept": kept, "moved": moved }))
-            }
-            Self::Advance { key, count, to } => {
-                let mut file = custody()?.open(&key)?;
-                match to {
-                    Some(index) => file.advance(index)?,
-                    None => file.skip(count.unwrap_or(0))?,
-                }
-                report(out, &key, &file.info())
-            }
+            Self::Split(args) => args.run(out),
+            Self::Advance(args) => args.run(out),
             Self::Import { file, public, new } => import(&file, public, &new, out),
-            Self::Passphrase { key, old, new_passphrase_file, remove } => {
-                let old = old.of_key(&key)?;
-                let new = match new_passphrase_file {
-                    _ if remove => None,
-                    Some(path) => Some(passphrase::from_file(&path)?),
-                    None => Some(passphrase::choose("--new-passphrase-file")?),
-                };
-                let mut file = custody()?.open(&key)?;
-                file.change_passphrase(old.as_ref(), new.as_ref())?;
-                let state = if remove { "not encrypted" } else { "encrypted" };
-                let facts = Facts::of_key(&file.info()).to_json();
-                out.result(format_args!("{}: {state}", key.display()), facts)
-            }
+            Self::Passphrase(args) => args.run(out),
         }
     }
+}
+
+impl SplitArgs {
+    fn run(self, out: &Output) -> Result<()> {
+        let other = key_path(&self.out)?;
+        let mut after = self.after.receive()?;
+        let mut file = self.lock.custody()?.open(&self.key)?;
+        after.show_to(&mut file)?;
+        let moved = file.split(self.count, &other)?;
+        let kept = unlock(file);
+        let text = format!("{}\n{}", summary(&self.key, &kept), summary(&other, &moved));
+        let [kept, moved] = [kept, moved].map(|key| Facts::of_key(&key).to_json());
+        out.result(text, json!({ "kept": kept, "moved": moved }))
+    }
+}
+
+impl AdvanceArgs {
+    fn run(self, out: &Output) -> Result<()> {
+        let mut after = self.after.receive()?;
+        let mut file = self.lock.custody()?.open(&self.key)?;
+        let offered = file.info().next_index;
+        let released = after.show_to(&mut file)?;
+        match self.to {
+            Some(index) => file.advance(index)?,
+            None => file.skip(self.count.unwrap_or(0))?,
+        }
+        let key = unlock(file);
+        if let Some(index) = released.filter(|&index| index >= offered) {
+            output::warn(format_args!(
+                "this copy is older than the signature with index {index}. If a part was split off \
+                 since the copy was made, do not sign with it: it still covers that part's indices"
+            ));
+        }
+        report(out, &self.key, &key)
+    }
+}
+
+impl ChangePassphraseArgs {
+    fn run(self, out: &Output) -> Result<()> {
+        let old = self.old.of_key(&self.key)?;
+        let new = match &self.new_passphrase_file {
+            _ if self.remove => None,
+            Some(path) => Some(passphrase::from_file(path)?),
+            None => Some(passphrase::choose("--new-passphrase-file")?),
+        };
+        let mut file = self.lock.custody()?.open(&self.key)?;
+        file.change_passphrase(old.as_ref(), new.as_ref())?;
+        let state = if self.remove { "not encrypted" } else { "encrypted" };
+        let facts = Facts::of_key(&unlock(file)).to_json();
+        out.result(format_args!("{}: {state}", self.key.display()), facts)
+    }
+}
+
+/// Unlocks a key before the result is printed, since standard output may be a pipe that waits.
+fn unlock(file: KeyFile) -> KeyInfo {
+    file.info()
 }
 
 fn import(file: &Path, public: Option<PathBuf>, args: &NewKeyArgs, out: &Output) -> Result<()> {
@@ -185,14 +238,16 @@ fn import(file: &Path, public: Option<PathBuf>, args: &NewKeyArgs, out: &Output)
     let keys = public.as_ref().map(|path| public_key::readings(path, None)).transpose()?;
     let foreign = ForeignKey::read(file, &keys.unwrap_or_default())?;
 
-    let (mut engine, mut new) = (args.engine.open_for_secrets()?, args.new_key()?);
+    let mut engine = args.engine.open_for_secrets()?;
+    let mut new = args.new_key()?;
     // Importing NAME.prv as NAME keeps the NAME.pub that it was checked against.
     let real = |path: &PathBuf| path.canonicalize().ok();
     let checked = public.as_ref().and_then(real);
     new.public_path.take_if(|path| checked.is_some() && real(path) == checked);
     let key = custody()?.import(&foreign, &new, &mut engine)?;
 
-    let (tool, was) = (foreign.tool(), foreign.next_index());
+    let tool = foreign.tool();
+    let was = foreign.next_index();
     if key.next_index != was {
         output::note(format_args!("moved on from index {was} to the next unused top-level leaf"));
     }

@@ -1,5 +1,6 @@
 //! The `hbs` command: arguments, files and output. The cryptography is in the libraries.
 
+mod after;
 mod destination;
 mod emu;
 mod engine;
@@ -7,7 +8,10 @@ mod hardware;
 mod image;
 mod input;
 mod inspect;
+#[allow(dead_code, reason = "`Cleanup` is for the accelerator")]
+mod interrupt;
 mod key;
+mod message;
 mod output;
 mod params;
 mod passphrase;
@@ -86,12 +90,14 @@ fn run(command: Command, out: &Output) -> Result<()> {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let out = Output::new(cli.json);
-    match run(cli.command, &out) {
+    let status = match interrupt::watch(out).and_then(|()| run(cli.command, &out)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let status = status::of(&error);
             out.failure(&error, status);
             ExitCode::from(status)
         }
-    }
+    };
+    interrupt::finish();
+    status
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::mem;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -12,15 +13,24 @@ use serde_json::{Value, json};
 /// What the command has said so far.
 struct Said {
     warnings: Vec<String>,
+    /// Each signature that has been written, as a line of text and as JSON.
+    signatures: Vec<(String, Value)>,
     has_result: bool,
+    has_failed: bool,
 }
 
 fn said() -> MutexGuard<'static, Said> {
-    static SAID: Mutex<Said> = Mutex::new(Said { warnings: Vec::new(), has_result: false });
+    static SAID: Mutex<Said> = Mutex::new(Said {
+        warnings: Vec::new(),
+        signatures: Vec::new(),
+        has_result: false,
+        has_failed: false,
+    });
     SAID.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Standard output, which carries one result: text, or one JSON value under `--json`.
+#[derive(Clone, Copy)]
 pub struct Output {
     json: bool,
 }
@@ -36,30 +46,65 @@ impl Output {
 
     /// Prints the command's result in the form that the user chose, and a line end. If there were
     /// warnings, a JSON object gets them in its field `warnings`.
-    pub fn result(&self, text: impl Display, mut value: Value) -> Result<()> {
+    pub fn result(&self, text: impl Display, value: Value) -> Result<()> {
+        self.bytes(self.render(text, value).as_bytes())
+    }
+
+    fn render(&self, text: impl Display, mut value: Value) -> String {
         let warnings = warnings();
         if value.is_object() && !warnings.is_empty() {
             value["warnings"] = warnings.into();
         }
-        let line = if self.json { format!("{value:#}\n") } else { format!("{text}\n") };
-        self.bytes(line.as_bytes())
+        if self.json { format!("{value:#}\n") } else { format!("{text}\n") }
     }
 
     /// Writes bytes as they are. A closed pipe is an error, not a panic.
     pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
-        said().has_result = true;
-        let mut stdout = io::stdout().lock();
-        stdout.write_all(bytes).and_then(|()| stdout.flush()).context("writing to standard output")
+        let mut said = said();
+        // A signal's thread has given the command's one result, and is ending the process.
+        if said.has_failed {
+            return Ok(());
+        }
+        said.has_result = true;
+        drop(said);
+        print(bytes).context("writing to standard output")
     }
 
-    /// Reports an error. Under `--json` it is also the result, unless one is already out.
+    /// Reports an error. Unless a result is already out, the result is then the list of the
+    /// signatures that were written, and under `--json` also the error.
     pub fn failure(&self, error: &anyhow::Error, status: u8) {
         note(format_args!("error: {error:#}"));
-        if self.json && !said().has_result {
-            // The error is already on standard error, and there is nowhere to report a second.
-            let _ = self.result("", json!({ "error": format!("{error:#}"), "status": status }));
+        let has_result = {
+            let mut said = said();
+            said.has_failed = true;
+            mem::replace(&mut said.has_result, true)
+        };
+        let (lines, signatures) = signatures();
+        if has_result || !self.json && lines.is_empty() {
+            return;
         }
+        let mut value = json!({ "error": format!("{error:#}"), "status": status });
+        if !signatures.is_empty() {
+            value["signatures"] = signatures.into();
+        }
+        // The error is already on standard error, and there is nowhere to report a second.
+        let _ = print(self.render(lines.join("\n"), value).as_bytes());
     }
+}
+
+fn print(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes).and_then(|()| stdout.flush())
+}
+
+/// Keeps a signature that has been written for the result, also that of a command that then fails.
+pub fn list_signature(line: String, value: Value) {
+    said().signatures.push((line, value));
+}
+
+/// The signatures that were listed so far, as lines of text and as JSON.
+pub fn signatures() -> (Vec<String>, Vec<Value>) {
+    said().signatures.iter().cloned().unzip()
 }
 
 /// A file's name for a verdict, with its control characters escaped so that it cannot add a line.

@@ -5,7 +5,9 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_8};
 use hbs_keys::{KeyInfo, Passphrase};
+use zeroize::Zeroizing;
 
 use crate::input;
 
@@ -43,7 +45,8 @@ impl PassphraseArgs {
             (Some(path), _) => from_file(path).map(Some),
             // Empty is an error: it is how a pipeline's missing secret looks.
             (None, Some(value)) => {
-                Passphrase::new(value.into_encoded_bytes()).map(Some).context("HBS_PASSPHRASE")
+                let text = Zeroizing::new(value.into_encoded_bytes());
+                Passphrase::from_text(&text).map(Some).context("HBS_PASSPHRASE")
             }
             (None, None) => Ok(None),
         }
@@ -56,11 +59,13 @@ pub fn from_file(path: &Path) -> Result<Passphrase> {
     let bytes = input::start(path, MAX_LEN)?;
     let name = path.display();
     ensure!(bytes.len() <= MAX_LEN, "the passphrase file {name} is longer than {MAX_LEN} bytes");
-    let wide = bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF");
-    ensure!(!wide, "the passphrase file {name} is UTF-16; save it as UTF-8");
-    let text = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
+    let decoded = Encoding::for_bom(&bytes).filter(|&(encoding, _)| encoding != UTF_8);
+    let decoded = decoded.map(|(utf16, _)| Zeroizing::new(utf16.decode(&bytes).0.into_owned()));
+    // Anything else is taken as it is, since a passphrase need not be UTF-8.
+    let text = decoded.as_ref().map_or(&bytes[..], |text| text.as_bytes());
+    let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
     let line = text.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
-    Passphrase::new(line).with_context(|| format!("the first line of {name}"))
+    Passphrase::from_text(line).with_context(|| format!("the first line of {name}"))
 }
 
 /// Asks for a new passphrase, twice. `other_ways` are those of giving it with no terminal.
@@ -78,5 +83,6 @@ fn prompt(question: &str, other_ways: &str) -> Result<Passphrase> {
         io::stdin().is_terminal() || io::stderr().is_terminal(),
         "a passphrase is needed, and there is no terminal to ask at; use {other_ways}"
     );
-    Ok(Passphrase::new(rpassword::prompt_password(question).context("cannot read the terminal")?)?)
+    let typed = rpassword::prompt_password(question).context("cannot read the terminal")?;
+    Ok(Passphrase::from_text(Zeroizing::new(typed).as_bytes())?)
 }

@@ -4,13 +4,14 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hbs_keys::OutputFile;
+use hbs_keys::{OutputFile, Signed, public};
 use serde_json::json;
 
-use crate::destination::{Destinations, is_standard_output};
-use crate::input;
-use crate::output::Output;
+use crate::destination::{self, Destinations, is_standard_output};
+use crate::message::Message;
+use crate::output::{self, Output};
 use crate::signer::{self, KeyArgs, Signer};
+use crate::{input, interrupt};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,42 +25,78 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
+/// A file to sign, and where its signature goes.
+struct Job {
+    file: PathBuf,
+    /// The output, as the user spells it.
+    name: PathBuf,
+    /// `None` is standard output.
+    target: Option<OutputFile>,
+}
+
+/// A signature that is not yet written.
+struct Made<'a> {
+    job: &'a Job,
+    signed: Signed,
+    /// The content of the output.
+    bytes: Vec<u8>,
+}
+
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
-        let targets = self.check_paths(out)?;
+        let jobs = self.jobs(out)?;
+        self.key.check()?;
+        let messages = self.files.iter().map(|file| Message::receive(file));
+        let messages = messages.collect::<Result<Vec<_>>>()?;
+
         let mut signer = self.key.open()?;
-        // A single file is read before its index is spent, so a read error costs nothing.
-        if self.files.len() > 1 {
-            signer.reserve(self.files.len() as u64)?;
-        }
-        let (mut lines, mut signed) = (Vec::new(), Vec::new());
-        for (file, target) in self.files.iter().zip(&targets) {
-            let index = sign(&mut signer, file, target.as_ref(), out)
-                .map_err(|error| self.cut_short(error, signed.len()))?;
-            let name = self.target_of(file);
-            lines.push(format!("{}: index {index}", name.display()));
-            let (file, name) = (file.to_string_lossy(), name.to_string_lossy());
-            signed.push(json!({ "file": file, "signature": name, "index": index }));
-        }
-        let remaining = signer.info().remaining();
-        signer::close(signer);
-        if targets.iter().any(Option::is_none) {
+        signer.expect(jobs.len() as u64)?;
+        // A pipe may keep the command waiting, so it gets its signature when the key is unlocked.
+        let mut for_pipes = Vec::new();
+        let outcome = jobs.iter().zip(messages).try_for_each(|(job, mut message)| {
+            let made = self.sign_one(&mut signer, job, &mut message)?;
+            match &job.target {
+                Some(target) if !target.is_stream() => return made.deliver(out),
+                _ => for_pipes.push(made),
+            }
+            Ok(())
+        });
+        let remaining = signer.remaining();
+        let fingerprint = public::fingerprint(signer.public_key());
+        signer.close();
+        let piped = for_pipes.iter().try_for_each(|made| made.deliver(out));
+        outcome.and(piped).map_err(|error| self.cut_short(error))?;
+
+        if jobs.iter().any(|job| job.target.is_none()) {
             return Ok(());
         }
-        out.result(
-            format_args!("{}\n{remaining} remaining", lines.join("\n")),
-            json!({ "signatures": signed, "remaining": remaining }),
-        )
+        interrupt::allow("all files are signed");
+        let (lines, signatures) = output::signatures();
+        let value = json!({
+            "signatures": signatures, "remaining": remaining, "fingerprint": fingerprint,
+            "warnings": output::warnings(),
+        });
+        out.result(format_args!("{}\n{remaining} remaining", lines.join("\n")), value)
+    }
+
+    fn sign_one<'a>(
+        &self,
+        signer: &mut Signer,
+        job: &'a Job,
+        message: &mut Message,
+    ) -> Result<Made<'a>> {
+        let signed = signer.sign(&job.file, message.reader()?)?;
+        let bytes = signed.signature.clone();
+        Ok(Made { job, signed, bytes })
     }
 
     /// Adds to an error how far a batch had come.
-    fn cut_short(&self, error: anyhow::Error, done: usize) -> anyhow::Error {
+    fn cut_short(&self, error: anyhow::Error) -> anyhow::Error {
+        let done = output::signatures().0.len();
         match self.files.len() {
             1 => error,
-            all => error.context(format!(
-                "only the first {done} of {all} files are signed, and the indices reserved for the \
-                 others are skipped; sign those again"
-            )),
+            all if done == 0 => error.context(format!("none of the {all} files is signed")),
+            all => error.context(format!("only the first {done} of {all} files are signed")),
         }
     }
 
@@ -71,8 +108,8 @@ impl Args {
         }
     }
 
-    /// Checks every input and output, and returns the outputs; `None` is standard output.
-    fn check_paths(&self, out: &Output) -> Result<Vec<Option<OutputFile>>> {
+    /// Checks every input and output.
+    fn jobs(&self, out: &Output) -> Result<Vec<Job>> {
         if self.files.len() > 1 {
             ensure!(
                 self.out.is_none(),
@@ -83,31 +120,44 @@ impl Args {
         }
         self.files.iter().try_for_each(|file| input::check(file))?;
         let mut destinations = Destinations::sparing(self.files.iter().chain(&self.key.files()));
-        let check = |file: &PathBuf| {
+        let job = |file: &PathBuf| {
             let name = self.target_of(file);
-            if is_standard_output(&name) {
-                let free = !out.is_json() && !io::stdout().is_terminal();
+            let target = if is_standard_output(&name) {
                 ensure!(
-                    free,
+                    !out.is_json() && !io::stdout().is_terminal(),
                     "a signature cannot go to a terminal or into JSON; name a file with --out"
                 );
-                return Ok(None);
-            }
-            destinations.claim(&name).map(Some)
+                None
+            } else {
+                Some(destinations.claim_for(&name, &destination::SIGNATURE)?)
+            };
+            Ok(Job { file: file.clone(), name, target })
         };
-        self.files.iter().map(check).collect()
+        self.files.iter().map(job).collect()
     }
 }
 
-/// Signs one file, and returns the index.
-fn sign(signer: &mut Signer, file: &Path, to: Option<&OutputFile>, out: &Output) -> Result<u64> {
-    let signature =
-        signer.sign(input::open(file)?).with_context(|| format!("signing {}", file.display()))?;
-    let index = signer.info().next_index - 1;
-    let written = match to {
-        Some(target) => target.commit(&signature).map_err(Into::into),
-        None => out.bytes(&signature),
-    };
-    written.with_context(|| signer::lost(index))?;
-    Ok(index)
+impl Made<'_> {
+    /// Writes the output, and lists it in the command's result.
+    fn deliver(&self, out: &Output) -> Result<()> {
+        let Self { job, signed, bytes } = self;
+        match &job.target {
+            Some(target) => signer::deliver(signed, target, bytes)?,
+            None => {
+                interrupt::allow(signer::lost(signed.index));
+                let written = out.bytes(bytes);
+                interrupt::defer();
+                written.with_context(|| signer::lost(signed.index))?;
+            }
+        }
+        let value = json!({
+            "file": job.file.to_string_lossy(), "signature": job.name.to_string_lossy(),
+            "index": signed.index, "sha256": hex::encode(signed.sha256),
+        });
+        output::list_signature(
+            format!("{}: index {}", output::one_line(&job.name), signed.index),
+            value,
+        );
+        Ok(())
+    }
 }

@@ -1,21 +1,59 @@
-//! Opening a key to sign with, for every command that signs.
+//! The one way to a signature, for every command that signs.
+//!
+//! A command receives its [messages](crate::message), [opens](KeyArgs::open) the key, makes its
+//! last checks, [signs](Signer::sign), [closes](Signer::close) the key and [delivers](deliver) the
+//! signature. In that order it holds no lock while it waits for a user or a pipe.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use hbs_keys::{Custody, FileSigner, KeyFile, Notice};
+use anyhow::{Context, Result};
+use hbs_core::{Params, PublicKey};
+use hbs_keys::{Custody, FileSigner, KeyInfo, Notice, OutputFile, Refusal, Signed, public};
+use serde_json::{Map, Value};
 
+use crate::after::AfterArgs;
 use crate::engine::{Engine, EngineArgs};
-use crate::image::{self, Signed};
+use crate::message::AtEnd;
 use crate::passphrase::PassphraseArgs;
-use crate::{input, output};
+use crate::{input, interrupt, output};
 
-/// Custody under this user's witnesses, with notices on standard error.
+/// The most indices that a batch spends ahead of its signatures, and so loses if it is cut short.
+pub const MAX_RESERVED: u64 = 64;
+
+/// Custody under this user's witnesses. Its notices go to standard error, and no signal cuts its
+/// writes short.
 pub fn custody() -> Result<Custody> {
-    Ok(Custody::from_env()?.on_notice(|notice| match notice {
+    let custody = Custody::from_env()?.before_write(interrupt::defer);
+    Ok(custody.on_notice(|notice| match notice {
         Notice::Waiting(_) => output::note(notice),
         _ => output::warn(notice),
     }))
+}
+
+#[derive(clap::Args)]
+pub struct LockArgs {
+    /// Fail after waiting this long for another signer of the key [default: no limit]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    lock_timeout: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    let number = text.strip_suffix('s').unwrap_or(text).parse().ok();
+    let duration = number.and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.context("expected a number of seconds, such as 30 or 0.5")
+}
+
+impl LockArgs {
+    /// As [`custody`], with the user's limit on the wait.
+    pub fn custody(&self) -> Result<Custody> {
+        let custody = custody()?;
+        Ok(match self.lock_timeout {
+            Some(limit) => custody.lock_timeout(limit),
+            None => custody,
+        })
+    }
 }
 
 #[derive(clap::Args)]
@@ -23,12 +61,10 @@ pub struct KeyArgs {
     /// The signing key
     #[arg(long, value_name = "NAME.key")]
     key: PathBuf,
-    /// The last released signature or image; refuse if the key is not past its index
-    #[arg(long, value_name = "SIGNATURE")]
-    after: Option<PathBuf>,
-    /// The file that SIGNATURE signs [default: its name without .sig]
-    #[arg(long, value_name = "FILE", requires = "after")]
-    after_file: Option<PathBuf>,
+    #[command(flatten)]
+    after: AfterArgs,
+    #[command(flatten)]
+    lock: LockArgs,
     #[command(flatten)]
     passphrase: PassphraseArgs,
     #[command(flatten)]
@@ -38,63 +74,139 @@ pub struct KeyArgs {
 impl KeyArgs {
     /// The files that no output may replace, and that a look at their content would not spare.
     pub fn files(&self) -> Vec<PathBuf> {
-        let cache = self.key.canonicalize().ok().map(|key| key.with_added_extension("cache"));
-        let passphrase = self.passphrase.passphrase_file.clone();
-        [cache, passphrase, self.released_file()].into_iter().flatten().collect()
+        self.after.files().chain(self.passphrase.passphrase_file.clone()).collect()
     }
 
-    /// The file that a detached `--after` signs.
-    fn released_file(&self) -> Option<PathBuf> {
-        let signature = self.after.as_ref().filter(|it| it.extension().is_some_and(|e| e == "sig"));
-        let beside = signature.map(|it| it.with_extension("")).filter(|beside| beside.exists());
-        self.after_file.clone().or(beside)
+    /// Fails if the key cannot be read. It takes no lock, so a command can ask before a long wait.
+    pub fn check(&self) -> Result<()> {
+        KeyInfo::read(input::key_file(&self.key)?)?;
+        Ok(())
     }
 
     /// Locks the key, and checks that it may sign. Nothing is spent.
     pub fn open(&self) -> Result<Signer> {
-        let mut engine = self.engine.open_for_secrets()?;
+        let engine = self.engine.open_for_secrets()?;
+        let mut after = self.after.receive()?;
         let passphrase = self.passphrase.of_key(&self.key)?;
-        let mut file = custody()?.open(&self.key)?;
-        if let Some(after) = &self.after {
-            let checked = self.require_after(&mut file, &mut engine, after);
-            checked.with_context(|| format!("--after {}", after.display()))?;
-        }
-        Ok(file.signer(engine, passphrase.as_ref())?)
-    }
-
-    fn require_after(&self, file: &mut KeyFile, engine: &mut Engine, after: &Path) -> Result<()> {
-        ensure!(
-            !input::is_standard(after)
-                && !self.after_file.as_deref().is_some_and(input::is_standard),
-            "the last release cannot come from standard input; name its files"
-        );
-        let signature = input::signature(after)?;
-        let is_ours = if image::recognizes(&signature) {
-            let Signed { digest, signature } = image::signature_by(after, &file.info().public)?;
-            file.require_after(engine, &digest[..], &signature)?
-        } else {
-            let message = self.released_file().context(
-                "the file that it signs is needed to verify it; name it with --after-file",
-            )?;
-            file.require_after(engine, input::open(&message)?, &signature)?
-        };
-        if !is_ours {
-            output::warn(
-                "--after: that signature is from another part of the key, so it cannot show that \
-                 this file is the newest copy",
-            );
-        }
-        Ok(())
+        let mut file = self.lock.custody()?.open(&self.key)?;
+        after.show_to(&mut file)?;
+        let key = file.signer(engine, passphrase.as_ref())?;
+        Ok(Signer { key, path: self.key.clone(), expected: 1, made: 0 })
     }
 }
 
-/// A key that is ready to sign.
-pub type Signer = FileSigner<Engine>;
+/// A locked key that is ready to sign.
+pub struct Signer {
+    key: FileSigner<Engine>,
+    path: PathBuf,
+    /// How many signatures the command wants.
+    expected: u64,
+    made: u64,
+}
 
-/// Saves the cache, and warns if the key runs low.
-pub fn close(mut signer: Signer) {
-    signer.engine_mut().report_cycles();
-    signer.close();
+impl Signer {
+    pub fn public_key(&self) -> &PublicKey {
+        self.key.public_key()
+    }
+
+    pub fn params(&self) -> Params {
+        self.key.info().params
+    }
+
+    /// The signatures that the key can still make.
+    pub fn remaining(&self) -> u64 {
+        self.key.info().remaining()
+    }
+
+    /// Announces a batch of `count` signatures, or refuses it if fewer remain. Nothing is spent.
+    pub fn expect(&mut self, count: u64) -> Result<()> {
+        let remaining = self.remaining();
+        if count > remaining {
+            let why = Refusal::TooFew { remaining, wanted: count };
+            return Err(hbs_keys::Error::Refused { path: self.path.clone(), why }.into());
+        }
+        self.expected = count;
+        Ok(())
+    }
+
+    /// Signs `message`, which `name` stands for in errors. From the message's end on, signals are put
+    /// off, so that the caller can write the signature.
+    pub fn sign(&mut self, name: &Path, message: impl Read) -> Result<Signed> {
+        let signed = self.reserve_and_sign(message);
+        if signed.is_err() && self.expected == 1 {
+            // A batch is closed after an error too, and warns then.
+            self.skipped().inspect(|skipped| output::warn(skipped));
+        }
+        signed.with_context(|| format!("signing {}", output::one_line(name)))
+    }
+
+    fn reserve_and_sign(&mut self, message: impl Read) -> Result<Signed> {
+        interrupt::allow(self.account());
+        // The last signature spends its own index, after its message has been read.
+        let wanted = self.expected.saturating_sub(self.made);
+        if wanted > 1 && self.key.reserved().is_empty() {
+            self.key.reserve(wanted.min(MAX_RESERVED))?;
+            interrupt::allow(self.account());
+        }
+        let signed = self.key.sign_message(message.chain(AtEnd::new(|| {
+            interrupt::defer();
+            Ok(())
+        })))?;
+        self.made += 1;
+        Ok(signed)
+    }
+
+    /// What to tell the user if the command ends now.
+    fn account(&self) -> String {
+        let made = match self.made {
+            0 => "nothing was signed".to_owned(),
+            made => format!("only the first {made} of {} files are signed", self.expected),
+        };
+        let skipped = self.skipped().unwrap_or_else(|| "no index is lost".to_owned());
+        format!("{made}, and {skipped}")
+    }
+
+    fn skipped(&self) -> Option<String> {
+        let reserved = self.key.reserved();
+        match reserved.end.saturating_sub(reserved.start) {
+            0 => None,
+            1 => Some(format!("the reserved index {} is skipped", reserved.start)),
+            _ => Some(format!(
+                "the reserved indices {} to {} are skipped",
+                reserved.start,
+                reserved.end - 1
+            )),
+        }
+    }
+
+    /// The fields that the JSON of every signing command has.
+    pub fn facts(&self, signed: &Signed) -> Map<String, Value> {
+        let facts: [(&str, Value); _] = [
+            ("index", signed.index.into()),
+            ("sha256", hex::encode(signed.sha256).into()),
+            ("fingerprint", public::fingerprint(self.public_key()).into()),
+            ("remaining", self.remaining().into()),
+            ("warnings", output::warnings().into()),
+        ];
+        facts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    /// Saves the cache, warns if the key runs low, and unlocks it.
+    pub fn close(mut self) {
+        self.skipped().inspect(|skipped| output::warn(skipped));
+        self.key.engine_mut().report_cycles();
+        self.key.close();
+    }
+}
+
+/// Writes `bytes`, which hold a signature. Close the signer first if `target` may be a pipe.
+pub fn deliver(signed: &Signed, target: &OutputFile, bytes: &[u8]) -> Result<()> {
+    if target.is_stream() {
+        interrupt::allow(lost(signed.index));
+    }
+    let written = target.commit(bytes);
+    interrupt::defer();
+    written.with_context(|| lost(signed.index))
 }
 
 /// What to add to an error that comes after an index is spent.

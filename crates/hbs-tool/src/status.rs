@@ -7,7 +7,8 @@ Exit status:
   0  done
   1  the answer is no: not authentic, or nothing fits
   2  bad arguments or input, or an I/O failure
-  3  the key may not sign: used up, or rolled back";
+  3  the key may not sign: used up, or rolled back
+After SIGINT, SIGTERM or SIGHUP the command says what it has done, and ends by that signal.";
 
 /// The question was sound and the answer is no. Anywhere in an error's chain, it makes the status 1.
 #[derive(Debug)]

@@ -14,8 +14,11 @@ use crate::{Error, Refusal, Result};
 
 const MAGIC: &[u8] = b"HBS-KEY\n";
 const VERSION: u8 = 1;
-const MAX_LEN: usize = 4096;
+pub(crate) const MAX_LEN: usize = 4096;
 const MAX_CACHE_LEN: usize = 256 << 20;
+/// The height of the tallest standard tree.
+const MAX_CACHE_LEVELS: u8 = 25;
+const CHECKSUM_LEN: usize = 32;
 
 /// What a key file says, but for its secret.
 #[derive(Clone, Debug)]
@@ -70,7 +73,8 @@ pub(crate) struct Contents {
 impl Contents {
     /// An original key file that has not signed.
     pub fn new(secret: &SecretKey, public: PublicKey, cache_levels: u8) -> Self {
-        let (params, seed) = (*secret.params(), Zeroizing::new(secret.expose_seed().to_vec()));
+        let params = *secret.params();
+        let seed = Zeroizing::new(secret.expose_seed().to_vec());
         let origin = 0..params.capacity();
         let state = State::new(origin.clone());
         Self { params, public, state, origin, generation: 0, cache_levels, encrypted: false, seed }
@@ -89,6 +93,11 @@ impl Contents {
 
     pub fn unused(&self) -> Range<u64> {
         self.state.next()..self.state.end()
+    }
+
+    /// Whether both are states of one key file, and not of two keys or two parts of a key.
+    pub fn is_same_part(&self, other: &Self) -> bool {
+        self.public == other.public && self.origin == other.origin
     }
 
     /// The seed, decrypted if need be. `path` is for messages.
@@ -120,7 +129,8 @@ impl Contents {
         bytes.extend(self.generation.to_be_bytes());
         bytes.extend(self.origin.start.to_be_bytes());
         bytes.extend(self.origin.end.to_be_bytes());
-        let (name, state) = (self.params.to_string(), &mut [0; State::MAX_LEN]);
+        let name = self.params.to_string();
+        let state = &mut [0; State::MAX_LEN];
         for field in [name.as_bytes(), self.public.as_bytes(), self.state.encode(state), &self.seed]
         {
             bytes.extend((field.len() as u16).to_be_bytes());
@@ -132,18 +142,22 @@ impl Contents {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let damaged = |why| Error::Damaged { path: path.to_owned(), why };
         if !disk::stat(path)?.is_file {
             return Err(Error::NotAFile(path.to_owned()));
         }
-        let bytes = disk::read(path, MAX_LEN)?;
-        if MAGIC.starts_with(&bytes) {
+        Self::parse(&disk::read(path, MAX_LEN)?, path)
+    }
+
+    /// Reads the bytes of a key file. `path` is for messages.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let damaged = |why| Error::Damaged { path: path.to_owned(), why };
+        if MAGIC.starts_with(bytes) {
             return Err(damaged("it is empty or cut short"));
         }
         if !bytes.starts_with(MAGIC) {
             return Err(Error::NotAKey(path.to_owned()));
         }
-        let checked = bytes.split_last_chunk::<32>();
+        let checked = bytes.split_last_chunk::<CHECKSUM_LEN>();
         let checked = checked.filter(|(body, check)| Sha256::digest(body)[..] == check[..]);
         match checked.and_then(|(body, _)| body.strip_prefix(MAGIC)) {
             Some([VERSION, fields @ ..]) => {
@@ -162,7 +176,8 @@ impl Contents {
         let params: Params = str::from_utf8(fields.counted()?).ok()?.parse().ok()?;
         let public = PublicKey::new(params.scheme(), fields.counted()?).ok()?;
         let state = State::decode(fields.counted()?).ok()?;
-        let (encrypted, seed) = (encrypted == 1, Zeroizing::new(fields.counted()?.to_vec()));
+        let encrypted = encrypted == 1;
+        let seed = Zeroizing::new(fields.counted()?.to_vec());
         let contents =
             Self { params, public, state, origin, generation, cache_levels, encrypted, seed };
         fields.0.is_empty().then_some(contents)
@@ -173,7 +188,9 @@ impl Contents {
         let key = self.public.verifying_key();
         let overhead = if self.encrypted { passphrase::OVERHEAD } else { 0 };
         [origin.start, state.next(), state.end(), origin.end, params.capacity()].is_sorted()
-            && [origin.start, state.end(), origin.end].iter().all(|&at| border(params, at) == at)
+            && [origin.start, state.end(), origin.end]
+                .iter()
+                .all(|&at| top_leaf_boundary(params, at) == at)
             && (self.generation > 0 || *origin == (0..params.capacity()))
             && self.generation < u32::MAX
             && state.check(params).is_ok()
@@ -185,9 +202,15 @@ impl Contents {
 }
 
 /// The first index from `index` on at which a top-level leaf begins, or else the key's capacity.
-pub(crate) fn border(params: &Params, index: u64) -> u64 {
+pub(crate) fn top_leaf_boundary(params: &Params, index: u64) -> u64 {
     let next = params.top_leaf_span().and_then(|span| index.checked_next_multiple_of(span));
     next.unwrap_or(if index == 0 { 0 } else { u64::MAX }).min(params.capacity())
+}
+
+/// Whether all indices that a `u64` counts lie under the first top-level leaf. Such a key has no
+/// boundary at which it could be split, or to which it could be advanced.
+pub(crate) fn is_indivisible(params: &Params) -> bool {
+    params.top_leaf_span().is_none()
 }
 
 /// The traversal that keeps `levels` levels of each tree, unless a key file cannot hold this set
@@ -200,7 +223,7 @@ pub(crate) fn traversal(params: &Params, levels: u8) -> Result<Traversal> {
     if !(0..params.levels()).all(|level| params.tree(level).is_standard()) {
         return Err(Error::Request("a key file holds standard parameter sets only".into()));
     }
-    if levels > 25 || traversal.cache_len(params) > MAX_CACHE_LEN {
+    if levels > MAX_CACHE_LEVELS || traversal.cache_len(params) > MAX_CACHE_LEN {
         return Err(Error::Request(format!(
             "a cache of {levels} levels is out of range: the limits are 25 levels and 256 MiB, and \
              the smallest cache has half of a tree's height"

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use hbs_core::{Rejection, SignError, VerifyError};
 
@@ -93,6 +94,57 @@ pub enum Error {
         /// The cause.
         source: io::Error,
     },
+    /// A key file or its witness is no longer the file that was read, so it was not written.
+    #[error(
+        "{0} was replaced, changed, renamed or deleted while it was in use, and is left as it is; \
+         run the command again"
+    )]
+    Changed(PathBuf),
+    /// Another file took the place of a key file or its witness just as that was written, and could
+    /// not be put back.
+    #[error(
+        "{path} was replaced just as it was written; the file that replaced it is now {kept_as}. \
+         Look at both with `hbs inspect`"
+    )]
+    Displaced {
+        /// The key file or the witness.
+        path: PathBuf,
+        /// Where the other file is now.
+        kept_as: PathBuf,
+    },
+    /// Another process kept the key for longer than [`Custody::lock_timeout`] allows.
+    ///
+    /// [`Custody::lock_timeout`]: crate::Custody::lock_timeout
+    #[error(
+        "another signer still has {path} after {waited:?}; nothing was changed. Try again, or \
+         allow more time with --lock-timeout"
+    )]
+    Busy {
+        /// The key file.
+        path: PathBuf,
+        /// The limit.
+        waited: Duration,
+    },
+    /// A key file's folder cannot be written.
+    #[error(
+        "the folder of {path} is read-only. A signing key records each index that it spends, so \
+         move it to a writable folder that persists; do not sign with a copy"
+    )]
+    ReadOnly {
+        /// The key file.
+        path: PathBuf,
+        /// The operation that failed.
+        source: Box<Error>,
+    },
+    /// A key file is mounted on its own, so no new version can take its place.
+    #[error(
+        "{0} is a mount point, as a single file that is bind-mounted into a container is. Each \
+         signature replaces the key file, so mount its folder instead"
+    )]
+    MountPoint(PathBuf),
+    /// The system did not start a thread for hashing a long message. Nothing was signed.
+    #[error("cannot start a thread; raise the limit on processes or on memory")]
+    Thread(#[source] io::Error),
     /// The message could not be read to its end. Nothing was signed.
     #[error("cannot read the message")]
     Message(#[source] io::Error),
@@ -204,6 +256,19 @@ impl Error {
 
     pub(crate) fn is_not_found(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
+    }
+
+    /// Names the cause, if this error comes from where the key file at `key` is kept.
+    pub(crate) fn of_key_file(self, key: &Path) -> Self {
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+        let Self::Io { action, source, .. } = &self else { return self };
+        match (*action, source.kind()) {
+            (_, ReadOnlyFilesystem) | ("lock" | "create" | "remove", PermissionDenied) => {
+                Self::ReadOnly { path: key.to_owned(), source: Box::new(self) }
+            }
+            ("replace", ResourceBusy) => Self::MountPoint(key.to_owned()),
+            _ => self,
+        }
     }
 
     pub(crate) fn signing<E: Display, S: Display + Into<Self>>(

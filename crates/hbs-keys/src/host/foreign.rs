@@ -11,6 +11,8 @@ use crate::{Error, KeyInfo, Refusal, Result};
 
 /// Room for the largest file of xmss-reference, with the traversal states of twelve layers.
 const MAX_LEN: usize = 1 << 20;
+/// The lengths of a private key in the branches of cisco/hash-sigs.
+const HASH_SIGS_LENS: [usize; 3] = [48, 64, 72];
 const PYHSSLMS_MARK: [u8; 4] = [0x11; 4];
 
 /// Why another tool's key cannot be taken over.
@@ -73,12 +75,11 @@ impl ForeignKey {
             return Err(ImportError::Native.at(path));
         }
         // hash-sigs wipes its file with the last signature.
-        if matches!(bytes.len(), 48 | 64 | 72) && bytes.iter().all(|&byte| byte == 0xFF) {
+        if HASH_SIGS_LENS.contains(&bytes.len()) && bytes.iter().all(|&byte| byte == 0xFF) {
             return Err(Error::Refused { path: path.to_owned(), why: Refusal::UsedUp });
         }
-        let found = xmss_reference(&bytes).map(Ok).or_else(|| pyhsslms(&bytes));
-        let found = found.or_else(|| hash_sigs(&bytes).map(Ok));
-        let found = found.unwrap_or(Err(ImportError::Unknown)).map_err(|why| why.at(path))?;
+        let found = parse(&bytes).unwrap_or(Err(ImportError::Unknown));
+        let found = found.map_err(|why| why.at(path))?;
 
         let Found { tool, secret, next, .. } = found;
         let given = public.iter().find(|key| key.scheme() == secret.params().scheme());
@@ -100,6 +101,17 @@ impl ForeignKey {
     pub fn next_index(&self) -> u64 {
         self.next
     }
+}
+
+/// Whether a file that starts with these bytes is another tool's private key.
+pub(crate) fn recognizes(start: &[u8]) -> bool {
+    parse(start).is_some()
+}
+
+/// `None` if the bytes are in no tool's layout.
+fn parse(bytes: &[u8]) -> Option<std::result::Result<Found, ImportError>> {
+    let found = xmss_reference(bytes).map(Ok).or_else(|| pyhsslms(bytes));
+    found.or_else(|| hash_sigs(bytes).map(Ok))
 }
 
 fn number(bytes: &[u8]) -> u64 {
@@ -178,7 +190,8 @@ fn pyhsslms(bytes: &[u8]) -> Option<std::result::Result<Found, ImportError>> {
         true => (rest.get(4..)?, u64::MAX),
         false => (rest, number(second)),
     };
-    let (lms, ots) = (number(tree.get(..4)?) as u32, number(tree.get(4..8)?) as u32);
+    let lms = number(tree.get(..4)?) as u32;
+    let ots = number(tree.get(4..8)?) as u32;
     let params = Params::hss(&[TreeParams::from_lms_typecodes(lms, ots)?]).ok()?;
     let (seed, leaf) = tree[8..].split_at_checked(params.seed_len())?;
     match (number(levels), leaf.len()) {

@@ -17,4 +17,4 @@ pub use self::error::{Error, Refusal, Result};
 pub use self::foreign::{ForeignKey, ImportError};
 pub use self::output::OutputFile;
 pub use self::passphrase::Passphrase;
-pub use self::stream::verify;
+pub use self::stream::{Signed, verify};

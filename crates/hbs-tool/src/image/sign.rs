@@ -10,7 +10,7 @@ use serde_json::json;
 use super::firmware::ihex;
 use super::prepare::{Options, Prepared};
 use super::{lms_tlv, number};
-use crate::destination::Destinations;
+use crate::destination::{self, Destinations};
 use crate::input;
 use crate::output::Output;
 use crate::public_key::{self, SchemeArg};
@@ -85,7 +85,8 @@ enum Format {
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
         let mut prepared = self.image.prepare()?;
-        let target = Destinations::sparing(self.inputs(&prepared)).claim(&self.out)?;
+        let target = Destinations::sparing(self.inputs(&prepared))
+            .claim_for(&self.out, &destination::IMAGE)?;
         let digest = prepared.image.digest();
         if self.digest_only {
             target.commit(&digest)?;
@@ -95,6 +96,7 @@ impl Args {
         }
 
         let hex_address = self.hex_address(&prepared)?;
+        let mut facts = serde_json::Map::new();
         let (size, spent) = match (&self.signature, &self.public, &self.key.0) {
             (Some(signature), Some(public), _) => {
                 let public = public_key::read(public, self.scheme)?;
@@ -108,18 +110,20 @@ impl Args {
                 let mut signer = key.open()?;
                 let public = signer.public_key().clone();
                 check_new_signer(&prepared, &public)?;
-                let len = prepared.image.signed_len(&signer.info().params).context(
+                let len = prepared.image.signed_len(&signer.params()).context(
                     "this key's signatures do not fit into the image; use a key with fewer levels \
                      or a larger W",
                 )?;
                 check_fit(&prepared, len, hex_address)?;
-                let signature = signer.sign(&digest[..])?;
-                let (index, remaining) = (signer.info().next_index - 1, signer.info().remaining());
-                self.finish(&mut prepared, &public, &signature, hex_address)
-                    .and_then(|file| Ok(target.commit(&file)?))
-                    .with_context(|| signer::lost(index))?;
-                signer::close(signer);
-                (len, Some((index, remaining)))
+                let signed = signer.sign(&self.out, &digest[..])?;
+                facts = signer.facts(&signed);
+                let remaining = signer.remaining();
+                signer.close();
+                let file = self
+                    .finish(&mut prepared, &public, &signed.signature, hex_address)
+                    .with_context(|| signer::lost(signed.index))?;
+                signer::deliver(&signed, &target, &file)?;
+                (len, Some((signed.index, remaining)))
             }
             _ => bail!("give --key, or --signature with --pub, or --digest-only"),
         };
@@ -131,10 +135,11 @@ impl Args {
         text.extend(
             spent.map(|(index, remaining)| format!("\nindex {index}, {remaining} remaining")),
         );
-        let value = json!({
+        let mut value = json!({
             "out": name, "version": version, "size": size, "digest": digest,
             "index": index, "remaining": remaining,
         });
+        facts.into_iter().for_each(|(name, fact)| value[name] = fact);
         out.result(text, value)
     }
 

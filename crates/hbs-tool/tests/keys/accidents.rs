@@ -161,7 +161,7 @@ fn bad_inputs_and_outputs_cost_no_index() {
         ("m m.sig", "would overwrite"),
         ("m ./m", "would overwrite"),
         ("k.pub --after m.sig --out m", "would overwrite"),
-        ("m --out k.key.cache", "would overwrite"),
+        ("m --out k.key.cache", "it is a key's cache"),
         ("m --passphrase-file m.sig", "would overwrite"),
         ("m --out /dev/fd/1 --json", "into JSON"),
         ("m k.pub --out x", "--out takes one"),
@@ -181,16 +181,6 @@ fn any_name_of_standard_output_gets_the_signature_alone() {
         expect(&mut site.shell(&format!("hbs sign --key k.key m --out {end}")), 0, "");
         site.ok("verify --pub k.pub m");
     }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_batch_that_fails_says_how_far_it_came() {
-    let site = Site::with_key("5/4");
-    // That file opens, and fails when it is read.
-    symlink("/proc/self/mem", site.path("bad")).unwrap();
-    site.says("sign --key k.key m bad k.pub", 2, "only the first 1 of 3 files are signed");
-    assert_eq!((site.index_of("m.sig"), site.remaining("k.key")), (0, 29));
 }
 
 #[test]

@@ -94,7 +94,13 @@ fn inspect_describes_keys_and_signatures() {
     site.sign("k.key");
     assert_eq!(
         site.json("sign --key k.key m"),
-        json!({ "signatures": [{ "file": "m", "signature": "m.sig", "index": 1 }], "remaining": 30 })
+        json!({
+            "signatures": [{
+                "file": "m", "signature": "m.sig", "index": 1,
+                "sha256": "3933e3274b63dc01fd286d6d939a626867c83a4603fc4347e0f8b8856f1b98fd",
+            }],
+            "remaining": 30, "fingerprint": site.json("inspect k.pub")["fingerprint"], "warnings": [],
+        })
     );
     assert_eq!(
         site.json("inspect m.sig"),

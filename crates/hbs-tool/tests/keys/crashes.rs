@@ -122,13 +122,14 @@ fn key_then_witness_then_signature_each_synced_with_its_folder() {
     let steps: Vec<_> = trace
         .lines()
         .filter_map(|line| line.strip_prefix("fault: ")?.split_once(' '))
-        .filter(|(operation, _)| ["write", "sync", "publish", "replace"].contains(operation))
+        .filter(|(operation, _)| ["write", "sync", "publish", "exchange"].contains(operation))
         .map(|(operation, path)| format!("{operation} {}", path.rsplit(['.', '/']).next().unwrap()))
         .collect();
     assert_eq!(
         steps.join(", "),
-        "write key, sync key, publish key, replace key, sync work, \
-         write witness, sync witness, publish witness, replace witness, sync state, \
+        "write witness, sync witness, publish witness, \
+         write key, sync key, publish key, exchange key, sync work, \
+         exchange witness, sync state, \
          write sig, sync sig, publish sig, sync work"
     );
 }

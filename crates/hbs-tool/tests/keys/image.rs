@@ -167,7 +167,7 @@ fn a_refusal_names_its_cause_and_spends_no_index() {
         ("--version 1 --out - app.bin", "name a file"),
         ("--version 1 --out /dev/stdout app.bin", "name a file"),
         ("--version 1 --out ./app.bin app.bin", "would overwrite"),
-        ("--version 1 --out k.key.cache app.bin", "would overwrite"),
+        ("--version 1 --out k.key.cache app.bin", "it is a key's cache"),
         ("--version 1 --rom-fixed linked --out out.bin app.bin", "the slot's address"),
         ("--version 1 --rom-fixed 0x18000 --out out.bin low.hex", "no room"),
         ("--rom-fixed 0x8000 --out out.bin image.bin", "--rom-fixed"),

@@ -62,7 +62,7 @@ fn many_files_take_one_reservation_or_none() {
     files.iter().for_each(|file| site.write(file, MESSAGE));
     let sign = format!("sign --key k.key {}", files.join(" "));
     let trace = stderr(&site.hbs(&sign).env("HBS_FAULT", "trace:0").output().unwrap());
-    assert_eq!(trace.lines().filter(|l| l.contains("replace") && l.ends_with("k.key")).count(), 1);
+    assert_eq!(trace.lines().filter(|l| l.contains("exchange") && l.ends_with("k.key")).count(), 1);
     assert_eq!(site.released(), (0..20).collect());
     site.says(&sign, 3, "12 signatures left and 20 are needed");
     assert_eq!(site.remaining("k.key"), 12);

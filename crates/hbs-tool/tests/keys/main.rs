@@ -2,11 +2,19 @@
 #![cfg(unix)]
 
 mod accidents;
+mod after;
 mod commands;
 mod crashes;
 mod image;
 mod import;
 mod lifetime;
 mod limits;
+mod meddling;
+mod messages;
+mod outputs;
+mod passphrases;
+mod places;
+mod running;
+mod signals;
 mod site;
 mod split;

@@ -31,6 +31,18 @@ impl Site {
         site
     }
 
+    /// Another site with copies of this one's files and witnesses.
+    pub fn duplicate(&self) -> Self {
+        let site = Self::new();
+        fs::create_dir(site.state()).unwrap();
+        for (from, to) in [(self.path(""), site.path("")), (self.state(), site.state())] {
+            for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+                fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+            }
+        }
+        site
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.path().join("work").join(name)
     }
@@ -57,6 +69,10 @@ impl Site {
 
     pub fn remove(&self, name: &str) {
         fs::remove_file(self.path(name)).unwrap();
+    }
+
+    pub fn fifo(&self, name: &str) {
+        expect(self.program("mkfifo").arg(name), 0, "");
     }
 
     pub fn names(&self) -> BTreeSet<String> {
@@ -114,6 +130,12 @@ impl Site {
     pub fn sign(&self, key: &str) -> u64 {
         self.ok(&format!("sign --key {key} m"));
         self.index_of("m.sig")
+    }
+
+    /// Whether a signature is this public key's for `MESSAGE`.
+    pub fn verifies(&self, key: &str, signature: &str) -> bool {
+        let key = hbs_keys::public::decode(&self.read(key), None).unwrap();
+        hbs_keys::verify(&mut SoftEngine::new(), &key, MESSAGE, &self.read(signature)).is_ok()
     }
 
     /// The index in a signature, which must be `k.pub`'s for `MESSAGE`.

@@ -66,3 +66,14 @@ fn a_split_that_cannot_be_done_loses_nothing() {
     }
     assert_eq!(site.remaining("k.key"), 32);
 }
+
+#[test]
+fn keygen_warns_of_a_key_that_can_be_neither_split_nor_advanced() {
+    const WARNING: &str = "neither split nor advanced";
+    let site = Site::new();
+    site.says(&format!("keygen --params {} --out k", ["10/1"; 8].join(",")), 0, WARNING);
+    site.says("key split --key k.key --count 1024 --out b", 2, WARNING);
+    site.says("key advance --key k.key --count 1", 2, WARNING);
+    let divisible = format!("keygen --params {} --out seven", ["10/1"; 7].join(","));
+    assert_eq!(stderr(&site.ok(&divisible)), "");
+}

@@ -10,8 +10,13 @@ use zeroize::Zeroizing;
 use super::{Custody, Notice};
 use crate::host::contents::{self, Contents};
 use crate::host::disk::{self, Access, Lock, Staged};
-use crate::host::witness::Witness;
+use crate::host::witness::{LockedWitness, Witness};
 use crate::{Error, ForeignKey, ImportError, KeyInfo, Passphrase, Refusal, Result, public};
+
+/// The lowest levels of a tree, which the default cache leaves out.
+const UNCACHED_LEVELS: u8 = 6;
+const MIN_DEFAULT_CACHE_LEVELS: u8 = 10;
+const MAX_DEFAULT_CACHE_LEVELS: u8 = 16;
 
 /// Where a new key goes, and how it is kept.
 #[derive(Debug)]
@@ -62,7 +67,7 @@ impl Custody {
         engine: E,
     ) -> Result<KeyInfo> {
         let params = foreign.secret.params();
-        let next = contents::border(params, foreign.next_index());
+        let next = contents::top_leaf_boundary(params, foreign.next_index());
         if next == params.capacity() {
             return Err(Error::Refused { path: foreign.path.clone(), why: Refusal::UsedUp });
         }
@@ -83,11 +88,15 @@ impl Custody {
     ) -> Result<(Contents, Vec<u8>)> {
         let params = *secret.params();
         let tallest = (0..params.levels()).map(|level| params.tree(level).height()).max();
-        let usual = tallest.unwrap_or(0).saturating_sub(6).clamp(10, 16);
+        let usual = tallest.unwrap_or(0).saturating_sub(UNCACHED_LEVELS);
+        let usual = usual.clamp(MIN_DEFAULT_CACHE_LEVELS, MAX_DEFAULT_CACHE_LEVELS);
         let levels = new.cache_levels.unwrap_or(usual);
         let traversal = contents::traversal(&params, levels)?;
         [&new.path].into_iter().chain(&new.public_path).try_for_each(|p| disk::check_new(p))?;
         Witness::check_folder(&self.folder)?;
+        if contents::is_indivisible(&params) {
+            self.notice(Notice::Indivisible);
+        }
 
         let mut cache = vec![0; traversal.cache_len(&params)];
         let copy = SecretKey::new(params, secret.expose_seed()).expect("it is a seed of this set");
@@ -103,15 +112,15 @@ impl Custody {
     }
 
     fn install(&self, contents: &Contents, cache: &[u8], new: &NewKey) -> Result<KeyInfo> {
-        let waiting = || self.notice(Notice::Waiting(new.path.clone()));
-        let (mut witness, _witness_lock) = Witness::lock(&self.folder, &contents.public, waiting)?;
+        let mut wait = self.wait_for(&new.path);
+        let mut witness = LockedWitness::acquire(&self.folder, &contents.public, &mut wait)?;
         if witness.objection(contents).is_some() {
             return Err(Error::Refused { path: new.path.clone(), why: Refusal::AlreadyImported });
         }
         let _lock = self.claim(&new.path)?;
-        let staged = witness.stage()?;
+        (self.before_write)();
+        let staged = witness.stage(contents)?;
         Staged::locked(&new.path, Access::Owner)?.fill(&contents.encode())?.create_new()?;
-        witness.learn(contents);
         witness.commit(staged)?;
         if let Some(path) = &new.public_path {
             let pem = public::to_pem(&contents.public);
@@ -125,7 +134,7 @@ impl Custody {
     pub(super) fn claim(&self, path: &Path) -> Result<Lock> {
         // Checked first too, since the lock of an existing file may be this very process's.
         disk::check_new(path)?;
-        let lock = Lock::acquire(path, || self.notice(Notice::Waiting(path.to_owned())))?;
+        let lock = Lock::acquire(path, &mut self.wait_for(path))?;
         disk::check_new(path).map(|()| lock)
     }
 }

@@ -4,15 +4,18 @@ use std::fmt::{self, Display};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use hbs_core::{HashEngine, SignatureInfo, State};
+use hbs_core::{HashEngine, SignatureInfo};
 
-use super::{Custody, Notice, cache_path};
+use super::notice::INDIVISIBLE;
+use super::{Custody, Notice};
 use crate::host::contents::{self, Contents};
-use crate::host::disk::{self, Access, Lock, Staged};
-use crate::host::witness::Witness;
+use crate::host::disk::{self, Held, Lock};
+use crate::host::witness::{Fate, LockedWitness, StagedWitness};
 use crate::{Error, KeyInfo, Passphrase, Refusal, Result};
 
 /// A locked key file with its witness. Other signers of this key wait until it is dropped.
+///
+/// Each write fails with [`Error::Changed`] unless both are still the files that were read.
 ///
 /// ```no_run
 /// let mut file = hbs_keys::Custody::from_env()?.open("release.key".as_ref())?;
@@ -21,41 +24,67 @@ use crate::{Error, KeyInfo, Passphrase, Refusal, Result};
 /// # Ok::<(), hbs_keys::Error>(())
 /// ```
 pub struct KeyFile {
-    pub(super) custody: Custody,
+    pub(crate) custody: Custody,
     /// With symbolic links followed: renaming over a link would leave its target behind.
-    pub(super) path: PathBuf,
-    pub(super) contents: Contents,
-    witness: Witness,
-    _locks: [Lock; 2],
+    pub(crate) path: PathBuf,
+    pub(crate) contents: Contents,
+    pub(crate) witness: LockedWitness,
+    /// The highest index of a verified signature that the file still offered.
+    released: Option<u64>,
+    file: Held,
+    _lock: Lock,
 }
 
 impl Custody {
     /// Waits until no other process has this key file or a copy of it, and reads it.
+    ///
+    /// Get the message and the passphrase first, so that other signers do not wait for a pipe or
+    /// for a user.
     pub fn open(&self, path: &Path) -> Result<KeyFile> {
         // No lock file is left beside something that is not a key.
         Contents::read(path)?;
-        let path = disk::resolve(path)?;
-        let waiting = || self.notice(Notice::Waiting(path.clone()));
-        // The first lock also holds between users who have different witnesses.
-        let file_lock = Lock::acquire(&path, waiting)?;
-        if disk::stat(&path)?.links > 1 {
-            // Where a new file is published by linking, a kill can leave its temporary name.
-            disk::remove_staged(&path)?;
-        }
-        let contents = Contents::read(&path)?;
-        let (witness, witness_lock) = Witness::lock(&self.folder, &contents.public, waiting)?;
+        let path = &disk::resolve(path)?;
+        let wait = &mut self.wait_for(path);
+        // The key file's locks also hold between users who have different witnesses.
+        let lock = Lock::acquire(path, wait).map_err(|error| error.of_key_file(path))?;
+        let file = Held::acquire(path, contents::MAX_LEN, wait)?;
+        let bytes = file.bytes().ok_or_else(|| Error::Changed(path.clone()))?;
+        let contents = Contents::parse(bytes, path)?;
+        self.clear_leftovers(path, &file, &contents).map_err(|error| error.of_key_file(path))?;
+        let witness = LockedWitness::acquire(&self.folder, &contents.public, wait)?;
 
         if !witness.exists() {
             self.notice(Notice::NoWitness(witness.path().to_owned()));
         }
-        if disk::resolve(&self.folder)?.starts_with(disk::folder_of(&path)) {
+        if disk::resolve(&self.folder)?.starts_with(disk::folder_of(path)) {
             self.notice(Notice::WitnessBesideKey(self.folder.clone()));
         }
-        if disk::stat(&path)?.exposed {
+        if disk::stat(path)?.exposed {
             self.notice(Notice::Exposed(path.clone()));
         }
-        let _locks = [witness_lock, file_lock];
-        Ok(KeyFile { custody: self.clone(), path, contents, witness, _locks })
+        let custody = self.clone();
+        let path = path.clone();
+        Ok(KeyFile { custody, path, contents, witness, released: None, file, _lock: lock })
+    }
+
+    /// Removes what killed processes left of this key file, so that old copies do not pile up.
+    fn clear_leftovers(&self, path: &Path, file: &Held, contents: &Contents) -> Result<()> {
+        // Where a new file is published by linking, this name is a second link to the key.
+        disk::remove_staged(path)?;
+        for leftover in file.leftovers()? {
+            match Contents::read(&leftover) {
+                Ok(found) if found.is_same_part(contents) => {
+                    // It is a spare only while the held file still has its own name.
+                    file.check()?;
+                    disk::remove(&leftover)?;
+                }
+                // The process was killed while it wrote this.
+                Err(Error::Damaged { .. }) => disk::remove(&leftover)?,
+                Err(error @ Error::Io { .. }) => return Err(error),
+                _ => self.notice(Notice::Recovered(file.set_aside(&leftover)?)),
+            }
+        }
+        Ok(())
     }
 }
 
@@ -82,20 +111,36 @@ impl KeyFile {
         signature: &[u8],
     ) -> Result<bool> {
         self.check()?;
+        let index = self.learn_released(engine, message, signature)?;
+        self.check().map(|()| index.is_some())
+    }
+
+    /// Verifies a released signature, and tells the witness if this file still offers its index.
+    /// The file then neither signs nor splits until it is [advanced](Self::advance).
+    ///
+    /// Returns the index, unless it belongs to another part of the key.
+    pub fn learn_released<E: HashEngine<Error: Display>>(
+        &mut self,
+        engine: &mut E,
+        message: impl Read,
+        signature: &[u8],
+    ) -> Result<Option<u64>> {
         crate::verify(engine, &self.contents.public, message, signature)?;
-        let mut readings = SignatureInfo::readings(signature);
-        let index =
-            readings.find(|info| info.params == self.contents.params).map(|info| info.index);
-        let (range, next) = (self.contents.info().range, self.contents.state.next());
-        let Some(released) = index.filter(|index| range.contains(index)) else { return Ok(false) };
-        if released >= next {
-            // Unless the key was split since this copy, all below is spent too. Barring too many
-            // indices is the lesser harm, and `advance` then knows how far to go.
-            self.witness.learn_spent(range.start..released + 1);
-            self.witness.save()?;
-            return Err(self.refused(Refusal::NotPast { next, released }));
+        let range = self.contents.info().range;
+        let reading = SignatureInfo::readings(signature)
+            .find(|info| info.params == self.contents.params && range.contains(&info.index));
+        let Some(SignatureInfo { index, .. }) = reading else { return Ok(None) };
+        match self.witness.bar(&self.contents, index) {
+            Some(Fate::Held(_)) => return Ok(None),
+            None if index >= self.contents.state.next() => {
+                // Unless the key was split since this copy, all below is spent too. Barring too
+                // many indices is the lesser harm, and `advance` then knows how far to go.
+                self.released = self.released.max(Some(index));
+                self.witness.save_spent(range.start..index + 1)?;
+            }
+            _ => {}
         }
-        Ok(true)
+        Ok(Some(index))
     }
 
     /// Gives up the indices below `next`, and all that the witness knows to be spent or moved.
@@ -117,13 +162,16 @@ impl KeyFile {
         }
         let mut start = next.max(free.start);
         if start > unused.start {
-            start = contents::border(&self.contents.params, start);
+            start = contents::top_leaf_boundary(&self.contents.params, start);
         }
         // A slip of the finger must not destroy a key.
         if start >= free.end && next != free.end {
+            let cause = match contents::is_indivisible(&self.contents.params) {
+                true => INDIVISIBLE,
+                false => "that would skip all that is left",
+            };
             return Err(Error::Request(format!(
-                "that would skip all that is left, so nothing was changed; to retire the key, \
-                 advance it to exactly {}",
+                "{cause}, so nothing was changed; to retire the key, advance it to exactly {}",
                 free.end
             )));
         }
@@ -139,74 +187,6 @@ impl KeyFile {
         self.advance(self.witness.first_free(&self.contents).start.saturating_add(count))
     }
 
-    /// Moves the top `count` unused indices to a new key file at `to`, under the same passphrase.
-    ///
-    /// This file shrinks first, so a crash halfway may lose those indices and never doubles them.
-    pub fn split(&mut self, count: u64, to: &Path) -> Result<KeyInfo> {
-        self.check()?;
-        if self.contents.generation + 1 == u32::MAX {
-            return Err(Error::Request("this part has been split too often to split again".into()));
-        }
-        let (start, end) = (self.split_point(count)?, self.contents.state.end());
-        let _lock = self.custody.claim(to)?;
-        let staged = Staged::locked(to, Access::Owner)?;
-
-        let (mut kept, mut moved) = (self.contents.clone(), self.contents.clone());
-        kept.state.truncate(start);
-        (moved.state, moved.origin) = (State::new(start..end), start..end);
-        moved.generation += 1;
-        let bytes = moved.encode();
-        // A full or failing disk shows itself here, while that still costs nothing.
-        Staged::new(to, Access::Owner)?.fill(&vec![0; bytes.len()])?;
-        let witness = self.witness.stage()?;
-        // The witness comes last, so that trouble with it cannot cost the indices.
-        let done = self
-            .save_file(kept)
-            .and_then(|()| staged.fill(&bytes)?.create_new())
-            .and_then(|()| self.witness.commit(witness));
-        done.map_err(|source| match Contents::read(&self.path) {
-            Ok(now) if now.state.end() == end => source,
-            _ => Error::SplitCut { indices: start..end, source: Box::new(source) },
-        })?;
-
-        // Without a cache the new file would first have to build its top tree.
-        let length =
-            contents::traversal(&moved.params, moved.cache_levels)?.cache_len(&moved.params);
-        if let Ok(cache) = disk::read_public(&cache_path(&self.path), length) {
-            self.custody.save_cache(to, &cache);
-        }
-        Ok(moved.info())
-    }
-
-    fn split_point(&self, count: u64) -> Result<u64> {
-        let (params, unused) = (&self.contents.params, self.contents.unused());
-        let remaining = self.contents.state.remaining();
-        if count == 0 || count > remaining {
-            return Err(Error::Request(format!(
-                "the count must be from 1 to {remaining}, the number of unused indices"
-            )));
-        }
-        let start = unused.end - count;
-        let above = contents::border(params, start);
-        if above == start {
-            return Ok(start);
-        }
-        let below = params.top_leaf_span().map(|span| start - start % span);
-        let nearest: Vec<_> = [Some(above), below]
-            .into_iter()
-            .flatten()
-            .filter(|at| unused.contains(at))
-            .map(|at| (unused.end - at).to_string())
-            .collect();
-        let remedy = match nearest.is_empty() {
-            true => "no unused one is left".to_owned(),
-            false => format!("move {} indices", nearest.join(" or ")),
-        };
-        Err(Error::Request(format!(
-            "a key of several levels splits only between top-level leaves; {remedy}"
-        )))
-    }
-
     /// Encrypts the seed under `new`, or stores it in the clear. Other copies keep the old one.
     pub fn change_passphrase(
         &mut self,
@@ -219,14 +199,20 @@ impl KeyFile {
     }
 
     /// Fails if the file may not sign.
-    pub(super) fn check(&self) -> Result<()> {
-        self.check_links()?;
+    pub(crate) fn check(&self) -> Result<()> {
+        self.check_names()?;
+        let next = self.contents.state.next();
+        if let Some(released) = self.released.filter(|&released| released >= next) {
+            return Err(self.refused(Refusal::NotPast { next, released }));
+        }
         let used_up = (self.contents.state.remaining() == 0).then_some(Refusal::UsedUp);
         let objection = self.witness.objection(&self.contents).or(used_up);
         objection.map_or(Ok(()), |why| Err(self.refused(why)))
     }
 
-    fn check_links(&self) -> Result<()> {
+    /// Fails unless the path, and no other name, leads to the file that was read.
+    fn check_names(&self) -> Result<()> {
+        self.file.check()?;
         match disk::stat(&self.path)?.links {
             0 | 1 => Ok(()),
             links => Err(self.refused(Refusal::HardLinks(links))),
@@ -239,17 +225,22 @@ impl KeyFile {
 
     /// Makes `contents` durable: first in the key file, then in the witness. A crash in between leaves
     /// the witness behind, which refuses nothing, and no signature has left by then.
-    pub(super) fn save(&mut self, contents: Contents) -> Result<()> {
-        let witness = self.witness.stage()?;
-        self.save_file(contents)?;
+    pub(crate) fn save(&mut self, contents: Contents) -> Result<()> {
+        let witness = self.save_before_witness(contents)?;
         self.witness.commit(witness)
     }
 
-    fn save_file(&mut self, contents: Contents) -> Result<()> {
-        self.check_links()?;
-        Staged::locked(&self.path, Access::Owner)?.fill(&contents.encode())?.replace()?;
-        self.contents = contents;
-        self.witness.learn(&self.contents);
-        Ok(())
+    /// The first half of [`save`](Self::save). Returns the witness that is to be committed.
+    pub(crate) fn save_before_witness(&mut self, contents: Contents) -> Result<StagedWitness> {
+        (self.custody.before_write)();
+        self.check_names()?;
+        let witness = self.witness.stage(&contents)?;
+        let bytes = contents.encode();
+        let saved = self.file.stage(&bytes).and_then(|next| self.file.replace(next));
+        // The new version is in place even if only its folder failed to sync.
+        if self.file.bytes() == Some(&bytes) {
+            self.contents = contents;
+        }
+        saved.map(|()| witness).map_err(|error| error.of_key_file(&self.path))
     }
 }

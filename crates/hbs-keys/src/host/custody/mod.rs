@@ -4,9 +4,11 @@ mod create;
 mod key_file;
 mod notice;
 mod signer;
+mod split;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 use std::{env, fmt};
 
 pub use self::create::NewKey;
@@ -14,14 +16,17 @@ pub use self::key_file::KeyFile;
 pub use self::notice::Notice;
 pub use self::signer::FileSigner;
 use crate::host::contents::Contents;
+use crate::host::disk::Wait;
 use crate::host::witness::Witness;
 use crate::{Error, KeyInfo, Result};
 
 /// Makes and opens key files under the witnesses in one folder.
 #[derive(Clone)]
 pub struct Custody {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
+    lock_timeout: Option<Duration>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
+    before_write: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl fmt::Debug for Custody {
@@ -33,7 +38,12 @@ impl fmt::Debug for Custody {
 impl Custody {
     /// Keeps witnesses in `folder`, which should not be backed up or restored along with a key.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), notify: Arc::new(drop) }
+        Self {
+            folder: folder.into(),
+            lock_timeout: None,
+            notify: Arc::new(drop),
+            before_write: Arc::new(|| ()),
+        }
     }
 
     /// Keeps witnesses where the `hbs` command does: in `$HBS_STATE_DIR`, else in
@@ -53,6 +63,18 @@ impl Custody {
         Self { notify: Arc::new(notify), ..self }
     }
 
+    /// Waits at most `limit` for another signer of a key, and then fails with [`Error::Busy`].
+    /// Otherwise there is no limit.
+    pub fn lock_timeout(self, limit: Duration) -> Self {
+        Self { lock_timeout: Some(limit), ..self }
+    }
+
+    /// Calls `hook` before each write of a key file. A program that handles signals can put them
+    /// off from there, so that a cancelled job finishes the write and loses no indices.
+    pub fn before_write(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { before_write: Arc::new(hook), ..self }
+    }
+
     /// Reads a key file and asks its witness, without waiting for a signer or writing anything.
     pub fn inspect(&self, path: &Path) -> Result<KeyInfo> {
         // Read in this order, the key file is never behind the witness because of a running signer.
@@ -61,8 +83,13 @@ impl Custody {
         Ok(KeyInfo { refusal: witness.objection(&contents), ..contents.info() })
     }
 
-    fn notice(&self, notice: Notice) {
+    pub(crate) fn notice(&self, notice: Notice) {
         (self.notify)(notice);
+    }
+
+    /// Starts the clock on a wait for the key file at `key`.
+    pub(crate) fn wait_for<'a>(&'a self, key: &'a Path) -> Wait<'a> {
+        Wait::new(key, self.lock_timeout, || self.notice(Notice::Waiting(key.to_owned())))
     }
 }
 

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use crate::Error;
 
+pub(super) const INDIVISIBLE: &str = "this key can be neither split nor advanced, because the \
+    heights of its levels below the top add up to more than 60";
+
 /// An event that does not stop the operation. Its `Display` is a whole message.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -25,6 +28,10 @@ pub enum Notice {
     CacheNotSaved(Error),
     /// The key file has only this many signatures left.
     RunningLow(u64),
+    /// A key is being made that can be neither split nor advanced.
+    Indivisible,
+    /// A killed signer left another key under a temporary name. It now has this name.
+    Recovered(PathBuf),
 }
 
 impl fmt::Display for Notice {
@@ -56,6 +63,18 @@ impl fmt::Display for Notice {
                 write!(f, "the cache was not saved, so signing may be slower: {error}")?;
                 std::error::Error::source(error).map_or(Ok(()), |cause| write!(f, ": {cause}"))
             }
+            Self::Indivisible => write!(
+                f,
+                "{INDIVISIBLE}. It can have no backup, and an older copy can never sign again; \
+                 prefer fewer or lower levels"
+            ),
+            Self::Recovered(key) => write!(
+                f,
+                "a signer was killed while its key file was being replaced, and left another key; \
+                 that is now {}. Look at it with `hbs inspect`, and keep it unless you have a \
+                 newer copy",
+                key.display()
+            ),
             Self::RunningLow(0) => f.write_str("the key is now used up; make a new one"),
             Self::RunningLow(remaining) => {
                 write!(

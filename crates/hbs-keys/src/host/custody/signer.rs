@@ -2,20 +2,24 @@
 
 use std::fmt::{self, Display};
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
-use hbs_core::sign::{Cache, OtherEngine};
+use hbs_core::sign::Cache;
 use hbs_core::{HashEngine, PublicKey, SigningKey, SoftEngine, State, StateStore};
 
 use super::{Custody, KeyFile, Notice, cache_path};
 use crate::host::contents;
 use crate::host::disk::{self, Access, Staged};
-use crate::host::stream::read_pieces;
-use crate::{Error, KeyInfo, Passphrase, Refusal, Result};
+use crate::host::stream::{self, HostKey};
+use crate::{Error, KeyInfo, Passphrase, Refusal, Result, Signed};
+
+/// A key runs low with a tenth of its file's range left, or with this many indices if that is fewer.
+const LOW_REMAINING: u64 = 1000;
 
 /// A key file that signs on engine `E`. Each signature is checked in software before it is returned.
 pub struct FileSigner<E> {
-    key: SigningKey<E, Store, Vec<u8>, OtherEngine<SoftEngine>>,
+    key: HostKey<E, Store>,
 }
 
 impl<E> fmt::Debug for FileSigner<E> {
@@ -49,9 +53,10 @@ impl KeyFile {
         passphrase: Option<&Passphrase>,
     ) -> Result<FileSigner<E>> {
         self.check()?;
-        let (custody, path) = (self.custody.clone(), self.path.clone());
-        let (secret, public) =
-            (self.contents.secret(passphrase, &path)?, self.contents.public.clone());
+        let custody = self.custody.clone();
+        let path = self.path.clone();
+        let secret = self.contents.secret(passphrase, &path)?;
+        let public = self.contents.public.clone();
         let traversal = contents::traversal(secret.params(), self.contents.cache_levels)?;
         let mut buffer = vec![0; traversal.cache_len(secret.params())];
         let read = disk::read_exact(&cache_path(&path), &mut buffer);
@@ -89,6 +94,12 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
         self.key.engine_mut()
     }
 
+    /// The indices that the key file counts as spent, and that have not signed. They are lost when
+    /// the signer is dropped.
+    pub fn reserved(&self) -> Range<u64> {
+        self.key.next_index()..self.file().contents.state.next()
+    }
+
     /// Spends `count` indices in one write, or none if fewer remain. Those that have not signed when
     /// the signer is dropped are lost.
     pub fn reserve(&mut self, count: u64) -> Result<()> {
@@ -103,16 +114,14 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
     /// Reads `message` to its end, spends an index in the key file and the witness, and only then
     /// makes the signature. If reading fails, nothing is spent.
     pub fn sign(&mut self, message: impl Read) -> Result<Vec<u8>> {
+        self.sign_message(message).map(|signed| signed.signature)
+    }
+
+    /// As [`sign`](Self::sign), and also returns the index and the message's SHA-256.
+    pub fn sign_message(&mut self, message: impl Read) -> Result<Signed> {
         let path = self.file().path.clone();
-        let mut signature = vec![0; self.key.params().signature_len()];
-        let mut signer = self.key.begin().map_err(Error::signing(&path))?;
-        read_pieces(message, |piece| signer.update(piece))?;
-        if let Err(error) = signer.finish(&mut signature) {
-            // A failed self-check discards the cache, and the saved one must not bring it back.
-            self.save_cache();
-            return Err(Error::signing(&path)(error));
-        }
-        Ok(signature)
+        // A failed self-check discards the cache, and the saved one must not bring it back.
+        stream::sign(&mut self.key, message, &path).inspect_err(|_| self.save_cache())
     }
 
     /// Saves the cache, and warns if a tenth or less of the file's range is left, and at most 1,000.
@@ -120,14 +129,15 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
     pub fn close(mut self) {
         self.save_cache();
         let info = self.file().contents.info();
-        if info.remaining() <= ((info.range.end - info.range.start) / 10).min(1000) {
+        if info.remaining() <= ((info.range.end - info.range.start) / 10).min(LOW_REMAINING) {
             self.file().custody.notice(Notice::RunningLow(info.remaining()));
         }
     }
 
     fn save_cache(&mut self) {
         if !self.key.cache_is_sealed() {
-            let (custody, path) = (self.file().custody.clone(), self.file().path.clone());
+            let custody = self.file().custody.clone();
+            let path = self.file().path.clone();
             custody.save_cache(&path, self.key.seal_cache());
         }
     }

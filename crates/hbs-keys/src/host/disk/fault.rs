@@ -8,9 +8,10 @@
 //! | `error` | the operation fails; a write gets half of its bytes out first         |
 //! | `full`  | as `error`, and so does every later operation that needs space        |
 //! | `short` | from then on, a write takes only a few bytes at a time                |
+//! | `pause` | the process waits for a line on standard input, and then goes on      |
 //! | `trace` | from then on, operations are listed on standard error                 |
 //!
-//! `HBS_FAULT_NAMED=1` acts as a file system that has no unnamed files.
+//! `HBS_FAULT_NAMED=1` acts as a file system that has no unnamed files and cannot exchange names.
 
 #[cfg(not(feature = "_fault-injection"))]
 pub(super) use absent::*;
@@ -21,7 +22,7 @@ pub(super) use present::*;
 mod absent {
     use std::{fs::File, io, io::Write, path::Path};
 
-    pub const fn named_only() -> bool {
+    pub const fn plain_file_system() -> bool {
         false
     }
 
@@ -49,7 +50,7 @@ mod present {
     });
     static COUNT: AtomicUsize = AtomicUsize::new(0);
 
-    pub fn named_only() -> bool {
+    pub fn plain_file_system() -> bool {
         std::env::var_os("HBS_FAULT_NAMED").is_some()
     }
 
@@ -73,6 +74,7 @@ mod present {
             Some("kill") => std::process::exit(137),
             Some("error") => Err(io::Error::other("injected failure")),
             Some("full") => Err(ErrorKind::StorageFull.into()),
+            Some("pause") => io::stdin().read_line(&mut String::new()).map(drop),
             _ => Ok(()),
         }
     }

@@ -1,10 +1,12 @@
 //! Every file operation that custody depends on.
 
 mod fault;
+mod held;
+mod lock;
 mod staged;
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +14,8 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 use zeroize::Zeroizing;
 
+pub(crate) use self::held::{Held, Next};
+pub(crate) use self::lock::{Lock, Wait};
 pub(crate) use self::staged::Staged;
 use crate::{Error, Result};
 
@@ -60,13 +64,24 @@ pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
     step("open", path, || fs::canonicalize(path))
 }
 
-/// Reads a file of at most `limit` bytes; of a longer one, `limit + 1` bytes.
+/// Fails if something other than a regular file is at `path`. Opening a FIFO would wait for ever.
+fn require_regular(path: &Path) -> io::Result<()> {
+    match path.metadata() {
+        Ok(found) if !found.is_file() => {
+            Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file; remove it"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Reads a regular file of at most `limit` bytes; of a longer one, `limit + 1` bytes.
 pub(crate) fn read_public(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    require_regular(path).map_err(Error::io("read", path))?;
     let mut bytes = Vec::new();
     read_into(path, limit, &mut bytes).map(|()| bytes)
 }
 
-/// As [`read_public`], for a file that may hold a secret.
+/// As [`read_public`], for a file or a pipe that may hold a secret.
 pub(crate) fn read(path: &Path, limit: usize) -> Result<Zeroizing<Vec<u8>>> {
     // A vector that never grows leaves no copy behind.
     let mut bytes = Zeroizing::new(Vec::with_capacity(limit + 2));
@@ -77,9 +92,10 @@ fn read_into(path: &Path, limit: usize, bytes: &mut Vec<u8>) -> Result<()> {
     step("read", path, || File::open(path)?.take(limit as u64 + 1).read_to_end(bytes).map(drop))
 }
 
-/// Fills `buffer` from a file. Returns false if the file has another length.
+/// Fills `buffer` from a regular file. Returns false if the file has another length.
 pub(crate) fn read_exact(path: &Path, buffer: &mut [u8]) -> Result<bool> {
     step("read", path, || {
+        require_regular(path)?;
         let mut file = File::open(path)?;
         let fits = file.metadata()?.len() == buffer.len() as u64;
         if fits {
@@ -108,7 +124,7 @@ pub(crate) fn create_folder(folder: &Path) -> Result<()> {
 /// Waits until the file is on the disk.
 fn sync(file: &File) -> io::Result<()> {
     match file.sync_all() {
-        // There that is `F_FULLFSYNC`, which network file systems lack.
+        // On macOS that is `F_FULLFSYNC`, which network file systems lack.
         #[cfg(target_vendor = "apple")]
         Err(error)
             if matches!(Errno::from_io_error(&error), Some(Errno::NOTSUP | Errno::NOTTY)) =>
@@ -131,11 +147,15 @@ fn sync_folder(folder: &Path) -> Result<()> {
 /// Removes what a killed process left while it staged `path`, which the caller has locked.
 pub(crate) fn remove_staged(path: &Path) -> Result<PathBuf> {
     let temporary = sibling(path, "tmp");
-    step("remove", &temporary, || match fs::remove_file(&temporary) {
+    remove(&temporary).map(|()| temporary)
+}
+
+/// Removes a file, if it is there.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    step("remove", path, || match fs::remove_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other,
-    })?;
-    Ok(temporary)
+    })
 }
 
 /// Fails unless a new file could be made at `path`.
@@ -149,35 +169,15 @@ pub(crate) fn check_new(path: &Path) -> Result<()> {
     }
 }
 
-/// An exclusive lock, which ends with the process at the latest.
-///
-/// It is on a file of its own: a lock on a file that is replaced by renaming would let a second
-/// process lock the new one.
-pub(crate) struct Lock {
-    _file: File,
-}
-
-impl Lock {
-    /// Takes the lock that guards `path`, calling `on_wait` first if another process has it.
-    pub fn acquire(path: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let path = sibling(path, "lock");
-        let file = step("lock", &path, || {
-            let mut options = OpenOptions::new();
-            Access::Shared.apply(options.write(true).create(true).truncate(false));
-            // Another user may have made the file; reading it is enough to lock it.
-            let file = options.open(&path).or_else(|error| File::open(&path).or(Err(error)))?;
-            match file.try_lock() {
-                Ok(()) => {}
-                Err(TryLockError::WouldBlock) => {
-                    on_wait();
-                    file.lock()?;
-                }
-                Err(TryLockError::Error(error)) => return Err(error),
-            }
-            Ok(file)
-        })?;
-        Ok(Self { _file: file })
+/// Swaps the files under two names, atomically.
+fn exchange(one: &Path, other: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    if !fault::plain_file_system() {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        return Ok(renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE)?);
     }
+    let _ = (one, other);
+    Err(ErrorKind::Unsupported.into())
 }
 
 /// What matters of a key file's metadata.

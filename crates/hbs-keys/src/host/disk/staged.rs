@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Access, fault, folder_of, remove_staged, step, sync, sync_folder};
+use super::{Access, exchange, fault, folder_of, remove_staged, step, sync, sync_folder};
 use crate::{Error, Result};
 
 /// The next content of a path. Dropped or killed before it is published, it changes nothing.
@@ -31,15 +31,16 @@ impl Staged {
         Self::create(path, remove_staged(path)?, access)
     }
 
-    fn create(path: &Path, temporary: PathBuf, access: Access) -> Result<Self> {
+    /// Stages a path under this temporary name.
+    pub(super) fn create(path: &Path, temporary: PathBuf, access: Access) -> Result<Self> {
         let (file, named) = step("create", path, || {
-            if !fault::named_only()
+            if !fault::plain_file_system()
                 && let Some(file) = unnamed::create(folder_of(path), access)
             {
                 return Ok((file, false));
             }
             let mut options = OpenOptions::new();
-            access.apply(options.write(true).create_new(true));
+            access.apply(options.read(true).write(true).create_new(true));
             Ok((options.open(&temporary)?, true))
         })?;
         keep_owner(&file, path);
@@ -56,26 +57,49 @@ impl Staged {
 
     /// Publishes the content in place of whatever is at the path.
     pub fn replace(mut self) -> Result<()> {
+        self.take_temporary_name()?;
+        self.rename()?;
+        self.sync_name()
+    }
+
+    /// Publishes the content, unless something is at the path.
+    pub fn create_new(mut self) -> Result<()> {
+        self.publish_new()?;
+        self.sync_name()
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    pub(super) fn temporary(&self) -> &Path {
+        &self.temporary
+    }
+
+    pub(super) fn take_temporary_name(&mut self) -> Result<()> {
         if !self.named {
             step("publish", &self.path, || unnamed::link(&self.file, &self.temporary))?;
             self.named = true;
         }
+        Ok(())
+    }
+
+    pub(super) fn rename(&mut self) -> Result<()> {
         step("replace", &self.path, || fs::rename(&self.temporary, &self.path))?;
         self.named = false;
-        self.sync_name()
+        Ok(())
     }
 
-    /// Waits until the file's new name is on the disk.
-    fn sync_name(&self) -> Result<()> {
-        if cfg!(windows) {
-            // There a folder cannot be synced, and flushing the file commits its rename.
-            step("sync", &self.path, || sync(&self.file))?;
-        }
-        sync_folder(folder_of(&self.path))
+    /// Swaps the content with the file at the path, which gets the temporary name and is left to
+    /// the caller. Returns false if the system did not do that.
+    pub(super) fn exchange(&mut self) -> Result<bool> {
+        let swap = || Ok(exchange(&self.temporary, &self.path).is_ok());
+        let is_exchanged = step("exchange", &self.path, swap)?;
+        self.named = !is_exchanged;
+        Ok(is_exchanged)
     }
 
-    /// Publishes the content, unless something is at the path.
-    pub fn create_new(self) -> Result<()> {
+    pub(super) fn publish_new(&mut self) -> Result<()> {
         let published = step("publish", &self.path, || match self.named {
             true => rename_new(&self.temporary, &self.path),
             false => unnamed::link(&self.file, &self.path),
@@ -84,8 +108,17 @@ impl Staged {
             Err(Error::Io { source, path, .. }) if source.kind() == ErrorKind::AlreadyExists => {
                 Err(Error::Exists(path))
             }
-            other => other.and_then(|()| self.sync_name()),
+            other => other.map(|()| self.named = false),
         }
+    }
+
+    /// Waits until the file's new name is on the disk.
+    pub(super) fn sync_name(&self) -> Result<()> {
+        if cfg!(windows) {
+            // There a folder cannot be synced, and flushing the file commits its rename.
+            step("sync", &self.path, || sync(&self.file))?;
+        }
+        sync_folder(folder_of(&self.path))
     }
 }
 
@@ -136,7 +169,7 @@ mod unnamed {
     use super::*;
 
     pub fn create(folder: &Path, access: Access) -> Option<File> {
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
         let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(access.mode())).ok()?.into();
         // Giving it a name needs /proc, which a chroot may lack.
         handle(&file).exists().then_some(file)

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-const MAGIC: &str = "hbs witness ";
+pub(super) const MAGIC: &str = "hbs witness ";
 const VERSION: u8 = 1;
 
 /// What became of an index. A later fate compares as greater, and an index only moves to a later

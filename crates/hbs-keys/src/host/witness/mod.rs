@@ -2,14 +2,15 @@
 
 mod fates;
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 
 use hbs_core::PublicKey;
 
-use self::fates::{Fate, Fates};
+pub(crate) use self::fates::Fate;
+use self::fates::Fates;
 use crate::host::contents::Contents;
-use crate::host::disk::{self, Access, Lock, Staged};
+use crate::host::disk::{self, Access, Held, Lock, Next, Staged, Wait};
 use crate::{Error, Refusal, Result, public};
 
 const MAX_LEN: usize = 4 << 20;
@@ -20,42 +21,61 @@ pub(crate) struct Witness {
     path: PathBuf,
     fingerprint: String,
     fates: Fates,
-    /// What the disk holds; `None` while there is no file.
-    saved: Option<Fates>,
+}
+
+/// A witness that this process has to itself, and may write. All copies of a key share its locks.
+pub(crate) struct LockedWitness {
+    witness: Witness,
+    file: Held,
+    _lock: Lock,
+}
+
+/// A witness's next version, which is on the disk and not yet in force.
+pub(crate) struct StagedWitness {
+    fates: Fates,
+    next: Next,
 }
 
 fn unusable(error: Error) -> Error {
-    Error::Witness(Box::new(error))
+    match error {
+        Error::Busy { .. } | Error::Changed(_) | Error::Displaced { .. } => error,
+        _ => Error::Witness(Box::new(error)),
+    }
 }
 
 impl Witness {
+    /// Whether a file that starts with these bytes claims to be a witness.
+    pub fn recognizes(start: &[u8]) -> bool {
+        start.starts_with(fates::MAGIC.as_bytes())
+    }
+
     /// Fails unless witnesses can be written in `folder`, which it makes if need be.
     pub fn check_folder(folder: &Path) -> Result<()> {
         let probe = || Staged::new(&folder.join("witness"), Access::Owner).map(drop);
         disk::create_folder(folder).and_then(|()| probe()).map_err(unusable)
     }
 
-    /// Takes the lock that all copies of a key share, and reads the witness.
-    pub fn lock(folder: &Path, key: &PublicKey, on_wait: impl FnOnce()) -> Result<(Self, Lock)> {
-        disk::create_folder(folder).map_err(unusable)?;
-        let lock = Lock::acquire(&Self::path_of(folder, key), on_wait).map_err(unusable)?;
-        Ok((Self::read(folder, key)?, lock))
+    /// Reads the witness without a lock.
+    pub fn read(folder: &Path, key: &PublicKey) -> Result<Self> {
+        let path = Self::path_of(folder, key);
+        match disk::read_public(&path, MAX_LEN) {
+            Ok(bytes) => Self::parse(path, key, Some(&bytes)),
+            Err(error) if error.is_not_found() => Self::parse(path, key, None),
+            Err(error) => Err(unusable(error)),
+        }
     }
 
-    pub fn read(folder: &Path, key: &PublicKey) -> Result<Self> {
-        let (path, fingerprint) = (Self::path_of(folder, key), public::fingerprint(key));
-        let saved = match disk::read_public(&path, MAX_LEN) {
-            Ok(bytes) => Some(Fates::decode(&bytes, &fingerprint).ok_or_else(|| {
-                let path = path.clone();
-                match Fates::other_version(&bytes) {
-                    Some(version) => Error::Version { path, version },
-                    None => Error::WitnessDamaged(path),
-                }
-            })?),
-            Err(error) if error.is_not_found() => None,
-            Err(error) => return Err(unusable(error)),
+    /// Without a file, the witness knows nothing.
+    fn parse(path: PathBuf, key: &PublicKey, file: Option<&[u8]>) -> Result<Self> {
+        let fingerprint = public::fingerprint(key);
+        let Some(bytes) = file else {
+            return Ok(Self { path, fingerprint, fates: Fates::default() });
         };
-        Ok(Self { path, fingerprint, fates: saved.clone().unwrap_or_default(), saved })
+        match (Fates::decode(bytes, &fingerprint), Fates::other_version(bytes)) {
+            (Some(fates), _) => Ok(Self { path, fingerprint, fates }),
+            (None, Some(version)) => Err(Error::Version { path, version }),
+            (None, None) => Err(Error::WitnessDamaged(path)),
+        }
     }
 
     fn path_of(folder: &Path, key: &PublicKey) -> PathBuf {
@@ -64,10 +84,6 @@ impl Witness {
 
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    pub fn exists(&self) -> bool {
-        self.saved.is_some()
     }
 
     /// Why this key file may not use its unused indices, if it may not.
@@ -82,32 +98,64 @@ impl Witness {
         self.fates.first_free(contents.unused(), contents.generation)
     }
 
-    /// Takes in all that a key file knows, which also makes up for a write lost in a crash.
-    pub fn learn(&mut self, contents: &Contents) {
+    /// What became of an index, if this key file may not use it.
+    pub fn bar(&self, contents: &Contents, index: u64) -> Option<Fate> {
+        self.fates.barred(index..index + 1, contents.generation).next().map(|(_, fate)| fate)
+    }
+}
+
+impl LockedWitness {
+    /// Waits for the witness's locks, and reads it.
+    pub fn acquire(folder: &Path, key: &PublicKey, wait: &mut Wait) -> Result<Self> {
+        let path = Witness::path_of(folder, key);
+        disk::create_folder(folder).map_err(unusable)?;
+        let lock = Lock::acquire(&path, wait).map_err(unusable)?;
+        let file = Held::acquire(&path, MAX_LEN, wait).map_err(unusable)?;
+        for leftover in file.leftovers().map_err(unusable)? {
+            disk::remove(&leftover).map_err(unusable)?;
+        }
+        let witness = Witness::parse(path, key, file.bytes())?;
+        Ok(Self { witness, file, _lock: lock })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.file.bytes().is_some()
+    }
+
+    /// Prepares a version that takes in all that a key file knows, which also makes up for a write
+    /// lost in a crash. A full disk or a changed witness shows here, before the key file is written.
+    pub fn stage(&self, contents: &Contents) -> Result<StagedWitness> {
         let Contents { origin, state, generation, .. } = contents;
-        self.fates.raise(origin.clone(), Fate::Held(*generation));
-        self.fates.raise(state.end()..origin.end, Fate::Held(generation + 1));
-        self.learn_spent(origin.start..state.next());
+        let mut fates = self.fates.clone();
+        fates.raise(origin.clone(), Fate::Held(*generation));
+        fates.raise(state.end()..origin.end, Fate::Held(generation + 1));
+        fates.raise(origin.start..state.next(), Fate::Spent);
+        self.stage_fates(fates)
     }
 
-    pub fn learn_spent(&mut self, range: Range<u64>) {
-        self.fates.raise(range, Fate::Spent);
+    fn stage_fates(&self, fates: Fates) -> Result<StagedWitness> {
+        self.file.check().map_err(unusable)?;
+        let next = self.file.stage(fates.encode(&self.fingerprint).as_bytes()).map_err(unusable)?;
+        Ok(StagedWitness { fates, next })
     }
 
-    /// Opens the witness's next version, which shows that it can be written.
-    pub fn stage(&self) -> Result<Staged> {
-        Staged::locked(&self.path, Access::Owner).map_err(unusable)
+    pub fn commit(&mut self, staged: StagedWitness) -> Result<()> {
+        self.witness.fates = staged.fates;
+        self.file.replace(staged.next).map_err(unusable)
     }
 
-    pub fn commit(&mut self, staged: Staged) -> Result<()> {
-        let text = self.fates.encode(&self.fingerprint);
-        staged.fill(text.as_bytes()).and_then(Staged::replace).map_err(unusable)?;
-        self.saved = Some(self.fates.clone());
-        Ok(())
+    /// Records durably that these indices are spent.
+    pub fn save_spent(&mut self, range: Range<u64>) -> Result<()> {
+        let mut fates = self.fates.clone();
+        fates.raise(range, Fate::Spent);
+        self.commit(self.stage_fates(fates)?)
     }
+}
 
-    /// Writes the witness, if it has learned anything.
-    pub fn save(&mut self) -> Result<()> {
-        if self.saved.as_ref() == Some(&self.fates) { Ok(()) } else { self.commit(self.stage()?) }
+impl Deref for LockedWitness {
+    type Target = Witness;
+
+    fn deref(&self) -> &Witness {
+        &self.witness
     }
 }

@@ -1,0 +1,114 @@
+//! `--after`: released signatures, which show how far a key has come where no witness remembers it.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hbs_core::{PublicKey, SoftEngine};
+use hbs_keys::KeyFile;
+
+use crate::message::Message;
+use crate::{image, input, output};
+
+#[derive(clap::Args)]
+pub struct AfterArgs {
+    /// A released signature or image, whose index the key must be past. Name the last one of each
+    /// part of the key
+    #[arg(long, value_name = "SIGNATURE")]
+    after: Vec<PathBuf>,
+    /// The file that SIGNATURE signs; one for each signature, in the same order [default: its name
+    /// without .sig]
+    #[arg(long, value_name = "FILE", requires = "after")]
+    after_file: Vec<PathBuf>,
+}
+
+/// The releases that `--after` names, ready to be read under a key's lock.
+pub struct After(Vec<Release>);
+
+struct Release {
+    name: PathBuf,
+    /// A detached signature and the file that it signs; `None` for an image.
+    detached: Option<(Vec<u8>, Message)>,
+}
+
+/// The file `NAME` beside the signature `NAME.sig`.
+fn file_beside(signature: &Path) -> Option<PathBuf> {
+    let is_named_so = signature.extension().is_some_and(|extension| extension == "sig");
+    Some(signature.with_extension("")).filter(|file| is_named_so && file.exists())
+}
+
+impl AfterArgs {
+    /// The files that the signatures sign.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let beside = self.after.iter().filter_map(|signature| file_beside(signature));
+        beside.chain(self.after_file.iter().cloned())
+    }
+
+    /// Reads whatever comes through a pipe. Call it before the key is locked.
+    pub fn receive(&self) -> Result<After> {
+        ensure!(
+            !self.after.iter().chain(&self.after_file).any(|path| input::is_standard(path)),
+            "--after: a release cannot come from standard input; name its files"
+        );
+        let mut named = self.after_file.iter().cloned();
+        let mut releases = Vec::new();
+        for name in &self.after {
+            let release = Release::receive(name, || named.next().or_else(|| file_beside(name)));
+            releases.push(release.with_context(|| format!("--after {}", name.display()))?);
+        }
+        Ok(After(releases))
+    }
+}
+
+impl Release {
+    fn receive(name: &Path, signed_file: impl FnOnce() -> Option<PathBuf>) -> Result<Self> {
+        let signature = input::signature(name)?;
+        if image::recognizes(&signature) {
+            ensure!(name.is_file(), "an image cannot come through a pipe; name its file");
+            return Ok(Self { name: name.to_owned(), detached: None });
+        }
+        let file = signed_file()
+            .context("the file that it signs is needed to verify it; name it with --after-file")?;
+        let detached = Some((signature.to_vec(), Message::receive(&file)?));
+        Ok(Self { name: name.to_owned(), detached })
+    }
+}
+
+impl After {
+    /// Calls `check` with each release's message, and with its signature by `key`.
+    pub fn each(
+        &mut self,
+        key: &PublicKey,
+        mut check: impl FnMut(&mut dyn Read, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        for Release { name, detached } in &mut self.0 {
+            let checked = match detached {
+                Some((signature, message)) => {
+                    message.reader().and_then(|mut message| check(&mut message, signature))
+                }
+                None => image::signature_by(name, key)
+                    .and_then(|signed| check(&mut &signed.digest[..], &signed.signature)),
+            };
+            checked.with_context(|| format!("--after {}", name.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Verifies the releases. If the file still offers the index of one, it neither signs nor splits
+    /// until it is advanced. Returns the highest index that belongs to the file.
+    pub fn show_to(&mut self, file: &mut KeyFile) -> Result<Option<u64>> {
+        let mut highest = None;
+        self.each(&file.info().public, |message, signature| {
+            highest =
+                highest.max(file.learn_released(&mut SoftEngine::new(), message, signature)?);
+            Ok(())
+        })?;
+        if highest.is_none() && !self.0.is_empty() {
+            output::warn(
+                "--after: a signature from another part of the key cannot show that this file is \
+                 the newest copy; also name the last one of this part",
+            );
+        }
+        Ok(highest)
+    }
+}
