@@ -1,7 +1,7 @@
 //! Keys as SubjectPublicKeyInfo (RFC 9802), alone or in a certificate.
 
 use der::asn1::{AnyRef, BitStringRef, ObjectIdentifier};
-use der::{Decode, Encode, Reader, SliceReader, Tag, Tagged};
+use der::{Decode, Encode, ErrorKind, Sequence, Tag, Tagged};
 use hbs_core::{PublicKey, Scheme};
 use spki::{AlgorithmIdentifierRef, SubjectPublicKeyInfoRef};
 
@@ -29,34 +29,53 @@ pub fn to_der(key: &PublicKey) -> Vec<u8> {
         .expect("a key is far shorter than DER's limit")
 }
 
+/// A certificate (RFC 5280, section 4.1), with only its key decoded. A key is so also read from a
+/// certificate that `hbs-pki` refuses, such as one with a date before 1970.
+#[derive(Sequence)]
+struct Certificate<'a> {
+    tbs_certificate: TbsCertificate<'a>,
+    signature_algorithm: AnyRef<'a>,
+    signature: AnyRef<'a>,
+}
+
+#[derive(Sequence)]
+struct TbsCertificate<'a> {
+    #[asn1(context_specific = "0", optional = "true")]
+    version: Option<AnyRef<'a>>,
+    serial_number: AnyRef<'a>,
+    signature: AnyRef<'a>,
+    issuer: AnyRef<'a>,
+    validity: AnyRef<'a>,
+    subject: AnyRef<'a>,
+    subject_public_key_info: SubjectPublicKeyInfoRef<'a>,
+    /// The two unique identifiers and the extensions. Each is optional.
+    first_extra: Option<AnyRef<'a>>,
+    second_extra: Option<AnyRef<'a>>,
+    third_extra: Option<AnyRef<'a>>,
+}
+
 /// Reads a SubjectPublicKeyInfo, or the subject's key in a certificate. The certificate's own
-/// signature, dates and extensions are not checked.
-pub(super) fn decode(der: &[u8]) -> Result<PublicKey, DecodeError> {
-    let (oid, raw) = find(der).map_err(|error| DecodeError::Der(error.kind().to_string()))?;
+/// signature, dates and extensions are not checked: `hbs-pki` does that.
+pub(super) fn decode<'a>(der: &'a [u8]) -> Result<PublicKey, DecodeError> {
+    // This finds bytes that are missing or left over, whichever of the two the input is.
+    let outer = AnyRef::from_der(der).map_err(damaged)?;
+    let certified = |it: Certificate<'a>| it.tbs_certificate.subject_public_key_info;
+    let info = outer.decode_as().or_else(|_| outer.decode_as().map(certified)).map_err(damaged)?;
+    let oid = info.algorithm.oid;
     let known = ALGORITHMS.into_iter().find(|(_, known)| *known == oid);
     let (scheme, _) = known.ok_or_else(|| DecodeError::Algorithm(oid.to_string()))?;
+    let raw = info.subject_public_key.as_bytes();
+    let raw = raw.ok_or_else(|| DecodeError::Der("the key ends inside a byte".into()))?;
     // Older writers wrap the key in an OCTET STRING. A raw key starts with 0, which is no tag.
     let wrapped = AnyRef::from_der(raw).ok().filter(|any| any.tag() == Tag::OctetString);
     Ok(PublicKey::new(scheme, wrapped.map_or(raw, AnyRef::value))?)
 }
 
-fn find(der: &[u8]) -> der::Result<(ObjectIdentifier, &[u8])> {
-    let mut info = AnyRef::from_der(der)?;
-    if let [certificate, _algorithm, _signature] = fields(info)?[..] {
-        // After the optional version: serial number, algorithm, issuer, validity, subject, key.
-        let mut fields = fields(certificate)?.into_iter().skip_while(|f| f.tag() != Tag::Integer);
-        info = fields.nth(5).ok_or_else(|| Tag::Sequence.value_error())?;
-    }
-    let info: SubjectPublicKeyInfoRef = info.decode_as()?;
-    let raw = info.subject_public_key.as_bytes().ok_or_else(|| Tag::BitString.value_error())?;
-    Ok((info.algorithm.oid, raw))
-}
-
-fn fields(sequence: AnyRef<'_>) -> der::Result<Vec<AnyRef<'_>>> {
-    sequence.tag().assert_eq(Tag::Sequence)?;
-    let (mut reader, mut fields) = (SliceReader::new(sequence.value())?, Vec::new());
-    while !reader.is_finished() {
-        fields.push(reader.decode()?);
-    }
-    Ok(fields)
+fn damaged(error: der::Error) -> DecodeError {
+    let cause = match error.kind() {
+        ErrorKind::Incomplete { .. } => "a field ends too early",
+        ErrorKind::TrailingData { .. } => "extra bytes follow the last field",
+        _ => "a field is not what a key or a certificate has there",
+    };
+    DecodeError::Der(cause.into())
 }
