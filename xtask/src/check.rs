@@ -142,6 +142,7 @@ fn bare_metal() -> Result<()> {
         cargo()
             .args(["clippy", "--target", target, "--no-default-features"])
             .args(["hbs-core", "hbs-hal", "hbs-boot", "hbs-keys"].map(|name| format!("-p{name}")))
+            .arg("-phbs-example-cose")
             .args(["--features", "hbs-core/defmt,hbs-core/experimental", "--", "-D", "warnings"])
             .run()?;
     }
