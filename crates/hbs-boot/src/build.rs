@@ -83,7 +83,9 @@ impl Image {
             _ => area_size(Prefix::LEN, protected.iter().map(|(_, value)| value.len()))?,
         };
         let header = Header { body_size, protected_size, ..header };
-        let mut bytes = header.to_bytes().to_vec();
+        let plain_size = 2 * Prefix::LEN + DIGEST_LEN;
+        let mut bytes = Vec::with_capacity(header.protected().end.saturating_add(plain_size));
+        bytes.extend(header.to_bytes());
         bytes.resize(header.header_size.into(), padding);
         bytes.extend_from_slice(body);
         if protected_size != 0 {
@@ -210,6 +212,7 @@ impl Image {
 
     fn append(&mut self, entries: &[(u16, &[u8])]) -> Result<(), BuildError> {
         let len = area_size(self.plain_size(), entries.iter().map(|(_, value)| value.len()))?;
+        self.bytes.reserve_exact(usize::from(len) - self.plain_size());
         let prefix = Prefix { tag: Prefix::PLAIN_AREA, len }.to_bytes();
         self.bytes[self.header.protected().end..][..Prefix::LEN].copy_from_slice(&prefix);
         self.plain.extend(entries.iter().map(|&entry| push(&mut self.bytes, entry)));
