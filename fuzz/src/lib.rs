@@ -2,8 +2,10 @@
 
 pub mod driver;
 /// The command's own readers; it is a binary, so they cannot be imported.
-#[path = "../../crates/hbs-tool/src/image/firmware/mod.rs"]
+#[path = "../../crates/hbs-tool/src/firmware/mod.rs"]
 pub mod firmware;
+#[path = "../../crates/hbs-tool/src/signature_file/unwrap.rs"]
+pub mod signature_file;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -12,7 +14,7 @@ use std::{env, fs};
 use hbs_core::{PublicKey, SoftEngine};
 use hbs_testkit::{WHOLE, generate, secret, sign};
 
-use self::firmware::Firmware;
+use self::firmware::{Firmware, Format, Reader, foreign, ihex};
 
 /// The message of every [`Sample`].
 pub const MESSAGE: &[u8] = b"firmware";
@@ -57,12 +59,19 @@ pub fn fixtures(folder: &str) -> impl Iterator<Item = Vec<u8>> + use<> {
 
 /// Reads a firmware file. Whatever it yields must survive being written as HEX and read again.
 pub fn read_firmware(file: &[u8]) {
-    const MAX_GAP: u32 = 1024;
+    const READER: Reader = Reader { max_gap: 1024, ..Reader::LENIENT };
     firmware::recognizes(file);
-    if let Ok(Firmware { address: Some(address), bytes }) = Firmware::parse(file, MAX_GAP) {
-        let again = Firmware::parse(firmware::ihex::write(address, &bytes).as_bytes(), 0);
-        assert_eq!(again.unwrap(), Firmware { address: Some(address), bytes });
-    }
+    foreign::name(file);
+    foreign::is_text(file);
+    let Ok(read @ Firmware { address: Some(address), .. }) = READER.parse(file.to_vec()) else {
+        return;
+    };
+    let tail = read.tail.iter().map(|run| (run.offset, &run.bytes[..]));
+    let runs: Vec<_> = [(0, &read.bytes[..])].into_iter().chain(tail).collect();
+    let mut written = Vec::new();
+    ihex::write(&mut written, address, runs.iter().copied());
+    assert!(written.len() <= ihex::max_len(runs.iter().map(|(_, bytes)| bytes.len())));
+    assert_eq!(READER.parse(written).unwrap(), Firmware { format: Format::Hex, filled: 0, ..read });
 }
 
 /// Cuts `input` into pieces, each led by its length.

@@ -8,7 +8,7 @@ use hbs_core::{PublicKey, SoftEngine};
 use hbs_keys::KeyFile;
 
 use crate::message::Message;
-use crate::{image, input, output};
+use crate::{firmware, input, output, signature_file};
 
 #[derive(clap::Args)]
 pub struct AfterArgs {
@@ -62,14 +62,14 @@ impl AfterArgs {
 
 impl Release {
     fn receive(name: &Path, signed_file: impl FnOnce() -> Option<PathBuf>) -> Result<Self> {
-        let signature = input::signature(name)?;
-        if image::recognizes(&signature) {
+        let signature = signature_file::read(name)?;
+        if firmware::recognizes(&signature) {
             ensure!(name.is_file(), "an image cannot come through a pipe; name its file");
             return Ok(Self { name: name.to_owned(), detached: None });
         }
         let file = signed_file()
             .context("the file that it signs is needed to verify it; name it with --after-file")?;
-        let detached = Some((signature.to_vec(), Message::receive(&file)?));
+        let detached = Some((signature, Message::receive(&file)?));
         Ok(Self { name: name.to_owned(), detached })
     }
 }
@@ -86,7 +86,7 @@ impl After {
                 Some((signature, message)) => {
                     message.reader().and_then(|mut message| check(&mut message, signature))
                 }
-                None => image::signature_by(name, key)
+                None => signature_file::read_from_image(name, key)
                     .and_then(|signed| check(&mut &signed.digest[..], &signed.signature)),
             };
             checked.with_context(|| format!("--after {}", name.display()))?;

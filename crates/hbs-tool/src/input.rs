@@ -12,8 +12,6 @@ use crate::output;
 
 /// Smaller files are hashed in a moment, and get no progress bar.
 const SLOW_LEN: u64 = 256 << 20;
-/// No set has a longer signature than XMSSMT-SHA2_60/12_512.
-const MAX_SIGNATURE_LEN: usize = 104_520;
 
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -68,9 +66,4 @@ pub fn start_of(path: &Path, source: impl Read, limit: usize) -> Result<Zeroizin
 pub fn key_file(path: &Path) -> Result<&Path> {
     ensure!(!is_standard(path), hbs_keys::Error::NotAFile(path.to_owned()));
     Ok(path)
-}
-
-/// A signature file. One that is too long comes back cut, at a length that no verifier accepts.
-pub fn signature(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
-    start(path, MAX_SIGNATURE_LEN)
 }

@@ -9,9 +9,10 @@ use hbs_keys::public::{self, DecodeError};
 use hbs_keys::{Error, KeyInfo};
 use serde_json::Value;
 
+use crate::firmware::{self, foreign};
 use crate::output::{self, Output};
 use crate::public_key::{scheme_word, set_name};
-use crate::{image, input, signer};
+use crate::{image, input, signature_file, signer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,23 +30,32 @@ impl Args {
         if KeyInfo::recognizes(&bytes) {
             return Facts::of_key(&read_key(input::key_file(&self.file)?)?).print(out);
         }
-        let claims: Vec<_> = SignatureInfo::readings(&bytes).collect();
+        let signature = signature_file::wire_format(&bytes);
+        let claims: Vec<_> = SignatureInfo::readings(&signature).collect();
+        // Base64 can look like S-records, and an image can have the length of an XMSS signature.
+        let is_wrapped_signature = signature.len() != bytes.len();
+        let name = self.file.display();
         let facts = match public::readings(&bytes, None) {
             Ok(keys) => Facts::of_public_key(&keys),
-            Err(_) if image::recognizes(&bytes) => {
+            Err(_) if firmware::recognizes(&bytes) && !is_wrapped_signature => {
                 return image::inspect(&self.file, bytes.chain(source), out);
             }
-            Err(_) if !claims.is_empty() => Facts::of_signature(&claims, bytes.len()),
+            Err(_) if !claims.is_empty() => Facts::of_signature(&claims, signature.len()),
+            Err(DecodeError::OtherKind(kind)) => bail!("{name} is {kind}, which hbs does not read"),
             Err(DecodeError::Unknown | DecodeError::TooLong | DecodeError::Key(_)) => {
-                bail!("{} is no whole key, certificate, signature or image", self.file.display())
+                let kind = foreign::name(&bytes).map(|kind| format!("; it is {kind}"));
+                bail!(
+                    "{name} is no whole key, certificate, signature or image{}",
+                    kind.unwrap_or_default()
+                )
             }
-            Err(error) => return Err(error).context(self.file.display().to_string()),
+            Err(error) => return Err(error).context(name.to_string()),
         };
         facts.print(out)
     }
 }
 
-/// Looking at a key does not depend on its witness.
+/// Reads a signing key's facts, even if its witness cannot be read.
 fn read_key(path: &Path) -> Result<KeyInfo> {
     let asked = signer::custody().and_then(|custody| Ok(custody.inspect(path)?));
     asked.or_else(|error| match error.downcast_ref() {

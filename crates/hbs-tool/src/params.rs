@@ -17,6 +17,12 @@ const TALLEST_QUICK: u8 = 20;
 /// HSS keys for more signatures than one quick tree has, as each level's height.
 const TALL_HSS: [&[u8]; 5] = [&[15, 10], &[15, 15], &[20, 15], &[20, 20], &[20, 20, 20]];
 
+/// Among sets of one capacity, those whose trees are no taller than this are the quickest to make.
+const TALLEST_INSTANT: u8 = 15;
+/// The table gives a larger capacity as a power of two.
+const TALLEST_SPELLED_OUT: u32 = 25;
+const DAYS_PER_YEAR: f64 = 365.25;
+
 const EXAMPLES: &str = "\
 Examples:
   hbs params --scheme lms --hash sha256
@@ -24,12 +30,13 @@ Examples:
   hbs params --signatures-per-day 20 --years 15";
 
 const LEGEND: &str = "\
-Sizes are in bytes. Work is in compressions or permutations: signing at worst, verifying on average.
-Approval is of the set. SP 800-208 also wants the signer inside a validated hardware module.";
+Sizes are in bytes. Work is in hash compressions or permutations: the worst case for signing, and
+the average for verifying. The last two columns say whether the standard approves the set.
+SP 800-208 also demands that the signer runs inside a validated hardware module.";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum SchemeArg {
-    /// One tree or, in a recommendation, several levels
+    /// LMS; a recommendation may also be HSS with several levels
     #[value(alias = "hss")]
     Lms,
     /// XMSS and XMSS^MT
@@ -60,7 +67,7 @@ pub struct Args {
     /// Only the sets that CNSA 2.0 allows
     #[arg(long)]
     cnsa: bool,
-    /// The BDS k for which signing and its memory are counted, 2 to 8
+    /// The parameter k of BDS tree traversal, 2 to 8. A larger k signs faster and takes more memory
     #[arg(long, value_name = "K", default_value_t = 2)]
     #[arg(value_parser = clap::value_parser!(u8).range(2..=8), hide_possible_values = true)]
     bds_k: u8,
@@ -132,7 +139,7 @@ impl Args {
             && (!self.cnsa || in_cnsa(set))
     }
 
-    /// What speaks against a set that has room enough, the weightiest first.
+    /// The drawbacks of a set that has enough signatures, the most important first.
     fn drawbacks(&self, set: &Params) -> impl Ord + use<> {
         let tree = set.tree(set.levels() - 1);
         // CNSA 2.0 prefers LMS with SHA-256/192. Otherwise n = 32 is what every verifier reads.
@@ -143,7 +150,7 @@ impl Args {
             tallest(set) > TALLEST_QUICK,
             set.levels() > 1,
             set.capacity(),
-            tallest(set) > 15,
+            tallest(set) > TALLEST_INSTANT,
             set.levels(),
         );
         (kind, tree.n() != n, tree.w() != 4, shape)
@@ -156,7 +163,7 @@ impl Args {
         years: f64,
         out: &Output,
     ) -> Result<()> {
-        let signatures = (per_day * 365.25 * years).ceil() as u64;
+        let signatures = (per_day * DAYS_PER_YEAR * years).ceil() as u64;
         let needed = signatures.saturating_mul(MARGIN);
         let most = sets.iter().fold(0, |most, set| most.max(set.capacity()));
         sets.retain(|set| set.capacity() >= needed);
@@ -176,17 +183,18 @@ impl Args {
 
         // Beside it, the best with each other digit width, value length and scheme.
         let kind = |set: &Params| (set.tree(0).family(), set.tree(0).n(), set.tree(0).w());
+        let (best_family, best_n, best_w) = kind(&best);
         let mut shown = vec![best];
         for set in &sets[1..] {
-            let ((family, n, w), own) = (kind(set), kind(&best));
-            let changes =
-                [family != own.0, n != own.1, w != own.2].iter().filter(|&&it| it).count();
+            let (family, n, w) = kind(set);
+            let differences = [family != best_family, n != best_n, w != best_w];
+            let is_neighbour = differences.iter().filter(|&&differs| differs).count() == 1;
             let is_new = !shown.iter().any(|other| kind(other) == kind(set));
-            if !self.sets.is_empty() || changes == 1 && w >= 4 && is_new && in_sp_800_208(set) {
+            if !self.sets.is_empty() || (is_neighbour && w >= 4 && is_new && in_sp_800_208(set)) {
                 shown.push(*set);
             }
         }
-        let lasts = best.capacity() as f64 / per_day / 365.25;
+        let lasts = best.capacity() as f64 / per_day / DAYS_PER_YEAR;
         let text = format!(
             "{need}.\nRecommended: {best}\nIts {} signatures last {} years at that rate. To make a key:\n  \
              hbs keygen --params {best} --out NAME\n\n{}",
@@ -203,12 +211,16 @@ impl Args {
         out.result(text, value)
     }
 
-    fn costs(&self, set: &Params) -> (Work, usize) {
-        (Work::new(set, self.bds_k.into()), Traversal::Bds { k: self.bds_k }.cache_len(set))
+    fn work(&self, set: &Params) -> Work {
+        Work::new(set, self.bds_k.into())
+    }
+
+    /// The bytes of the signer's BDS state.
+    fn memory(&self, set: &Params) -> usize {
+        Traversal::Bds { k: self.bds_k }.cache_len(set)
     }
 
     fn describe(&self, set: &Params) -> Value {
-        let (work, memory) = self.costs(set);
         json!({
             "params": set.to_string(),
             "levels": set.levels(),
@@ -217,8 +229,8 @@ impl Args {
             "public_key_bytes": set.public_key_len(),
             "seed_bytes": set.seed_len(),
             "signature_bytes": set.signature_len(),
-            "hash_blocks": work,
-            "bds_bytes": memory,
+            "hash_blocks": self.work(set),
+            "bds_bytes": self.memory(set),
             "sp_800_208": in_sp_800_208(set),
             "cnsa_2": in_cnsa(set),
         })
@@ -242,14 +254,15 @@ impl Args {
             "CNSA 2.0",
         ];
         let row = |set: &Params| {
-            let ((work, memory), yes) =
-                (self.costs(set), |yes| String::from(if yes { "yes" } else { "no" }));
+            let work = self.work(set);
+            let yes = |yes| String::from(if yes { "yes" } else { "no" });
             let capacity = match set.total_height() {
-                ..=25 => grouped(set.capacity()),
+                ..=TALLEST_SPELLED_OUT => grouped(set.capacity()),
                 height => format!("2^{height}"),
             };
             let [key, signature, memory] =
-                [set.public_key_len(), set.signature_len(), memory].map(|len| grouped(len as u64));
+                [set.public_key_len(), set.signature_len(), self.memory(set)]
+                    .map(|len| grouped(len as u64));
             let [keygen, sign, verify] =
                 [work.keygen, work.sign_worst, work.verify_mean].map(|count| about(count as f64));
             [

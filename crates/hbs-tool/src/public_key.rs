@@ -44,6 +44,22 @@ pub fn readings(path: &Path, scheme: Option<SchemeArg>) -> Result<Vec<PublicKey>
     load(path, |bytes| public::readings(bytes, scheme.map(Scheme::from)))
 }
 
+/// A key, and the file that it came from.
+pub struct KeyReading {
+    pub path: PathBuf,
+    pub key: PublicKey,
+}
+
+/// The [`readings`] of several files.
+pub fn read_all(paths: &[PathBuf], scheme: Option<SchemeArg>) -> Result<Vec<KeyReading>> {
+    let mut all = Vec::new();
+    for path in paths {
+        let keys = readings(path, scheme)?;
+        all.extend(keys.into_iter().map(|key| KeyReading { path: path.clone(), key }));
+    }
+    Ok(all)
+}
+
 fn load<T>(path: &Path, decode: impl Fn(&[u8]) -> Result<T, public::DecodeError>) -> Result<T> {
     let bytes = input::start(path, public::MAX_LEN)?;
     let decoded = match KeyInfo::recognizes(&bytes) {
@@ -67,12 +83,14 @@ enum Format {
     Hex,
     /// An X.509 SubjectPublicKeyInfo
     Der,
-    /// The same in PEM
+    /// A SubjectPublicKeyInfo in PEM
     Pem,
     /// The wire format as a C array
     C,
     /// The wire format as a Rust constant
     Rust,
+    /// The SHA-256 by which an image names the key, in hex: the hash to burn into a device's OTP
+    KeyHash,
 }
 
 #[derive(clap::Args)]
@@ -82,7 +100,7 @@ pub struct Args {
     /// The encoding to print
     #[arg(long, default_value = "pem", ignore_case = true)]
     format: Format,
-    /// What a raw key is; `lms` also strips the HSS prefix from a key of one level
+    /// The scheme of a raw key; `lms` also strips the HSS prefix from a key of one level
     #[arg(long, ignore_case = true)]
     scheme: Option<SchemeArg>,
     /// The name of the C array or the Rust constant
@@ -99,15 +117,17 @@ impl Args {
             "--name `{name}` is no identifier; use letters, digits and `_`, and no digit first"
         );
         let key = read(&self.key, self.scheme)?;
-        let (raw, title) =
-            (key.as_bytes(), format!("{} public key, {}", key.scheme(), set_name(&key)));
-        let (length, rows) = (raw.len(), rows(raw));
+        let raw = key.as_bytes();
+        let title = format!("{} public key, {}", key.scheme(), set_name(&key));
+        let length = raw.len();
+        let rows = rows(raw);
         let text = match self.format {
             Format::Raw if !out.is_json() => return out.bytes(raw),
             Format::Der if !out.is_json() => return out.bytes(&public::to_der(&key)),
             Format::Raw | Format::Hex => hex::encode(raw),
             Format::Der => hex::encode(public::to_der(&key)),
             Format::Pem => public::to_pem(&key),
+            Format::KeyHash => hex::encode(hbs_boot::build::key_hash(&key)),
             Format::C => {
                 format!(
                     "/* {title} */\nstatic const unsigned char {name}[{length}] = {{\n{rows}}};"

@@ -2,98 +2,234 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
-use hbs_boot::format::{Header, flag};
-use hbs_boot::{Error, Failure, Floor, Trust, TrustedKey};
-use hbs_core::AnySet;
+use anyhow::{Context, Result, anyhow, bail};
+use hbs_boot::build::{Image, key_hash};
+use hbs_boot::format::{DIGEST_LEN, Header, tlv};
+use hbs_boot::{Error, Failure, Floor, Trust, TrustedKey, Verified};
+use hbs_core::{AnySet, PublicKey};
+use hbs_keys::public;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
-use super::firmware::DEFAULT_MAX_GAP;
-use super::{lms_tlv, number, read_firmware};
-use crate::engine::EngineArgs;
-use crate::output::{Output, one_line};
+use super::encrypted::Ciphertext;
+use super::options::{InputArgs, lms_tlv, number};
+use crate::engine::{Engine, EngineArgs};
+use crate::firmware::{Firmware, entries, foreign, memory};
+use crate::output::{self, Output, one_line};
 use crate::public_key::{self, SchemeArg};
+use crate::signature_file;
 use crate::status::Rejected;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A raw binary, ELF, Intel HEX or S-record file
+    /// A raw binary, ELF, Intel HEX, S-record or TI-TXT file
     image: PathBuf,
     /// A trusted public key; repeat it for several
-    #[arg(long = "pub", value_name = "KEY", required = true)]
+    #[arg(long = "pub", value_name = "KEY", required_unless_present = "key_hash")]
     keys: Vec<PathBuf>,
+    /// Trust the key with this hash, which the image must carry; repeat it for several. `hbs pubkey
+    /// --format key-hash` prints the hash
+    #[arg(long, value_name = "HEX", value_parser = hash)]
+    key_hash: Vec<[u8; DIGEST_LEN]>,
     /// The scheme of raw or hex public keys
     #[arg(long, ignore_case = true)]
     scheme: Option<SchemeArg>,
     /// Refuse an image with a lower security counter
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = number::<u32>)]
     min_security_counter: u32,
-    /// The type of the entry that holds an LMS signature
-    #[arg(long, value_name = "TYPE", default_value = "0x26", value_parser = lms_tlv)]
-    lms_tlv: u16,
-    /// The widest gap between segments to fill with 0xFF
-    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_GAP, value_parser = number::<u32>)]
-    max_gap: u32,
+    /// Refuse an image that MCUboot's allow list would refuse
+    #[arg(long)]
+    mcuboot: bool,
+    /// The type of the entry that holds an LMS signature [default: 0x26, or that of --mcuboot]
+    #[arg(long, value_name = "TYPE", value_parser = lms_tlv, conflicts_with = "mcuboot")]
+    lms_tlv: Option<u16>,
     #[command(flatten)]
     engine: EngineArgs,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+fn hash(text: &str) -> Result<[u8; DIGEST_LEN]> {
+    let digits = text.trim().trim_start_matches("0x").replace([':', ' '], "");
+    let bytes = hex::decode(digits).ok().and_then(|bytes| bytes.try_into().ok());
+    bytes.context("expected 64 hex digits, as `hbs pubkey --format key-hash` prints them")
+}
+
+/// A trusted key, and its file unless it came with the image.
+struct Key {
+    public: PublicKey,
+    file: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
-        // A raw key may be valid as XMSS and as XMSS^MT; the type of the signature's entry decides.
-        let mut readings = Vec::new();
-        for path in &self.keys {
-            let keys = public_key::readings(path, self.scheme)?;
-            readings.extend(keys.into_iter().map(|key| (path, key)));
+        let named = public_key::read_all(&self.keys, self.scheme)?;
+        let mut keys: Vec<_> =
+            named.into_iter().map(|it| Key { public: it.key, file: Some(it.path) }).collect();
+        let firmware = self.read()?;
+        memory::expect_free(firmware.bytes.len())?;
+        let image = Image::parse(&firmware.bytes).ok();
+        if let Some(image) = &image {
+            keys.extend(self.carried_keys(image));
+            // A raw key may be valid as XMSS and as XMSS^MT. Its signature tells which.
+            keys.sort_by_key(|key| index_of(image, &key.public).is_none());
         }
-        let keys: Vec<_> = readings.iter().map(|(_, key)| TrustedKey::from(key)).collect();
-        let trust = Trust::<AnySet>::new(&keys).with_lms_tlv(self.lms_tlv);
-        let floor = Floor { counter: self.min_security_counter, ..Floor::LOWEST };
-        let bytes = read_firmware(&self.image, self.max_gap)?.bytes;
 
         let mut engine = self.engine.open()?;
-        let verdict = hbs_boot::verify(&mut engine, &trust, floor, &bytes[..]);
+        let verdict = self.verify(&mut engine, &keys, &firmware.bytes);
         engine.report_cycles();
-        let image = match verdict {
-            Ok(image) => image,
-            Err(
-                why @ (Failure::Engine(_)
-                | Failure::Refused(Error::TooManyKeys | Error::Unsupported)),
-            ) => {
-                bail!("{why}")
-            }
-            Err(Failure::Refused(why)) => {
-                let header = Header::read(&mut &bytes[..]);
-                let why = match header.is_ok_and(|header| header.flags & flag::ENCRYPTED != 0) {
-                    true => format!(
-                        "{why}; its header says that it is encrypted, and hbs does not decrypt"
-                    ),
-                    false => why.to_string(),
-                };
-                if out.is_json() {
-                    let cycles = engine.cycles();
-                    out.result("", json!({ "valid": false, "reason": why, "cycles": cycles }))?;
-                }
-                return Err(anyhow!(Rejected(why)).context(self.image.display().to_string()));
-            }
+        let refused_entry = image.as_ref().and_then(entries::outside_allow_list);
+        let verdict = match (verdict, refused_entry) {
+            (
+                Err(
+                    why @ (Failure::Engine(_)
+                    | Failure::Refused(Error::TooManyKeys | Error::Unsupported)),
+                ),
+                _,
+            ) => bail!("{why}"),
+            (_, Some(tag)) if self.mcuboot => Err(format!(
+                "MCUboot's allow list refuses its entry {tag:#x}; sign the image with --mcuboot"
+            )),
+            (Err(Failure::Refused(why)), _) => Err(self.explain(why, &firmware, image.as_ref())),
+            (Ok(verified), _) => Ok(verified),
         };
+        match verdict {
+            Ok(verified) => {
+                let key = &keys[verified.key()];
+                let index = image.and_then(|image| index_of(&image, &key.public));
+                self.report(&verified, key, index, engine.cycles(), out)
+            }
+            Err(reason) => {
+                if out.is_json() {
+                    let value = json!({
+                        "valid": false,
+                        "reason": reason,
+                        "cycles": engine.cycles(),
+                        "warnings": output::warnings(),
+                    });
+                    out.result("", value)?;
+                }
+                Err(anyhow!(Rejected(reason)).context(one_line(&self.image)))
+            }
+        }
+    }
 
-        let (version, counter) = (image.version().to_string(), image.floor().counter);
-        let key = readings[image.key()].0.to_string_lossy();
+    /// The image, with its plain firmware in place of an encrypted body.
+    fn read(&self) -> Result<Firmware> {
+        let mut firmware = self.input.read(&self.image)?;
+        if let Some(plain) = self.input.read_plain_firmware()? {
+            // A malformed image gets its verdict later.
+            if Header::read(&mut &firmware.bytes[..]).is_ok() {
+                Ciphertext::exchange(&mut firmware.bytes, &plain.bytes)
+                    .with_context(|| one_line(&self.image))?;
+                output::warn(
+                    "the signature is checked over --plain-firmware; only the device can tell \
+                     whether the encrypted bytes decrypt to that",
+                );
+            }
+        }
+        Ok(firmware)
+    }
+
+    /// The keys in the image that have a trusted hash.
+    fn carried_keys(&self, image: &Image) -> Vec<Key> {
+        let carried = image.plain().filter(|&(tag, _)| tag == tlv::PUBLIC_KEY);
+        let mut keys = Vec::new();
+        for public in carried.flat_map(|(_, key)| public::readings(key, None).unwrap_or_default()) {
+            let is_new = !keys.iter().any(|key: &Key| key.public == public);
+            if is_new && self.key_hash.contains(&key_hash(&public)) {
+                keys.push(Key { public, file: None });
+            }
+        }
+        keys
+    }
+
+    /// Looks for the signature in the entry that the options name, or else in either usual one.
+    fn verify(
+        &self,
+        engine: &mut Engine,
+        keys: &[Key],
+        image: &[u8],
+    ) -> Result<Verified, Failure<anyhow::Error>> {
+        let keys: Vec<_> = keys.iter().map(|key| TrustedKey::from(&key.public)).collect();
+        let floor = Floor { counter: self.min_security_counter, ..Floor::LOWEST };
+        let trust = || Trust::<AnySet>::new(&keys);
+        let has_mcuboot_entry = |image: Image| image.plain().any(|it| it.0 == tlv::MCUBOOT_ALLOWED);
+        if !self.mcuboot {
+            let usual = trust().with_lms_tlv(self.lms_tlv.unwrap_or(tlv::LMS));
+            match hbs_boot::verify(engine, &usual, floor, image) {
+                Err(Failure::Refused(Error::UnknownKey))
+                    if self.lms_tlv.is_none()
+                        && Image::parse(image).is_ok_and(has_mcuboot_entry) => {}
+                verdict => return verdict,
+            }
+        }
+        hbs_boot::verify(engine, &trust().with_signature_tlv(tlv::MCUBOOT_ALLOWED), floor, image)
+    }
+
+    /// The reason for a refusal, and its likely cause.
+    fn explain(&self, why: Error, firmware: &Firmware, image: Option<&Image>) -> String {
+        let is_encrypted = image.is_some_and(|image| entries::is_encrypted(image.header()));
+        let names_trusted_hash = |(tag, value): (u16, &[u8])| {
+            tag == tlv::KEY_HASH && self.key_hash.iter().any(|hash| hash == value)
+        };
+        let cause = match why {
+            Error::NoImage => {
+                foreign::never_firmware(&firmware.bytes).map(|kind| format!("this is {kind}"))
+            }
+            _ if is_encrypted && self.input.plain_firmware.is_none() => Some(
+                "its header says that it is encrypted, and hbs does not decrypt: give \
+                 --plain-firmware"
+                    .into(),
+            ),
+            Error::Digest if is_encrypted => Some("or --plain-firmware is another file".into()),
+            Error::Digest => self.input.note_on_gaps(firmware),
+            Error::UnknownKey if image.is_some_and(|it| it.plain().any(names_trusted_hash)) => Some(
+                "the image has the key's hash but not the key: sign it with --public-key-format full"
+                    .into(),
+            ),
+            _ => None,
+        };
+        cause.map_or_else(|| why.to_string(), |cause| format!("{why}; {cause}"))
+    }
+
+    fn report(
+        &self,
+        verified: &Verified,
+        key: &Key,
+        index: Option<u64>,
+        cycles: Option<u64>,
+        out: &Output,
+    ) -> Result<()> {
+        let version = verified.version().to_string();
+        let counter = verified.floor().counter;
+        let hash = hex::encode(key_hash(&key.public));
+        let signer =
+            key.file.as_deref().map_or_else(|| format!("the key with hash {hash}"), one_line);
         out.result(
             format!(
-                "{}: authentic, version {version}, security counter {counter}, signed by {}",
-                one_line(&self.image),
-                one_line(readings[image.key()].0)
+                "{}: authentic, version {version}, security counter {counter}, signed by {signer}",
+                one_line(&self.image)
             ),
             json!({
                 "valid": true,
                 "version": version,
                 "security_counter": counter,
-                "digest": hex::encode(image.digest()),
-                "key_file": key,
-                "cycles": engine.cycles(),
+                "digest": hex::encode(verified.digest()),
+                "sha256": hex::encode(Sha256::digest(verified.digest())),
+                "index": index,
+                "key_file": key.file.as_ref().map(|file| file.to_string_lossy()),
+                "key_hash": hash,
+                "fingerprint": public::fingerprint(&key.public),
+                "cycles": cycles,
+                "warnings": output::warnings(),
             }),
         )
     }
+}
+
+/// The index that `key`'s signature in an image claims, if it has one that suits the key.
+fn index_of(image: &Image, key: &PublicKey) -> Option<u64> {
+    let signature = signature_file::in_image(image, key)?;
+    signature_file::claim(key, &signature).map(|claim| claim.index)
 }

@@ -5,13 +5,22 @@ use super::*;
 const HEX: &str = ":020000040800F2\n:0402000001020304F0\n:02020600AABB91\n:00000001FF\n";
 const SREC: &str = "S0030000FC\nS3090800020001020304E2\nS30708000206AABB83\nS5030002FA\n\
                     S70508000200F0\n";
+const TI_TXT: &str = "@8000200\n01 02\n03 04\n@8000206\nAA BB\nq\n";
+const READER: Reader = Reader { format: None, max_gap: DEFAULT_MAX_GAP, gap_fill: ERASED };
 
-fn parse(file: impl AsRef<[u8]>) -> Result<Firmware> {
-    Firmware::parse(file.as_ref(), DEFAULT_MAX_GAP)
+/// The address and the bytes.
+type Flat = (Option<u32>, Vec<u8>);
+
+fn parse_with(reader: Reader, file: impl AsRef<[u8]>) -> Result<Flat> {
+    reader.parse(file.as_ref().to_vec()).map(|firmware| (firmware.address, firmware.bytes))
 }
 
-fn expected() -> Firmware {
-    Firmware { address: Some(0x0800_0200), bytes: vec![1, 2, 3, 4, 0xff, 0xff, 0xaa, 0xbb] }
+fn parse(file: impl AsRef<[u8]>) -> Result<Flat> {
+    parse_with(READER, file)
+}
+
+fn expected() -> Flat {
+    (Some(0x0800_0200), vec![1, 2, 3, 4, 0xff, 0xff, 0xaa, 0xbb])
 }
 
 #[track_caller]
@@ -39,12 +48,17 @@ fn elf() -> Vec<u8> {
 
 #[test]
 fn files_as_people_save_them_read_like_clean_ones() {
-    for clean in [HEX, SREC] {
+    for clean in [HEX, SREC, TI_TXT] {
         let mut unordered: Vec<_> = clean.lines().collect();
-        unordered.swap(1, 2);
-        let utf16 = |unit: fn(u16) -> [u8; 2]| {
-            format!("\u{feff}{clean}").encode_utf16().flat_map(unit).collect::<Vec<_>>()
-        };
+        if clean == TI_TXT {
+            unordered[..5].rotate_left(3);
+        } else {
+            unordered.swap(1, 2);
+        }
+        let utf16 = [format!("\u{feff}{clean}"), clean.to_owned()].map(|text| {
+            [u16::to_le_bytes, u16::to_be_bytes]
+                .map(|unit| text.encode_utf16().flat_map(unit).collect::<Vec<_>>())
+        });
         let texts = [
             clean.to_owned(),
             clean.replace('\n', "\r\n"),
@@ -59,7 +73,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
             unordered.join("\n"),
         ];
         let files = texts.map(String::into_bytes).into_iter();
-        for file in files.chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]) {
+        for file in files.chain(utf16.concat()) {
             assert_eq!(parse(&file).unwrap(), expected(), "{}", file.escape_ascii());
         }
     }
@@ -79,7 +93,10 @@ fn damage_is_reported_with_its_line_or_address() {
     refused(HEX.replace("AABB", "AA"), &["line 3", "count"]);
     refused(HEX.replace(":02020600AABB91", ":02020300AABB94"), &["line 3", "line 2", "0x08000203"]);
     refused(HEX.replace(":00000001FF", ""), &["end record", "line 3"]);
-    refused(SREC.replace("S70508000200F0", ""), &["end record", "line 4"]);
+    refused(SREC.replace("S5030002FA\nS70508000200F0", ""), &["end record", "line 3"]);
+    refused(TI_TXT.replace('q', ""), &["end record", "line 5"]);
+    refused(TI_TXT.replace("AA BB", "AA B"), &["line 5", "pairs"]);
+    refused(TI_TXT.replace("@8000206", "@8000203"), &["line 5", "overlaps"]);
     refused(SREC.replace("S30708000206AABB83\n", ""), &["line 3", "2 data records"]);
     refused(HEX.repeat(2), &["line 5", "line 4"]);
     refused(format!("Release 7\n{HEX}"), &["line 1", "':'"]);
@@ -89,26 +106,46 @@ fn damage_is_reported_with_its_line_or_address() {
 }
 
 #[test]
+fn s_records_may_end_with_their_count() {
+    let counted = SREC.replace("S70508000200F0\n", "");
+    assert_eq!(parse(&counted).unwrap(), expected());
+    assert_eq!(parse(counted.replace("S5030002FA", "S604000002F9")).unwrap(), expected());
+    refused(counted.replace("S5030002FA", "S5030003F9"), &["3 data records"]);
+    refused(counted + "S30708000208AABB81\n", &["end record"]);
+}
+
+#[test]
+fn sections_in_separate_memories_get_advice_for_elf() {
+    let mut segments = segments::Segments::default();
+    for (address, name) in [(0x0800_0000, ".text"), (0x9000_0000, ".qspi")] {
+        segments.add(address, b"code", segments::Origin::Section(name.into())).unwrap();
+    }
+    let message = segments.join(Format::Elf, &READER).unwrap_err().to_string();
+    assert!(message.contains(".qspi") && message.contains("objcopy -R"), "{message}");
+    assert!(!message.contains("option bytes") && !message.contains("--max-gap"), "{message}");
+}
+
+#[test]
 fn a_far_segment_is_refused_unless_its_gap_is_allowed() {
     let far = HEX.replace(":02020600", ":020000040810E2\n:02020600");
     refused(&far, &["0x08100206", "line 4", "--max-gap"]);
-    assert_eq!(Firmware::parse(far.as_bytes(), 2 << 20).unwrap().bytes.len(), 0x10_0008);
+    assert_eq!(parse_with(Reader::LENIENT, far).unwrap().1.len(), 0x10_0008);
     let option_bytes = HEX.replace(":02020600", ":020000041FFFDC\n:02020600");
-    let error = Firmware::parse(option_bytes.as_bytes(), u32::MAX).unwrap_err();
+    let error = parse_with(Reader::LENIENT, option_bytes).unwrap_err();
     assert!(error.to_string().contains("the limit is"), "{error}");
 }
 
 #[test]
 fn a_segmented_offset_wraps() {
-    let firmware = parse(":020000021000EC\n:02FFFF00AABB9B\n:00000001FF").unwrap();
-    assert_eq!(firmware.address, Some(0x1_0000));
-    assert_eq!((firmware.bytes[0], firmware.bytes[0xffff]), (0xbb, 0xaa));
+    let (address, bytes) = parse(":020000021000EC\n:02FFFF00AABB9B\n:00000001FF").unwrap();
+    assert_eq!(address, Some(0x1_0000));
+    assert_eq!((bytes[0], bytes[0xffff]), (0xbb, 0xaa));
 }
 
 #[test]
 fn binaries_that_open_like_records_stay_raw() {
     for file in [&b":\x10\x00\x20\x01\x02"[..], b"S1\x00\x20", b"some text", b"\xff\xfe\x00\x20"] {
-        assert_eq!(parse(file).unwrap(), Firmware { address: None, bytes: file.to_vec() });
+        assert_eq!(parse(file).unwrap(), (None, file.to_vec()));
     }
 }
 
@@ -120,8 +157,10 @@ proptest! {
         address in prop_oneof![0xff80..0x1_0010u32, 0xffff_fe00..=0xffff_ff00u32],
         bytes in prop::collection::vec(any::<u8>(), 1..=256),
     ) {
-        let file = ihex::write(address, &bytes);
-        prop_assert_eq!(parse(file).unwrap(), Firmware { address: Some(address), bytes });
+        let mut file = Vec::new();
+        ihex::write(&mut file, address, [(0, &bytes[..])].into_iter());
+        prop_assert!(file.len() <= ihex::max_len([bytes.len()].into_iter()));
+        prop_assert_eq!(parse(file).unwrap(), (Some(address), bytes));
     }
 
     #[test]

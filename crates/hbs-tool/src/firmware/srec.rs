@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::records::{self, Kind};
 use super::segments::{Origin, Segments};
-use super::text;
 
 pub fn read(file: &str) -> Result<Segments> {
     let mut segments = Segments::default();
     let mut data_records = 0;
-    text::read_records(file, "S7, S8 or S9", |number, line| {
+    records::read_all(file, "S5 to S9", |number, line| {
         let mut rest =
             line.strip_prefix(['S', 's']).context("an S-record starts with 'S'")?.chars();
         let kind = rest.next().context("the record is cut short")?;
@@ -18,10 +18,10 @@ pub fn read(file: &str) -> Result<Segments> {
             '3' | '7' => 4,
             _ => bail!("there is no record type S{kind}"),
         };
-        let fields = text::record(rest.as_str(), 1, 0xff)?;
+        let fields = records::fields(rest.as_str(), 1, 0xff)?;
         let (address, data) =
             fields.split_at_checked(address_len).context("the record's address is cut short")?;
-        let address = text::big_endian(address);
+        let address = records::big_endian(address);
         match kind {
             '1'..='3' => {
                 data_records += 1;
@@ -33,7 +33,12 @@ pub fn read(file: &str) -> Result<Segments> {
             ),
             _ => {}
         }
-        Ok(matches!(kind, '7'..='9'))
+        Ok(match kind {
+            // srec_cat ends with the count when it knows no start address.
+            '5' | '6' => Kind::MayEnd,
+            '7'..='9' => Kind::End,
+            _ => Kind::More,
+        })
     })?;
     Ok(segments)
 }
