@@ -1,0 +1,4 @@
+name: hbs-mcuboot
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
