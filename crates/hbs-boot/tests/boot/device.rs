@@ -1,82 +1,10 @@
 use hbs_boot::format::{Header, flag};
-use hbs_boot::{Device, Error, FlashLedger, Layout, Ledger, Slot, SlotState, Trust};
+use hbs_boot::{Device, Error, FlashLedger, Layout, Slot, SlotState, Trust};
 use hbs_core::{AnySet, SoftEngine};
 
 use crate::flash::{Flash, PAGE, TEARS};
-use crate::{Vendor, header, image, refusal};
-
-const LAYOUT: Layout = Layout {
-    base: 0x0800_0000,
-    slots: [2 * PAGE, 10 * PAGE],
-    slot_size: 8 * PAGE,
-    page_size: PAGE,
-    align: 8,
-};
-
-/// A device and the vendor that it trusts.
-struct Product {
-    flash: Flash,
-    vendor: Vendor,
-    /// What the last boot reported.
-    reports: Vec<(Slot, Error)>,
-}
-
-impl Product {
-    fn new() -> Self {
-        Self { flash: Flash::new(18), vendor: Vendor::new(1), reports: Vec::new() }
-    }
-
-    fn device(&mut self) -> Device<&mut Flash> {
-        Device::new(&mut self.flash, LAYOUT).unwrap()
-    }
-
-    fn write(&mut self, slot: Slot, image: &[u8]) -> Result<(), Error> {
-        let mut device = self.device();
-        device.erase(slot)?;
-        (0..)
-            .step_by(512)
-            .zip(image.chunks(512))
-            .try_for_each(|(at, piece)| device.write(slot, at, piece))
-    }
-
-    fn release(&mut self, slot: Slot, major: u8, counter: u32) -> Vec<u8> {
-        let load_address = LAYOUT.base + LAYOUT.slots[slot as usize];
-        let header = Header { flags: flag::ROM_FIXED, load_address, ..header(major) };
-        self.vendor.sign(image(header, counter)).as_bytes().to_vec()
-    }
-
-    fn install(&mut self, slot: Slot, major: u8, counter: u32) {
-        let image = self.release(slot, major, counter);
-        self.write(slot, &image).unwrap();
-    }
-
-    /// Returns the slot and the major version that start.
-    fn boot(&mut self) -> Result<(Slot, u8), Error> {
-        self.reports.clear();
-        let keys = [self.vendor.public().into()];
-        let mut device = Device::new(&mut self.flash, LAYOUT).unwrap();
-        let (slot, bootable) = device.choose(
-            &mut SoftEngine::new(),
-            &Trust::<AnySet>::new(&keys),
-            &mut FlashLedger::new(0, PAGE),
-            |slot, why| self.reports.push((slot, refusal(why))),
-        )?;
-        assert_eq!(bootable.entry(), Some(LAYOUT.base + LAYOUT.slots[slot as usize] + 48));
-        Ok((slot, bootable.image().version().major))
-    }
-
-    fn counter(&mut self) -> u32 {
-        FlashLedger::new(0, PAGE).floor(&mut self.flash).unwrap().counter
-    }
-}
-
-fn with_confirmed_first_release() -> Product {
-    let mut product = Product::new();
-    product.install(Slot::A, 1, 1);
-    product.device().confirm(Slot::A).unwrap();
-    assert_eq!((product.boot(), product.counter()), (Ok((Slot::A, 1)), 1));
-    product
-}
+use crate::product::{LAYOUT, PAGES, Product, header_for};
+use crate::{header, image};
 
 #[test]
 fn an_empty_device_says_why_it_does_not_boot() {
@@ -87,7 +15,7 @@ fn an_empty_device_says_why_it_does_not_boot() {
 
 #[test]
 fn the_counter_rises_only_once_an_update_is_confirmed() {
-    let mut product = with_confirmed_first_release();
+    let mut product = Product::in_service();
     product.install(Slot::B, 2, 2);
     assert_eq!(product.device().state(Slot::B), Ok(SlotState::New));
     assert_eq!((product.boot(), product.counter()), (Ok((Slot::B, 2)), 1));
@@ -103,7 +31,7 @@ fn the_counter_rises_only_once_an_update_is_confirmed() {
 #[test]
 fn a_confirmed_image_binds_an_update_that_arrives_before_it_boots_again() {
     for (counter, starts) in [(4, (Slot::B, 2)), (5, (Slot::A, 3))] {
-        let mut product = with_confirmed_first_release();
+        let mut product = Product::in_service();
         product.install(Slot::B, 2, 5);
         assert_eq!(product.boot(), Ok((Slot::B, 2)));
         product.device().confirm(Slot::B).unwrap();
@@ -126,9 +54,10 @@ fn a_forged_confirmed_image_does_not_hold_back_an_update() {
 
 #[test]
 fn a_ledger_in_a_slot_is_refused() {
-    for offset in [PAGE, 9 * PAGE, 16 * PAGE] {
-        let (mut product, trust) = (Product::new(), Trust::<AnySet>::new(&[]));
-        let (mut device, mut ledger) = (product.device(), FlashLedger::new(offset, PAGE));
+    for offset in [PAGE, 17 * PAGE, 32 * PAGE] {
+        let mut device = Device::new(Flash::new(PAGES), LAYOUT).unwrap();
+        let trust = Trust::<AnySet>::new(&[]);
+        let mut ledger = FlashLedger::new(offset, PAGE);
         let chosen = device.choose(&mut SoftEngine::new(), &trust, &mut ledger, |_, _| {});
         assert_eq!(chosen.err(), Some(Error::Layout));
     }
@@ -136,7 +65,7 @@ fn a_ledger_in_a_slot_is_refused() {
 
 #[test]
 fn an_update_that_does_not_confirm_runs_again_only_as_a_last_resort() {
-    let mut product = with_confirmed_first_release();
+    let mut product = Product::in_service();
     product.install(Slot::B, 2, 2);
     assert_eq!([(); 3].map(|()| product.boot().unwrap().1), [2, 1, 1]);
     product.device().erase(Slot::A).unwrap();
@@ -146,7 +75,7 @@ fn an_update_that_does_not_confirm_runs_again_only_as_a_last_resort() {
 #[test]
 fn only_a_higher_version_displaces_a_confirmed_image() {
     for major in [0, 1] {
-        let mut product = with_confirmed_first_release();
+        let mut product = Product::in_service();
         product.install(Slot::B, major, 5);
         assert_eq!(product.boot(), Ok((Slot::A, 1)));
     }
@@ -154,7 +83,7 @@ fn only_a_higher_version_displaces_a_confirmed_image() {
 
 #[test]
 fn a_forged_version_wins_nothing() {
-    let mut product = with_confirmed_first_release();
+    let mut product = Product::in_service();
     product.install(Slot::B, 0, 9);
     product.flash.cells[LAYOUT.slots[1] as usize + 20] = 200;
     product.device().confirm(Slot::B).unwrap();
@@ -175,9 +104,9 @@ fn an_image_must_be_able_to_run_where_it_lies() {
         (0x04, 0, Some(Error::NotExecutable)),
         (0x200, 0, Some(Error::NotExecutable)),
     ] {
-        let mut product = with_confirmed_first_release();
-        let update = product.vendor.sign(image(Header { flags, load_address, ..header(2) }, 1));
-        product.write(Slot::B, update.as_bytes()).unwrap();
+        let mut product = Product::in_service();
+        let update = product.sign(image(Header { flags, load_address, ..header(2) }, 1));
+        product.write(Slot::B, &update).unwrap();
         assert_eq!(product.boot().unwrap().0 == Slot::B, expected.is_none());
         assert_eq!(product.reports.first().map(|report| report.1), expected);
     }
@@ -186,33 +115,36 @@ fn an_image_must_be_able_to_run_where_it_lies() {
 #[test]
 fn an_image_that_names_no_slot_boots_only_where_the_bootloader_says_so() {
     let mut product = Product::new();
-    let image = product.vendor.release(1, 1);
+    let image = product.vendors[0].release(1, 1);
     product.write(Slot::B, &image).unwrap();
     assert_eq!(product.boot(), Err(Error::NothingToBoot));
+    assert_eq!(product.boot_as(|device| device.position_independent()), Ok((Slot::B, 1)));
+}
 
-    let keys = [product.vendor.public().into()];
-    let (trust, mut ledger) = (Trust::<AnySet>::new(&keys), FlashLedger::new(0, PAGE));
-    let mut device = Device::new(&mut product.flash, LAYOUT).unwrap().position_independent();
-    let chosen = device.choose(&mut SoftEngine::new(), &trust, &mut ledger, |_, _| {});
-    assert_eq!(chosen.unwrap().0, Slot::B);
+#[test]
+fn a_misaligned_image_is_refused_before_any_write() {
+    // A vector table of 192 bytes needs an alignment of 256.
+    for (header_size, is_aligned) in [(128, false), (192, false), (256, true), (512, true)] {
+        let mut product = Product::in_service();
+        product.device().erase(Slot::A).unwrap();
+        let update = product.sign(image(Header { header_size, ..header_for(Slot::B, 2) }, 2));
+        product.write(Slot::B, &update).unwrap();
+        let before = product.flash.cells.clone();
+        assert_eq!(product.boot_as(|device| device.aligned(192)).is_ok(), is_aligned);
+        assert_eq!(product.reports.contains(&(Slot::B, Error::Misaligned)), !is_aligned);
+        assert_eq!(product.flash.cells == before, !is_aligned);
+    }
 }
 
 #[test]
 fn flash_that_cannot_be_written_still_boots_but_starts_no_needless_trial() {
-    let mut product = with_confirmed_first_release();
+    let mut product = Product::in_service();
     product.install(Slot::B, 2, 2);
     product.flash.is_locked = true;
     assert_eq!(product.boot(), Ok((Slot::A, 1)));
     assert_eq!(product.reports, [(Slot::B, Error::Flash)]);
     product.flash.cells[LAYOUT.slots[0] as usize] = 0;
     assert_eq!(product.boot(), Ok((Slot::B, 2)));
-}
-
-#[test]
-fn a_trailer_of_zeros_is_not_a_confirmation() {
-    let mut product = Product::new();
-    product.flash.cells.fill(0);
-    assert_eq!(product.device().state(Slot::A), Ok(SlotState::Tried));
 }
 
 /// Three releases from a new device on, so that the last one overwrites a confirmed image.
@@ -238,7 +170,7 @@ fn a_power_cut_at_any_write_leaves_a_device_that_boots() {
             product.flash = Flash { cut: Some((operations, tear)), ..factory.clone() };
             let result = life(&mut product);
             if !product.flash.power_on() {
-                assert_eq!((result, product.counter(), operations), (Ok(()), 3, 38));
+                assert_eq!((result, product.counter(), operations), (Ok(()), 3, 54));
                 break;
             }
             for _ in 0..2 {
@@ -265,9 +197,9 @@ fn writes_stay_in_their_slot_and_clear_of_its_trailer() {
 #[test]
 fn a_layout_that_does_not_fit_is_refused() {
     for layout in [
-        Layout { slots: [2 * PAGE, 9 * PAGE], ..LAYOUT },
-        Layout { slots: [2 * PAGE, 11 * PAGE], ..LAYOUT },
-        Layout { slots: [8, 10 * PAGE], ..LAYOUT },
+        Layout { slots: [2 * PAGE, 17 * PAGE], ..LAYOUT },
+        Layout { slots: [2 * PAGE, 19 * PAGE], ..LAYOUT },
+        Layout { slots: [8, 18 * PAGE], ..LAYOUT },
         Layout { slots: [0, !0 << 8], ..LAYOUT },
         Layout { slot_size: 0, ..LAYOUT },
         Layout { page_size: 0, ..LAYOUT },
@@ -275,6 +207,6 @@ fn a_layout_that_does_not_fit_is_refused() {
         Layout { align: 4, ..LAYOUT },
         Layout { align: u32::MAX, ..LAYOUT },
     ] {
-        assert_eq!(Device::new(Flash::new(18), layout).err(), Some(Error::Layout), "{layout:?}");
+        assert_eq!(Device::new(Flash::new(PAGES), layout).err(), Some(Error::Layout), "{layout:?}");
     }
 }

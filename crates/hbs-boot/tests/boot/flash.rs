@@ -34,6 +34,12 @@ pub struct Flash {
     pub is_off: bool,
     /// Pretends to write, as locked flash may.
     pub is_locked: bool,
+    /// A read of this byte fails, as that of a torn word can on flash with ECC.
+    pub unreadable: Option<u32>,
+    pub bytes_read: usize,
+    /// For each word, whether a write has begun since its erase. With ECC, such a word may read as
+    /// blank and still not take another write.
+    pub is_written: Vec<bool>,
 }
 
 impl Flash {
@@ -43,6 +49,9 @@ impl Flash {
             cut: None,
             is_off: false,
             is_locked: false,
+            unreadable: None,
+            bytes_read: 0,
+            is_written: vec![false; (pages * PAGE) as usize / Self::WRITE_SIZE],
         }
     }
 
@@ -52,7 +61,8 @@ impl Flash {
         std::mem::take(&mut self.is_off)
     }
 
-    fn operate(&mut self, offset: u32, new: &[u8]) -> Result<(), NorFlashErrorKind> {
+    /// Returns whether the operation began.
+    fn operate(&mut self, offset: u32, new: &[u8]) -> bool {
         let tear = match &mut self.cut {
             _ if self.is_off || self.is_locked => Tear::Nothing,
             Some((0, tear)) => {
@@ -73,7 +83,11 @@ impl Flash {
             };
             *cell = byte & reached | *cell & !reached;
         }
-        self.powered()
+        !matches!(tear, Tear::Nothing)
+    }
+
+    fn words(&mut self, offset: u32, len: usize) -> &mut [bool] {
+        &mut self.is_written[offset as usize / Self::WRITE_SIZE..][..len / Self::WRITE_SIZE]
     }
 
     fn powered(&self) -> Result<(), NorFlashErrorKind> {
@@ -91,6 +105,10 @@ impl ReadNorFlash for Flash {
     fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), Self::Error> {
         check_read(self, offset, bytes.len()).unwrap();
         assert!(bytes.as_ptr().cast::<u32>().is_aligned(), "DMA needs an aligned buffer");
+        if self.unreadable.is_some_and(|at| (offset..offset + bytes.len() as u32).contains(&at)) {
+            return Err(NorFlashErrorKind::Other);
+        }
+        self.bytes_read += bytes.len();
         bytes.copy_from_slice(&self.cells[offset as usize..][..bytes.len()]);
         self.powered()
     }
@@ -106,7 +124,11 @@ impl NorFlash for Flash {
 
     fn erase(&mut self, from: u32, to: u32) -> Result<(), Self::Error> {
         check_erase(self, from, to).unwrap();
-        self.operate(from, &vec![0xff; (to - from) as usize])
+        let len = (to - from) as usize;
+        if self.operate(from, &vec![0xff; len]) {
+            self.words(from, len).fill(false);
+        }
+        self.powered()
     }
 
     fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), Self::Error> {
@@ -114,7 +136,11 @@ impl NorFlash for Flash {
         assert!(bytes.as_ptr().cast::<u32>().is_aligned(), "DMA needs an aligned buffer");
         self.powered()?;
         let old = &self.cells[offset as usize..][..bytes.len()];
-        assert!(old.iter().all(|&byte| byte == 0xff), "a second write at {offset:#x}");
-        self.operate(offset, bytes)
+        assert!(old.iter().all(|&byte| byte == 0xff), "a write over data at {offset:#x}");
+        assert!(!self.words(offset, bytes.len()).contains(&true), "a second write at {offset:#x}");
+        if self.operate(offset, bytes) {
+            self.words(offset, bytes.len()).fill(true);
+        }
+        self.powered()
     }
 }

@@ -15,7 +15,8 @@ fn raise(flash: &mut Flash, counter: u32, revoked: u32) -> Result<(), Error> {
 #[test]
 fn version_1_is_read_and_written() {
     const RECORD: &str = "48424c31040302010500000000000000b7bdb3cefbfcfdfefaffffffffffffff";
-    let (mut stored, mut written) = (Flash::new(3), Flash::new(3));
+    let mut stored = Flash::new(3);
+    let mut written = Flash::new(3);
     hex::decode_to_slice(RECORD, &mut stored.cells[PAGE as usize..][..32]).unwrap();
     assert_eq!(floor(&mut stored), Floor { counter: 0x0102_0304, revoked: 5 });
     raise(&mut written, 0x0102_0304, 5).unwrap();

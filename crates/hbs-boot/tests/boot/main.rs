@@ -2,8 +2,14 @@
 
 mod device;
 mod flash;
+mod floor;
 mod format;
+mod key_hash;
 mod ledger;
+mod pieces;
+mod product;
+mod second_check;
+mod trailer;
 mod verify;
 
 use std::convert::Infallible;

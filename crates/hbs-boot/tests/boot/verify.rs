@@ -1,10 +1,12 @@
 use std::convert::Infallible;
 
 use hbs_boot::build::Image;
-use hbs_boot::format::{Header, tlv};
+use hbs_boot::format::{Header, flag, tlv};
 use hbs_boot::{Error, Failure, Floor, Gate, Region, Trust, TrustedKey, verify};
+use hbs_core::engine::{Compact, DigestEngine, SplitEngine};
 use hbs_core::{
-    AnySet, HashEngine, HashFn, KeyError, ReadError, Rejection, SoftEngine, Source, TreeParams,
+    AnySet, HashEngine, HashFn, KeyError, ReadError, Rejection, Sha256Engine, SoftEngine, Source,
+    TreeParams,
 };
 use hbs_testkit::conformance::ReadOnce;
 use proptest::prelude::*;
@@ -21,7 +23,8 @@ fn each_scheme_has_its_entry_and_is_read_once() {
         ("XMSS-SHA2_10_192", tlv::XMSS),
         ("XMSSMT-SHA2_20/4_256", tlv::XMSS_MT),
     ] {
-        let (mut vendor, unsigned) = (Vendor::of(set, 1), image(header(3), 7));
+        let mut vendor = Vendor::of(set, 1);
+        let unsigned = image(header(3), 7);
         let signed = vendor.sign(unsigned.clone());
         assert_eq!(unsigned.signed_len(vendor.0.params()), Ok(signed.as_bytes().len()));
         let tags: Vec<_> = signed.plain().map(|entry| entry.0).collect();
@@ -143,7 +146,8 @@ fn a_counter_counts_only_if_it_is_protected_and_unambiguous() {
 fn the_policy_and_the_lms_entry_are_the_bootloaders_choice() {
     hbs_core::policy!(OnlyW8 = ["5/8"]);
     let mut vendor = Vendor::new(1);
-    let (signed, engine) = (vendor.sign(image(header(1), 1)), &mut SoftEngine::new());
+    let signed = vendor.sign(image(header(1), 1));
+    let engine = &mut SoftEngine::new();
     let keys = [TrustedKey::from(vendor.public())];
     let verdict = verify(engine, &Trust::<OnlyW8>::new(&keys), Floor::LOWEST, signed.as_bytes());
     assert_eq!(verdict.map_err(refusal), Err(Error::Key(KeyError::NotAllowed)));
@@ -230,4 +234,44 @@ fn hostile_sizes_are_refused_without_a_panic() {
         prop_assert_eq!(verdict.is_ok(), bytes == good);
         prop_assert!(Image::parse(&bytes).is_ok() || verdict.is_err());
     });
+}
+
+#[test]
+fn one_engine_hashes_the_image_and_another_the_signature() {
+    let mut vendor = Vendor::of("LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W2", 1);
+    let image = vendor.release(1, 1);
+    let keys = [vendor.public().into()];
+    let trust = Trust::<AnySet>::new(&keys);
+    let mut sha256 = Sha256Engine::<Compact>::new();
+    let mut shake = DigestEngine::shake256(shake::Shake256::default);
+
+    let verdict = verify(&mut sha256, &trust, Floor::LOWEST, &image[..]);
+    assert_eq!(verdict, Err(Error::Unsupported.into()));
+    let verdict = verify(&mut shake, &trust, Floor::LOWEST, &image[..]);
+    assert!(matches!(verdict, Err(Failure::Engine(_))));
+    assert!(
+        verify(&mut SplitEngine::new(sha256, shake), &trust, Floor::LOWEST, &image[..]).is_ok()
+    );
+}
+
+#[test]
+fn a_gate_takes_an_offset_for_an_address_only_if_it_knows_the_flashs_base() {
+    const BASE: u32 = 0x0800_0000;
+    let mut vendor = Vendor::new(1);
+    for (mut gate, load_address, address, expected) in [
+        (Gate::new(), 0x1000, BASE + 0x1000, Some(Error::WrongSlot)),
+        (Gate::new().with_flash_base(BASE), 0x1000, BASE + 0x1000, None),
+        (Gate::new().with_flash_base(BASE), BASE + 0x1000, BASE + 0x1000, None),
+        (Gate::new().with_flash_base(BASE), 0x2000, BASE + 0x1000, Some(Error::WrongSlot)),
+        // This offset is also the address of another slot.
+        (Gate::new().with_flash_base(0x1000), 0x2000, 0x3000, Some(Error::WrongSlot)),
+    ] {
+        let header = Header { flags: flag::ROM_FIXED, load_address, ..header(1) };
+        let image = vendor.sign(image(header, 1));
+        let keys = [vendor.public().into()];
+        let trust = Trust::<AnySet>::new(&keys);
+        let verdict =
+            gate.admit(&mut SoftEngine::new(), &trust, Floor::LOWEST, image.as_bytes(), address);
+        assert_eq!(verdict.err().map(refusal), expected, "{load_address:#x} at {address:#x}");
+    }
 }
