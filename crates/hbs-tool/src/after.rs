@@ -8,16 +8,17 @@ use hbs_core::{PublicKey, SoftEngine};
 use hbs_keys::KeyFile;
 
 use crate::message::Message;
+use crate::pki::{self, Found, Released};
 use crate::{firmware, input, output, signature_file};
 
 #[derive(clap::Args)]
 pub struct AfterArgs {
-    /// A released signature or image, whose index the key must be past. Name the last one of each
+    /// A released signature, image or certificate, whose index the key must be past. Name the last one of each
     /// part of the key
     #[arg(long, value_name = "SIGNATURE")]
     after: Vec<PathBuf>,
     /// The file that SIGNATURE signs; one for each signature, in the same order [default: its name
-    /// without .sig]
+    /// without .sig, .p7s or .cose]
     #[arg(long, value_name = "FILE", requires = "after")]
     after_file: Vec<PathBuf>,
 }
@@ -27,14 +28,19 @@ pub struct After(Vec<Release>);
 
 struct Release {
     name: PathBuf,
-    /// A detached signature and the file that it signs; `None` for an image.
-    detached: Option<(Vec<u8>, Message)>,
+    form: Form,
 }
 
-/// The file `NAME` beside the signature `NAME.sig`.
+enum Form {
+    Image,
+    /// A raw signature, and the file that it signs.
+    Detached(Vec<u8>, Message),
+    Enclosed(Released),
+}
+
+/// The file `NAME` beside a signature such as `NAME.sig`, if it exists.
 fn file_beside(signature: &Path) -> Option<PathBuf> {
-    let is_named_so = signature.extension().is_some_and(|extension| extension == "sig");
-    Some(signature.with_extension("")).filter(|file| is_named_so && file.exists())
+    pki::file_beside(signature).filter(|file| file.exists())
 }
 
 impl AfterArgs {
@@ -62,15 +68,28 @@ impl AfterArgs {
 
 impl Release {
     fn receive(name: &Path, signed_file: impl FnOnce() -> Option<PathBuf>) -> Result<Self> {
-        let signature = signature_file::read(name)?;
-        if firmware::recognizes(&signature) {
-            ensure!(name.is_file(), "an image cannot come through a pipe; name its file");
-            return Ok(Self { name: name.to_owned(), detached: None });
-        }
-        let file = signed_file()
-            .context("the file that it signs is needed to verify it; name it with --after-file")?;
-        let detached = Some((signature, Message::receive(&file)?));
-        Ok(Self { name: name.to_owned(), detached })
+        let receive_file = || {
+            let file = signed_file().context(
+                "the file that it signs is needed to verify it; name it with --after-file",
+            )?;
+            Message::receive(&file)
+        };
+        let form = match Found::read(name)? {
+            Found::Envelope(envelope) => {
+                let envelope = envelope?;
+                let file = envelope.payload().is_none().then(receive_file).transpose()?;
+                Form::Enclosed(Released::Envelope(envelope, file))
+            }
+            Found::Other(bytes) => match Released::whole(&bytes) {
+                Some(certificate) => Form::Enclosed(certificate),
+                None if firmware::recognizes(&bytes) => {
+                    ensure!(name.is_file(), "an image cannot come through a pipe; name its file");
+                    Form::Image
+                }
+                None => Form::Detached(bytes, receive_file()?),
+            },
+        };
+        Ok(Self { name: name.to_owned(), form })
     }
 }
 
@@ -81,12 +100,13 @@ impl After {
         key: &PublicKey,
         mut check: impl FnMut(&mut dyn Read, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        for Release { name, detached } in &mut self.0 {
-            let checked = match detached {
-                Some((signature, message)) => {
+        for Release { name, form } in &mut self.0 {
+            let checked = match form {
+                Form::Enclosed(released) => released.show(key, &mut check),
+                Form::Detached(signature, message) => {
                     message.reader().and_then(|mut message| check(&mut message, signature))
                 }
-                None => signature_file::read_from_image(name, key)
+                Form::Image => signature_file::read_from_image(name, key)
                     .and_then(|signed| check(&mut &signed.digest[..], &signed.signature)),
             };
             checked.with_context(|| format!("--after {}", name.display()))?;

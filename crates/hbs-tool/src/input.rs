@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBarIter;
+use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use crate::output;
@@ -66,4 +67,30 @@ pub fn start_of(path: &Path, source: impl Read, limit: usize) -> Result<Zeroizin
 pub fn key_file(path: &Path) -> Result<&Path> {
     ensure!(!is_standard(path), hbs_keys::Error::NotAFile(path.to_owned()));
     Ok(path)
+}
+
+/// Hashes what is read through it, if that is wanted.
+pub struct Hashing<R> {
+    source: R,
+    hash: Option<Sha256>,
+}
+
+impl<R> Hashing<R> {
+    pub fn new(source: R, is_wanted: bool) -> Self {
+        Self { source, hash: is_wanted.then(Sha256::new) }
+    }
+
+    pub fn finish(self) -> Option<[u8; 32]> {
+        self.hash.map(|hash| hash.finalize().into())
+    }
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.source.read(buffer)?;
+        if let Some(hash) = &mut self.hash {
+            hash.update(&buffer[..len]);
+        }
+        Ok(len)
+    }
 }

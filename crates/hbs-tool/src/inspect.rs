@@ -12,11 +12,11 @@ use serde_json::Value;
 use crate::firmware::{self, foreign};
 use crate::output::{self, Output};
 use crate::public_key::{scheme_word, set_name};
-use crate::{image, input, signature_file, signer};
+use crate::{image, input, pki, signature_file, signer};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A signing key, a public key, a certificate, a signature or a firmware image
+    /// A signing key, a public key, certificates, a request, a signature, CMS, COSE or a firmware image
     file: PathBuf,
 }
 
@@ -29,6 +29,9 @@ impl Args {
         let bytes = input::start_of(&self.file, &mut source, public::MAX_LEN)?;
         if KeyInfo::recognizes(&bytes) {
             return Facts::of_key(&read_key(input::key_file(&self.file)?)?).print(out);
+        }
+        if let Some(description) = pki::describe(&self.file, &bytes, &mut source)? {
+            return description.print(out);
         }
         let signature = signature_file::wire_format(&bytes);
         let claims: Vec<_> = SignatureInfo::readings(&signature).collect();
@@ -75,6 +78,10 @@ fn agreed<T: Into<Value>>(readings: impl Iterator<Item = T>) -> Value {
 }
 
 impl Facts {
+    pub fn new(facts: Vec<(&'static str, Value)>) -> Self {
+        Self(facts)
+    }
+
     pub fn of_key(key: &KeyInfo) -> Self {
         Self(vec![
             ("kind", "signing_key".into()),
@@ -92,7 +99,7 @@ impl Facts {
         ])
     }
 
-    fn of_public_key(keys: &[PublicKey]) -> Self {
+    pub fn of_public_key(keys: &[PublicKey]) -> Self {
         Self(vec![
             ("kind", "public_key".into()),
             ("scheme", agreed(keys.iter().map(|key| scheme_word(key.scheme())))),
@@ -118,12 +125,16 @@ impl Facts {
     }
 
     fn print(&self, out: &Output) -> Result<()> {
+        out.result(self.to_text(), self.to_json())
+    }
+
+    pub fn to_text(&self) -> String {
         let known = self.0.iter().filter(|(_, value)| !value.is_null());
         let line = |(name, value): &(&str, _)| match *name {
             "kind" => format!("{name:16} {}", show(value).replace('_', " ")),
             _ => format!("{:16} {}", name.replace('_', " "), show(value)),
         };
-        out.result(known.map(line).collect::<Vec<_>>().join("\n"), self.to_json())
+        known.map(line).collect::<Vec<_>>().join("\n")
     }
 }
 

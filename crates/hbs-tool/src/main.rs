@@ -17,6 +17,7 @@ mod message;
 mod output;
 mod params;
 mod passphrase;
+mod pki;
 mod public_key;
 mod sign;
 mod signature_file;
@@ -62,6 +63,9 @@ enum Command {
     /// Sign and verify firmware images
     #[command(subcommand)]
     Image(image::Command),
+    /// Make and check X.509 certificates
+    #[command(subcommand)]
+    Cert(pki::Command),
     /// List and compare the parameter sets, or recommend one
     Params(params::Args),
     #[command(flatten)]
@@ -79,6 +83,7 @@ fn run(command: Command, out: &Output) -> Result<()> {
         Command::Inspect(args) => args.run(out),
         Command::Key(command) => command.run(out),
         Command::Image(command) => command.run(out),
+        Command::Cert(command) => command.run(out),
         Command::Params(args) => args.run(out),
         Command::Hardware(command) => command.run(out),
         Command::Completions { shell } => {

@@ -55,6 +55,16 @@ impl Message {
         Ok(message)
     }
 
+    /// The number of bytes that the message has now.
+    pub fn length(&mut self) -> io::Result<u64> {
+        let end = SeekFrom::End(0);
+        match &mut self.source {
+            Source::Named => File::open(&self.path)?.seek(end),
+            Source::Redirected(file, start) => Ok(file.seek(end)?.saturating_sub(*start)),
+            Source::Spooled(copy) => copy.seek(end),
+        }
+    }
+
     /// Reads the message from its start. If a file changes meanwhile, reading fails at its end.
     pub fn reader(&mut self) -> Result<Box<dyn Read + '_>> {
         let path = &self.path;

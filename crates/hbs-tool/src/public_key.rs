@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use hbs_core::{PublicKey, Scheme};
 use hbs_keys::{KeyInfo, public};
+use hbs_pki::cose;
+use hbs_pki::x509::Certificate;
 use serde_json::json;
 
 use crate::input;
-use crate::output::Output;
+use crate::output::{self, Output};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum SchemeArg {
@@ -36,12 +38,12 @@ pub fn scheme_word(scheme: Scheme) -> String {
 
 /// The public key in a file: in any encoding, or in a signing key.
 pub fn read(path: &Path, scheme: Option<SchemeArg>) -> Result<PublicKey> {
-    load(path, |bytes| public::decode(bytes, scheme.map(Scheme::from)))
+    load(path, |bytes| Ok(public::decode(bytes, scheme.map(Scheme::from))?))
 }
 
 /// As `read`, but gives both readings of a raw key that XMSS and XMSS^MT both accept.
 pub fn readings(path: &Path, scheme: Option<SchemeArg>) -> Result<Vec<PublicKey>> {
-    load(path, |bytes| public::readings(bytes, scheme.map(Scheme::from)))
+    load(path, |bytes| Ok(public::readings(bytes, scheme.map(Scheme::from))?))
 }
 
 /// A key, and the file that it came from.
@@ -50,21 +52,37 @@ pub struct KeyReading {
     pub key: PublicKey,
 }
 
-/// The [`readings`] of several files.
+/// The [`readings`] of several files, as keys to trust.
 pub fn read_all(paths: &[PathBuf], scheme: Option<SchemeArg>) -> Result<Vec<KeyReading>> {
     let mut all = Vec::new();
     for path in paths {
-        let keys = readings(path, scheme)?;
+        let keys = load(path, |bytes| {
+            let keys = public::readings(bytes, scheme.map(Scheme::from))?;
+            if Certificate::recognizes(bytes) {
+                output::warn(format_args!(
+                    "{} is a certificate, and only its key is used: its signature, dates and \
+                     issuer are not checked; `hbs cert verify` checks them",
+                    output::one_line(path)
+                ));
+            }
+            Ok(keys)
+        })?;
         all.extend(keys.into_iter().map(|key| KeyReading { path: path.clone(), key }));
     }
     Ok(all)
 }
 
-fn load<T>(path: &Path, decode: impl Fn(&[u8]) -> Result<T, public::DecodeError>) -> Result<T> {
+/// Gives `decode` a file's bytes. A signing key and a COSE_Key come as the DER of their public key.
+pub fn load<T>(path: &Path, decode: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
     let bytes = input::start(path, public::MAX_LEN)?;
-    let decoded = match KeyInfo::recognizes(&bytes) {
-        true => decode(&public::to_der(&KeyInfo::read(input::key_file(path)?)?.public)),
-        false => decode(&bytes),
+    let key = match KeyInfo::recognizes(&bytes) {
+        true => Ok(Some(KeyInfo::read(input::key_file(path)?)?.public)),
+        false => cose::decode_key(&bytes),
+    };
+    let decoded = match key {
+        Ok(Some(key)) => decode(&public::to_der(&key)),
+        Ok(None) => decode(&bytes),
+        Err(error) => Err(error.into()),
     };
     decoded.with_context(|| format!("cannot use {} as a public key", path.display()))
 }
@@ -85,6 +103,8 @@ enum Format {
     Der,
     /// A SubjectPublicKeyInfo in PEM
     Pem,
+    /// A COSE_Key (RFC 8778), in binary
+    Cose,
     /// The wire format as a C array
     C,
     /// The wire format as a Rust constant
@@ -124,6 +144,8 @@ impl Args {
         let text = match self.format {
             Format::Raw if !out.is_json() => return out.bytes(raw),
             Format::Der if !out.is_json() => return out.bytes(&public::to_der(&key)),
+            Format::Cose if !out.is_json() => return out.bytes(&cose::encode_key(&key)?),
+            Format::Cose => hex::encode(cose::encode_key(&key)?),
             Format::Raw | Format::Hex => hex::encode(raw),
             Format::Der => hex::encode(public::to_der(&key)),
             Format::Pem => public::to_pem(&key),

@@ -4,13 +4,13 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hbs_keys::{OutputFile, Signed, public};
+use hbs_keys::{OutputFile, public};
 use serde_json::json;
 
-use crate::destination::{self, Destinations, is_standard_output};
-use crate::message::Message;
+use crate::destination::{Destinations, is_standard_output};
 use crate::output::{self, Output};
-use crate::signer::{self, KeyArgs, Signer};
+use crate::pki::{FormatArgs, Formatted};
+use crate::signer::{self, KeyArgs};
 use crate::{input, interrupt};
 
 #[derive(clap::Args)]
@@ -20,9 +20,12 @@ pub struct Args {
     /// The files to sign; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Where one file's signature goes; - is standard output [default: FILE.sig]
+    /// Where one file's signature goes; - is standard output [default: FILE.sig, FILE.p7s or
+    /// FILE.cose]
     #[arg(long, value_name = "SIG")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    format: FormatArgs,
 }
 
 /// A file to sign, and where its signature goes.
@@ -37,24 +40,24 @@ struct Job {
 /// A signature that is not yet written.
 struct Made<'a> {
     job: &'a Job,
-    signed: Signed,
-    /// The content of the output.
-    bytes: Vec<u8>,
+    formatted: Formatted,
 }
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
         let jobs = self.jobs(out)?;
         self.key.check()?;
-        let messages = self.files.iter().map(|file| Message::receive(file));
+        let certificates = self.format.load()?;
+        let messages = self.files.iter().map(|file| self.format.receive(file));
         let messages = messages.collect::<Result<Vec<_>>>()?;
 
         let mut signer = self.key.open()?;
+        let format = self.format.for_key(signer.public_key(), &certificates)?;
         signer.expect(jobs.len() as u64)?;
         // A pipe may keep the command waiting, so it gets its signature when the key is unlocked.
         let mut for_pipes = Vec::new();
         let outcome = jobs.iter().zip(messages).try_for_each(|(job, mut message)| {
-            let made = self.sign_one(&mut signer, job, &mut message)?;
+            let made = Made { job, formatted: format.sign(&mut signer, &job.file, &mut message)? };
             match &job.target {
                 Some(target) if !target.is_stream() => return made.deliver(out),
                 _ => for_pipes.push(made),
@@ -79,17 +82,6 @@ impl Args {
         out.result(format_args!("{}\n{remaining} remaining", lines.join("\n")), value)
     }
 
-    fn sign_one<'a>(
-        &self,
-        signer: &mut Signer,
-        job: &'a Job,
-        message: &mut Message,
-    ) -> Result<Made<'a>> {
-        let signed = signer.sign(&job.file, message.reader()?)?;
-        let bytes = signed.signature.clone();
-        Ok(Made { job, signed, bytes })
-    }
-
     /// Adds to an error how far a batch had come.
     fn cut_short(&self, error: anyhow::Error) -> anyhow::Error {
         let done = output::signatures().0.len();
@@ -104,7 +96,7 @@ impl Args {
         match &self.out {
             Some(out) => out.clone(),
             None if input::is_standard(file) => file.to_owned(),
-            None => file.with_added_extension("sig"),
+            None => file.with_added_extension(self.format.kind().extensions[0]),
         }
     }
 
@@ -119,7 +111,8 @@ impl Args {
             ensure!(!piped, "standard input can only be signed on its own");
         }
         self.files.iter().try_for_each(|file| input::check(file))?;
-        let mut destinations = Destinations::sparing(self.files.iter().chain(&self.key.files()));
+        let inputs = self.files.iter().chain(&self.format.certificates);
+        let mut destinations = Destinations::sparing(inputs.chain(&self.key.files()));
         let job = |file: &PathBuf| {
             let name = self.target_of(file);
             let target = if is_standard_output(&name) {
@@ -129,7 +122,7 @@ impl Args {
                 );
                 None
             } else {
-                Some(destinations.claim_for(&name, &destination::SIGNATURE)?)
+                Some(destinations.claim_for(&name, &self.format.kind())?)
             };
             Ok(Job { file: file.clone(), name, target })
         };
@@ -140,7 +133,7 @@ impl Args {
 impl Made<'_> {
     /// Writes the output, and lists it in the command's result.
     fn deliver(&self, out: &Output) -> Result<()> {
-        let Self { job, signed, bytes } = self;
+        let Self { job, formatted: Formatted { signed, bytes, file_sha256 } } = self;
         match &job.target {
             Some(target) => signer::deliver(signed, target, bytes)?,
             None => {
@@ -150,10 +143,14 @@ impl Made<'_> {
                 written.with_context(|| signer::lost(signed.index))?;
             }
         }
-        let value = json!({
+        let mut value = json!({
             "file": job.file.to_string_lossy(), "signature": job.name.to_string_lossy(),
             "index": signed.index, "sha256": hex::encode(signed.sha256),
         });
+        if let Some(file_sha256) = file_sha256 {
+            value["signed_sha256"] = value["sha256"].take();
+            value["sha256"] = hex::encode(file_sha256).into();
+        }
         output::list_signature(
             format!("{}: index {}", output::one_line(&job.name), signed.index),
             value,

@@ -24,8 +24,12 @@ const NO_UPPER_LEVELS: [u8; 4] = [0; 4];
 /// Reads a signature in any encoding. A file that is too long comes back cut, at a length that no
 /// verifier accepts.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let file = input::start(path, MAX_FILE_LEN)?;
-    Ok(if file.len() > MAX_FILE_LEN { file.to_vec() } else { wire_format(&file) })
+    Ok(decode(&input::start(path, MAX_FILE_LEN)?))
+}
+
+/// As [`read`], for the bytes of a file.
+pub fn decode(file: &[u8]) -> Vec<u8> {
+    if file.len() > MAX_FILE_LEN { file.to_vec() } else { wire_format(file) }
 }
 
 /// A signature taken from an image, and its message.

@@ -2,27 +2,26 @@
 
 use std::fs;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use hbs_core::{PublicKey, Rejection};
+use hbs_keys::public;
+use hbs_pki::x509::Certificate;
 use sha2::{Digest, Sha256};
 
+use super::request::Request;
 use crate::engine::Engine;
+use crate::input::{self, Hashing};
 use crate::message::Message;
+use crate::pki::{Found, Roots};
 use crate::public_key::KeyReading;
-use crate::{input, signature_file};
+use crate::signature_file;
 
 /// A file of up to this size is read whole, and verified in a batch with others.
 const MAX_SHORT_LEN: usize = 256 << 10;
 /// The most files that are in memory at once.
 const BATCH_LEN: usize = 64;
-
-/// A file, and the file that has its signature.
-pub struct Request<'a> {
-    pub file: &'a Path,
-    pub signature: PathBuf,
-}
 
 pub struct Verdict<'k> {
     /// Of the file, if [`Verifier::wants_sha256`].
@@ -31,15 +30,32 @@ pub struct Verdict<'k> {
     pub outcome: Result<Authentic<'k>, String>,
 }
 
+impl Verdict<'_> {
+    /// A rejection that does not depend on the file's content.
+    pub fn rejected(reason: impl ToString) -> Self {
+        Self { sha256: None, outcome: Err(reason.to_string()) }
+    }
+}
+
+#[derive(Default)]
 pub struct Authentic<'k> {
-    pub key: &'k KeyReading,
+    /// Of the key that signed.
+    pub fingerprint: String,
+    /// Where that key came from, unless a root vouches for it.
+    pub key_file: Option<&'k Path>,
     pub index: Option<u64>,
+    /// From the signer's certificate to the root, if there is one.
+    pub chain: Vec<Certificate>,
+    /// The payload in an envelope, if [`Verifier::wants_payload`].
+    pub payload: Option<Vec<u8>>,
 }
 
 pub struct Verifier<'k> {
     pub engine: Engine,
-    /// At least one.
+    /// At least one, unless there are roots.
     pub keys: &'k [KeyReading],
+    pub roots: Option<&'k Roots>,
+    pub wants_payload: bool,
     /// The hash is a second pass over each file, so it is made only on request.
     pub wants_sha256: bool,
 }
@@ -104,14 +120,25 @@ impl<'k> Verifier<'k> {
 
     /// Reads a short file, or verifies a long one at once.
     fn start(&mut self, request: &Request) -> Result<Progress<'k>> {
-        input::check(request.file)?;
-        let case = Case::new(signature_file::read(&request.signature)?, self.keys);
-        Ok(match read_if_short(request.file)? {
+        input::check(&request.file)?;
+        let case = match Found::read(&request.signature)? {
+            Found::Envelope(found) => {
+                return Ok(Progress::Done(self.verify_envelope(found, request)));
+            }
+            Found::Other(_) if self.roots.is_some() => {
+                return Ok(Progress::Done(Ok(Verdict::rejected(
+                    "the signature is no CMS file, so no chain leads from it to a root; check the \
+                     signer's certificate with `hbs cert verify`, and give it with --pub",
+                ))));
+            }
+            Found::Other(signature) => Case::new(signature, self.keys),
+        };
+        Ok(match read_if_short(&request.file)? {
             Some(message) => {
                 let checked = Err(hbs_keys::Error::Rejected(Rejection::Mismatch));
                 Progress::Waiting(Short { case, message, tried: 0, checked })
             }
-            None => Progress::Done(self.verify_long(&case, request.file)),
+            None => Progress::Done(self.verify_long(&case, &request.file)),
         })
     }
 
@@ -161,13 +188,13 @@ impl<'k> Verifier<'k> {
         key: &'k KeyReading,
         message: impl Read,
     ) -> Result<Verdict<'k>> {
-        let mut message = Hashing { source: message, hash: self.wants_sha256.then(Sha256::new) };
+        let mut message = Hashing::new(message, self.wants_sha256);
         let checked = hbs_keys::verify(&mut self.engine, &key.key, &mut message, &case.signature);
         if self.wants_sha256 && is_rejection(&checked) {
             // A malformed signature is rejected before the message's end.
             io::copy(&mut message, &mut io::sink()).context("cannot read the message")?;
         }
-        case.verdict(key, checked, message.hash.map(|hash| hash.finalize().into()))
+        case.verdict(key, checked, message.finish())
     }
 }
 
@@ -192,7 +219,12 @@ impl<'k> Case<'k> {
         let outcome = match checked {
             Ok(()) => {
                 let claim = signature_file::claim(&key.key, &self.signature);
-                Ok(Authentic { key, index: claim.map(|claim| claim.index) })
+                Ok(Authentic {
+                    fingerprint: public::fingerprint(&key.key),
+                    key_file: Some(&key.path),
+                    index: claim.map(|claim| claim.index),
+                    ..Authentic::default()
+                })
             }
             Err(hbs_keys::Error::Rejected(Rejection::Mismatch)) if self.candidates.len() > 1 => {
                 Err("the signature was not made with any of these keys for this message".into())
@@ -214,20 +246,4 @@ fn read_if_short(path: &Path) -> Result<Option<Vec<u8>>> {
     }
     let start = input::start(path, MAX_SHORT_LEN)?;
     Ok((start.len() <= MAX_SHORT_LEN).then(|| start.to_vec()))
-}
-
-/// Hashes what is read through it.
-struct Hashing<R> {
-    source: R,
-    hash: Option<Sha256>,
-}
-
-impl<R: Read> Read for Hashing<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.source.read(buffer)?;
-        if let Some(hash) = &mut self.hash {
-            hash.update(&buffer[..len]);
-        }
-        Ok(len)
-    }
 }

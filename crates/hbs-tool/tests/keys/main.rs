@@ -3,8 +3,11 @@
 
 mod accidents;
 mod after;
+mod certificates;
+mod chain_rules;
 mod commands;
 mod crashes;
+mod envelopes;
 mod firmware_files;
 mod flash;
 mod image;
