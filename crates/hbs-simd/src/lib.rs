@@ -30,3 +30,5 @@ mod subtree;
 
 pub use engine::SimdEngine;
 pub use kernel::{Kernel, KernelError};
+#[doc(hidden)]
+pub use lanes::twin::twin_compression;

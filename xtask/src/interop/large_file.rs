@@ -2,54 +2,81 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::path::Path;
+use std::thread;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::scratch::{Cost, Scratch};
 use crate::shell::Run;
 
 const MEGABYTES: [usize; 3] = [100, 300, 1000];
-const RUNS: usize = 3;
+const RUNS: usize = 5;
 /// How much more time a byte of the largest file may take than one of the smallest.
 const MAX_SLOWDOWN: f64 = 1.5;
 const MAX_GROWTH_MIB: f64 = 1.0;
+/// How much longer signing the largest file may take than verifying it, with two cores or more.
+const MAX_SIGN_TO_VERIFY: f64 = 1.25;
 
-/// Signs and verifies growing files, and fails unless time is linear and memory flat.
+/// Signs and verifies growing files. Fails unless time is linear, memory is flat, and signing keeps
+/// up with verifying.
 pub fn measure() -> Result<()> {
     let scratch = Scratch::new("large-file", "release")?;
-    let path = scratch.folder.join("large");
-    let megabyte: Vec<u8> = (0..=250).cycle().take(1_000_000).collect();
-    for (key, params) in [("lms", "10/4"), ("xmss", "XMSS-SHA2_10_256")] {
-        scratch.hbs(&format!("keygen --params {params} --out {key}")).read()?;
-    }
-    let commands = [
-        "sign --key lms.key large",
-        "verify --pub lms.pub large",
-        "sign --key xmss.key large",
-        "verify --pub xmss.pub large",
-    ];
+    let measured = [("lms", "10/4"), ("xmss", "XMSS-SHA2_10_256")]
+        .map(|(key, params)| measure_key(&scratch, key, params).context(params));
+    fs::remove_file(scratch.folder.join("large"))?;
+    measured.into_iter().collect()
+}
 
-    let (mut file, mut written) = (File::create(&path)?, 0);
-    let mut costs = commands.map(|_| Vec::new());
+fn measure_key(scratch: &Scratch, key: &str, params: &str) -> Result<()> {
+    scratch.hbs(&format!("keygen --params {params} --out {key}")).read()?;
+    let commands = [format!("sign --key {key}.key large"), format!("verify --pub {key}.pub large")];
+    let mut costs = Vec::new();
     for size in MEGABYTES {
-        (written..size).try_for_each(|_| file.write_all(&megabyte))?;
-        written = size;
-        for (command, costs) in commands.iter().zip(&mut costs) {
-            let mut runs =
-                (0..RUNS).map(|_| scratch.measure(command)).collect::<Result<Vec<_>>>()?;
-            runs.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
-            let median @ Cost { cpu_seconds, mib, .. } = runs[RUNS / 2];
-            println!("{size:4} MB, {command:27}: {cpu_seconds:.2} s of CPU, {mib:.1} MiB resident");
-            costs.push((size as f64, median));
+        write_file(&scratch.folder.join("large"), size)?;
+        let medians = median_costs(scratch, &commands)?;
+        for (command, Cost { seconds, cpu_seconds, mib }) in commands.iter().zip(medians) {
+            println!(
+                "{size:4} MB, {command:27}: {seconds:.2} s, {cpu_seconds:.2} s of CPU, \
+                 {mib:.1} MiB resident"
+            );
         }
+        costs.push(medians);
     }
-    fs::remove_file(path)?;
 
-    for (command, costs) in commands.iter().zip(&costs) {
-        let ((small, first), (large, last)) = (costs[0], costs[costs.len() - 1]);
-        let slowdown = (last.cpu_seconds / large) / (first.cpu_seconds / small);
+    let largest = costs[costs.len() - 1];
+    let growth = MEGABYTES[MEGABYTES.len() - 1] as f64 / MEGABYTES[0] as f64;
+    for ((command, first), last) in commands.iter().zip(costs[0]).zip(largest) {
+        let slowdown = last.cpu_seconds / first.cpu_seconds / growth;
         ensure!(slowdown <= MAX_SLOWDOWN, "{command}: a byte takes {slowdown:.2} times as long");
         ensure!(last.mib - first.mib <= MAX_GROWTH_MIB, "{command}: memory grows with the file");
     }
+    let [sign, verify] = largest;
+    let ratio = sign.seconds / verify.seconds;
+    let cores = thread::available_parallelism()?.get();
+    println!("{params} on {cores} cores: signing takes {ratio:.2} times as long as verifying");
+    ensure!(cores == 1 || ratio <= MAX_SIGN_TO_VERIFY, "the target is {MAX_SIGN_TO_VERIFY}");
     Ok(())
+}
+
+/// Waits until the file is on the disk, so that writing it back does not slow a measured run.
+fn write_file(path: &Path, megabytes: usize) -> Result<()> {
+    let megabyte: Vec<u8> = (0..=250).cycle().take(1_000_000).collect();
+    let mut file = File::create(path)?;
+    (0..megabytes).try_for_each(|_| file.write_all(&megabyte))?;
+    Ok(file.sync_all()?)
+}
+
+/// Each command's run of median time. The commands take turns, since a machine's speed drifts.
+fn median_costs(scratch: &Scratch, commands: &[String; 2]) -> Result<[Cost; 2]> {
+    let mut runs = [Vec::new(), Vec::new()];
+    for _ in 0..RUNS {
+        for (command, runs) in commands.iter().zip(&mut runs) {
+            runs.push(scratch.measure(command)?);
+        }
+    }
+    Ok(runs.map(|mut runs| {
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        runs[RUNS / 2]
+    }))
 }

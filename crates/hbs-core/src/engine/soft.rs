@@ -36,6 +36,10 @@ impl SoftStream {
     pub(crate) fn finish(&mut self, out: &mut [u8]) {
         self.0.finish(out);
     }
+
+    pub(crate) fn as_sha256(&mut self) -> Option<&mut Sha256Stream<Portable>> {
+        if let State::Sha256(stream) = &mut self.0 { Some(stream) } else { None }
+    }
 }
 
 macro_rules! states {

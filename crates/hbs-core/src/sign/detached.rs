@@ -5,6 +5,10 @@ use super::{Checker, Error, SigningKey, StateStore};
 use crate::engine::SoftStream;
 use crate::{HashEngine, MAX_N, SoftEngine};
 
+/// SHA-256's compression of the same blocks into each of two states.
+#[doc(hidden)]
+pub type TwinCompression = fn([&mut [u32; 8]; 2], &[[u8; 64]]);
+
 /// A hash of the message in software, which borrows nothing and can go to another thread.
 #[doc(hidden)]
 pub struct MessageHash {
@@ -15,6 +19,17 @@ impl MessageHash {
     /// Adds the next piece of the message.
     pub fn update(&mut self, piece: &[u8]) {
         self.stream.update(piece);
+    }
+
+    /// Adds the next piece to both hashes of one signature. SHA-256 does that through `compress`.
+    pub fn update_twins(twins: [&mut Self; 2], piece: &[u8], compress: TwinCompression) {
+        let [first, second] = twins.map(|twin| &mut twin.stream);
+        if let Some((first, second)) = first.as_sha256().zip(second.as_sha256()) {
+            first.update_with_twin(second, piece, compress);
+        } else {
+            first.update(piece);
+            second.update(piece);
+        }
     }
 
     fn finish(mut self, n: usize) -> [u8; MAX_N] {

@@ -14,7 +14,7 @@ use cache::Stage;
 pub use cache::{Cache, Traversal};
 use compose::Composer;
 #[doc(hidden)]
-pub use detached::{DetachedSigner, MessageHash};
+pub use detached::{DetachedSigner, MessageHash, TwinCompression};
 pub use error::SignError;
 #[doc(hidden)]
 pub use indices::Indices;

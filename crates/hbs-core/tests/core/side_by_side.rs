@@ -72,3 +72,23 @@ fn detached_hashes_give_the_same_signature_and_are_checked_against_each_other() 
         assert_eq!(key.next_index(), 2);
     }
 }
+
+#[test]
+fn twin_hashes_take_pieces_of_any_length() {
+    use hbs_core::sign::MessageHash;
+    let message = hbs_testkit::bytes(2, 1000);
+    for (name, piece_len) in [(HSS, 1), (HSS, 63), (HSS, 200), (XMSS_MT, 64), (XMSS_MT, 999)] {
+        let params = Params::named(name);
+        let new_key = || generate(SoftEngine::new(), secret(params, 1), WHOLE);
+        let mut key = new_key();
+        let mut signer = key.begin_detached().unwrap();
+        for piece in message.chunks(piece_len) {
+            MessageHash::update_twins(signer.hashes(), piece, |states, blocks| {
+                states.into_iter().for_each(|state| sha2::block_api::compress256(state, blocks));
+            });
+        }
+        let mut signature = vec![0; params.signature_len()];
+        signer.finish(&mut signature).unwrap();
+        assert_eq!(signature, sign(&mut new_key(), &message));
+    }
+}

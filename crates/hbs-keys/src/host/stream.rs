@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, Scope};
 
-use hbs_core::sign::OtherEngine;
-use hbs_core::{HashEngine, PublicKey, SigningKey, SoftEngine, StateStore};
+use hbs_core::sign::{MessageHash, OtherEngine};
+use hbs_core::{HashEngine, HashFn, PublicKey, SigningKey, SoftEngine, StateStore};
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -74,13 +74,9 @@ where
         sha256.update(&start);
         key.sign(&start, &mut signature).map_err(Error::signing(path))?;
     } else {
+        let hash = key.params().tree(0).hash();
         let mut signer = key.begin_detached().map_err(Error::signing(path))?;
-        let [signed, checked] = signer.hashes();
-        feed_side_by_side(
-            start.chain(message),
-            |piece| signed.update(piece),
-            [&mut |piece| checked.update(piece), &mut |piece| sha256.update(piece)],
-        )?;
+        hash_side_by_side(start.chain(message), hash, signer.hashes(), &mut sha256)?;
         signer.finish(&mut signature).map_err(Error::signing(path))?;
     }
     Ok(Signed { index: key.next_index() - 1, signature, sha256: sha256.finalize().into() })
@@ -93,14 +89,34 @@ fn read_piece(message: impl Read, piece: &mut Vec<u8>) -> Result<()> {
     message.take(PIECE_LEN as u64).read_to_end(piece).map(drop).map_err(Error::Message)
 }
 
+/// Hashes a long message for the signature, for the self-check and for the record at the same time.
+fn hash_side_by_side(
+    message: impl Read,
+    hash: HashFn,
+    [signed, checked]: [&mut MessageHash; 2],
+    record: &mut Sha256,
+) -> Result<()> {
+    let record = |piece: &[u8]| record.update(piece);
+    // With fewer cores than hashes, SHA instructions let one core interleave two of them.
+    let has_few_cores = thread::available_parallelism().is_ok_and(|cores| cores.get() <= 2);
+    match hbs_simd::twin_compression().filter(|_| has_few_cores && hash == HashFn::Sha256) {
+        Some(compress) => {
+            let mut both =
+                |piece: &[u8]| MessageHash::update_twins([signed, checked], piece, compress);
+            feed(message, record, [&mut both])
+        }
+        None => feed(message, record, [&mut |it| signed.update(it), &mut |it| checked.update(it)]),
+    }
+}
+
 type Piece = Arc<Vec<u8>>;
 type Consumer<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
 
 /// Gives the whole message to `here` on this thread, and to each of `others` on a thread of its own.
-fn feed_side_by_side(
+fn feed<const N: usize>(
     mut message: impl Read,
     mut here: impl FnMut(&[u8]),
-    others: [Consumer; 2],
+    others: [Consumer; N],
 ) -> Result<()> {
     thread::scope(|scope| {
         let queues = others.into_iter().map(|consumer| spawn(scope, consumer));

@@ -12,6 +12,7 @@
 pub mod keccak;
 pub mod sha256;
 pub mod sliced;
+pub mod twin;
 pub mod unit;
 
 /// Repeats a block with the name bound to each value, where the optimiser must not keep a loop.

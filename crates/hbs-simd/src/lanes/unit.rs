@@ -58,7 +58,7 @@ macro_rules! each_lane {
 }
 
 #[inline(always)]
-fn load<Q: Quad>(bytes: &[u8]) -> Q {
+pub(super) fn load<Q: Quad>(bytes: &[u8]) -> Q {
     bytemuck::cast::<[u8; 16], Q>(padded(bytes)).shuffle(&SWAP)
 }
 

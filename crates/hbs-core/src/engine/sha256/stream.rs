@@ -182,6 +182,25 @@ impl<C: Compression> Sha256Stream<C> {
     pub(crate) fn finish(&mut self, out: &mut [u8]) {
         self.inner.finish(&mut self.compression, out);
     }
+
+    /// Adds `bytes` to this stream, and to a `twin` that has taken as many bytes as this one.
+    pub(crate) fn update_with_twin(
+        &mut self,
+        twin: &mut Self,
+        bytes: &[u8],
+        compress: impl FnOnce([&mut [u32; 8]; 2], &[[u8; BLOCK_LEN]]),
+    ) {
+        let to_boundary = (self.inner.len.0 as usize).wrapping_neg() % BLOCK_LEN;
+        let (head, rest) = bytes.split_at(to_boundary.min(bytes.len()));
+        let (blocks, tail) = rest.as_chunks();
+        self.update(head);
+        twin.update(head);
+        compress([&mut self.inner.state, &mut twin.inner.state], blocks);
+        for stream in [self, twin] {
+            stream.inner.len = Length(stream.inner.len.0.wrapping_add(size_of_val(blocks) as u64));
+            stream.update(tail);
+        }
+    }
 }
 
 impl<C> Default for Sha256Stream<C> {
