@@ -20,6 +20,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      # Some tests mount a full or read-only file system in a namespace of their own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         env:
           # The public vectors are not in the repository; its own known answers and the peers run.

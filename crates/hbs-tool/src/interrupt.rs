@@ -4,12 +4,12 @@
 //! finished first. The command then says what it has done, and ends by that signal. On Windows,
 //! Ctrl-C ends it as a kill does.
 
-use std::process;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{mem, process};
 
 use anyhow::{Result, anyhow};
 
-use crate::output::Output;
+use crate::output::{self, Output};
 
 /// A shell gives a process that a signal ended this status, plus the signal's number.
 const SIGNAL_STATUS: u8 = 128;
@@ -56,8 +56,11 @@ pub fn allow(done: impl Into<String>) {
 /// Ends the command by a signal that was put off, now that its result or its error is out.
 pub fn finish() {
     let mut state = state();
-    state.is_deferred = true;
+    let was_deferred = mem::replace(&mut state.is_deferred, true);
     if let Some(signal) = state.signal {
+        if was_deferred {
+            output::note(format_args!("stopped by {}, after the work above", signal.name));
+        }
         signal.raise();
     }
 }

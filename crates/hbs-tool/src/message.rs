@@ -157,7 +157,7 @@ fn unchanged<'a>(file: File, name: Option<&'a Path>) -> io::Result<Box<dyn Read 
         match now.is_ok_and(|now| Stamp::from(now) == before) {
             true => Ok(()),
             false => Err(io::Error::other(
-                "the file changed while it was read; sign it when nothing writes to it any more",
+                "the file changed while it was read; try again when nothing writes to it any more",
             )),
         }
     }))))

@@ -70,7 +70,9 @@ impl Custody {
     /// Removes what killed processes left of this key file, so that old copies do not pile up.
     fn clear_leftovers(&self, path: &Path, file: &Held, contents: &Contents) -> Result<()> {
         // Where a new file is published by linking, this name is a second link to the key.
-        disk::remove_staged(path)?;
+        if disk::sibling(path, "tmp").exists() {
+            disk::remove_staged(path)?;
+        }
         for leftover in file.leftovers()? {
             match Contents::read(&leftover) {
                 Ok(found) if found.is_same_part(contents) => {
