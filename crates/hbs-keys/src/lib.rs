@@ -9,8 +9,10 @@
 use hbs_core::SoftEngine;
 use hbs_keys::{Custody, NewKey};
 
-# let (keys, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
-# let (path, witnesses) = (keys.path().join("release.key"), state.path());
+# let keys = tempfile::tempdir()?;
+# let state = tempfile::tempdir()?;
+# let path = keys.path().join("release.key");
+# let witnesses = state.path();
 let custody = Custody::new(witnesses).on_notice(|notice| eprintln!("{notice}"));
 let made = custody.generate("5/4".parse()?, &NewKey::at(&path), SoftEngine::new())?;
 

@@ -15,7 +15,8 @@ const ENCRYPTED: &[u8] = include_bytes!("fixtures/version-1-encrypted.key");
 #[test]
 fn version_1_files_still_sign() {
     let folder = TempDir::new().unwrap();
-    let (path, custody) = (folder.path().join("k.key"), Custody::new(folder.path().join("state")));
+    let path = folder.path().join("k.key");
+    let custody = Custody::new(folder.path().join("state"));
     let passphrase = Passphrase::new("fixture").unwrap();
     for (file, next, range) in [(PLAIN, 1, 0..960), (ENCRYPTED, 960, 960..1024)] {
         fs::write(&path, file).unwrap();
@@ -31,7 +32,8 @@ fn version_1_files_still_sign() {
 fn a_version_1_cache_and_witness_are_still_read() {
     let folder = TempDir::new().unwrap();
     let witnesses = TempDir::new().unwrap();
-    let (path, state) = (folder.path().join("k.key"), witnesses.path());
+    let path = folder.path().join("k.key");
+    let state = witnesses.path();
     fs::write(&path, PLAIN).unwrap();
     fs::write(folder.path().join("k.key.cache"), include_bytes!("fixtures/version-1.key.cache"))
         .unwrap();
@@ -94,7 +96,7 @@ fn fields_out_of_range_fail_at_load() {
         ("a next index past the end", PLAIN, STATE + 1, number(961)),
         ("an end past the capacity", PLAIN, STATE + 9, number(1056)),
         ("an end within a tree", PLAIN, STATE + 9, number(961)),
-        ("a pin on an unused index", PLAIN, STATE + 17, number(1)),
+        ("a child commitment for an unused index", PLAIN, STATE + 17, number(1)),
         ("terabytes for the passphrase", ENCRYPTED, STATE + 25 + 2, vec![0xFF]),
         ("a byte too many", PLAIN, PLAIN.len() - 32, vec![0]),
     ] {
@@ -107,7 +109,8 @@ fn fields_out_of_range_fail_at_load() {
 #[test]
 fn a_message_that_cannot_be_read_to_its_end_spends_nothing() {
     let folder = TempDir::new().unwrap();
-    let (path, custody) = (folder.path().join("k.key"), Custody::new(folder.path().join("state")));
+    let path = folder.path().join("k.key");
+    let custody = Custody::new(folder.path().join("state"));
     custody.generate("5/4".parse().unwrap(), &NewKey::at(&path), SoftEngine::new()).unwrap();
     let mut signer = custody.open(&path).unwrap().signer(SoftEngine::new(), None).unwrap();
     let write_only = fs::File::create(folder.path().join("m")).unwrap();

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 #[test]
 fn a_research_set_gets_no_key_file() {
     let folder = TempDir::new().unwrap();
-    let (path, custody) = (folder.path().join("k.key"), Custody::new(folder.path().join("state")));
+    let path = folder.path().join("k.key");
+    let custody = Custody::new(folder.path().join("state"));
     let params = experimental::set(Design::XmssSimple, HashFn::Sha256, 5, 1).unwrap();
     let engine = experimental::Engine::<experimental::Sha256>::new();
     let refusal = custody.generate(params, &NewKey::at(&path), engine);

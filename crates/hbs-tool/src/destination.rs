@@ -103,7 +103,8 @@ fn is_other_name(path: &Path) -> std::io::Result<bool> {
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
     let stdout = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
-    let (ours, named) = (stdout.metadata()?, path.metadata()?);
+    let ours = stdout.metadata()?;
+    let named = path.metadata()?;
     // Any number of outputs may share /dev/null.
     let discards = ours.file_type().is_char_device() && !stdout.is_terminal();
     Ok((ours.dev(), ours.ino()) == (named.dev(), named.ino()) && !discards)

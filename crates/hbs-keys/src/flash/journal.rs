@@ -64,7 +64,8 @@ impl<F: NorFlash> Journal<F> {
 
     /// A journal in `range` for payloads of up to `capacity` bytes.
     pub fn new(flash: F, range: Range<u32>, capacity: usize) -> Result<Self, F> {
-        let (start, end) = (range.start as usize, range.end as usize);
+        let start = range.start as usize;
+        let end = range.end as usize;
         let body = (HEADER + capacity + CHECK).next_multiple_of(Self::WORD);
         let sectors = end.saturating_sub(start) / F::ERASE_SIZE;
         let slots = F::ERASE_SIZE.saturating_sub(Self::WORD) / (body + Self::WORD);
@@ -75,7 +76,8 @@ impl<F: NorFlash> Journal<F> {
         if slots == 0 || body > MAX_BODY {
             return Err(FlashError::TooLarge);
         }
-        let (sectors, slots_per_sector) = (sectors as u64, slots as u64);
+        let sectors = sectors as u64;
+        let slots_per_sector = slots as u64;
         Ok(Self { flash, start: range.start, sectors, slots_per_sector, body, next: None })
     }
 

@@ -60,7 +60,8 @@ fn cut_everywhere<const W: usize, const S: usize>(
 }
 
 fn survives_cuts<const W: usize, const S: usize>(sectors: usize) {
-    let (mut nor, mut cuts) = (Nor::<W, S>::new(sectors), 0);
+    let mut nor = Nor::<W, S>::new(sectors);
+    let mut cuts = 0;
     let mut known = None;
     // Twice round the ring.
     while nor.erases[0] < 2 {
@@ -120,7 +121,9 @@ fn a_signer_that_keeps_losing_power_skips_indices_and_repeats_none() {
         SigningKey::generate(secret(params, 1), SoftEngine::new(), open(&mut nor, &params), bds());
     let public = made.unwrap().public_key().clone();
 
-    let (mut indices, mut signature) = (Vec::new(), vec![0; params.signature_len()]);
+    let mut indices = Vec::new();
+
+    let mut signature = vec![0; params.signature_len()];
     for boot in 0..40 {
         nor.cut = Some((boot % 8, tears(boot as u64)[boot % 5]));
         let store = open(&mut nor, &params);

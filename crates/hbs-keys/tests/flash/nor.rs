@@ -93,7 +93,8 @@ impl<const WORD: usize, const SECTOR: usize> NorFlash for Nor<WORD, SECTOR> {
 
     fn erase(&mut self, from: u32, to: u32) -> Result<(), Self::Error> {
         check_erase(self, from, to).expect("whole sectors within the flash");
-        let (from, to) = (from as usize, to as usize);
+        let from = from as usize;
+        let to = to as usize;
         self.erases[from / SECTOR..to / SECTOR].iter_mut().for_each(|count| *count += 1);
         self.change(from, &vec![0xFF; to - from], true)
     }

@@ -70,7 +70,8 @@ fn a_split_never_doubles_an_index() {
     at_every_operation(|run, _| {
         let site = Site::with_key("5/1");
         let output = run(&site, "key split --key k.key --count 8 --out b");
-        let (done, kept) = (output.status.success(), site.remaining("k.key"));
+        let done = output.status.success();
+        let kept = site.remaining("k.key");
         if output.status.code() == Some(2) {
             assert_eq!(stderr(&output).contains("given up its indices 24 to 31"), kept == 24);
             if kept == 24 && stderr(&output).contains("witness") {
@@ -150,7 +151,8 @@ fn a_file_size_limit_loses_neither_the_key_nor_half_a_signature() {
 #[test]
 fn a_read_only_folder_spends_nothing() {
     let site = Site::new();
-    let (keys, out) = (site.path("keys"), site.path("out"));
+    let keys = site.path("keys");
+    let out = site.path("out");
     let folders = [&keys, &out, &site.state()];
     // Permissions do not bind root, who therefore runs a copy of the program as nobody.
     let user = (site.path("m").metadata().unwrap().uid() == 0).then_some(65534);
@@ -184,7 +186,8 @@ fn a_read_only_folder_spends_nothing() {
 #[test]
 fn a_thousand_random_kills_reuse_nothing() {
     let site = Site::with_key("5/1,5/1,5/1");
-    let (mut kills, mut runs) = (0, 0);
+    let mut kills = 0;
+    let mut runs = 0;
     let started = Instant::now();
     site.sign("k.key");
     // The delays follow the machine's speed, so that most runs are killed and some finish.

@@ -58,7 +58,8 @@ fn pyhsslms_is_continued_with_one_level_and_refused_with_more() {
 #[test]
 fn what_cannot_be_continued_is_refused_with_the_reason() {
     let site = site_with_fixtures();
-    let (lms, xmss) = (site.read("hash-sigs-one.prv"), site.read("xmss.sk"));
+    let lms = site.read("hash-sigs-one.prv");
+    let xmss = site.read("xmss.sk");
     let flip =
         |bytes: &[u8], at: usize| [&bytes[..at], &[bytes[at] ^ 1], &bytes[at + 1..]].concat();
     let wiped_xmss = [&xmss[..56], &[0xFF; 4], &[0; 96]].concat();

@@ -192,18 +192,21 @@ pub(crate) fn stat(path: &Path) -> Result<Stat> {
     step("read", path, || {
         let metadata = fs::metadata(path)?;
         let is_file = metadata.is_file();
-        #[cfg(unix)]
-        let (links, exposed) = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.nlink(), metadata.mode() & 0o077 != 0)
-        };
-        #[cfg(windows)]
-        let (links, exposed) = match is_file {
-            true => (winapi_util::file::information(&File::open(path)?)?.number_of_links(), false),
-            false => (1, false),
-        };
-        #[cfg(not(any(unix, windows)))]
-        let (links, exposed) = (1, false);
-        Ok(Stat { is_file, links, exposed })
+        cfg_select! {
+            unix => {
+                use std::os::unix::fs::MetadataExt;
+                const GROUP_AND_OTHERS: u32 = 0o077;
+                let exposed = metadata.mode() & GROUP_AND_OTHERS != 0;
+                Ok(Stat { is_file, links: metadata.nlink(), exposed })
+            }
+            windows => {
+                let links = match is_file {
+                    true => winapi_util::file::information(&File::open(path)?)?.number_of_links(),
+                    false => 1,
+                };
+                Ok(Stat { is_file, links, exposed: false })
+            }
+            _ => Ok(Stat { is_file, links: 1, exposed: false }),
+        }
     })
 }

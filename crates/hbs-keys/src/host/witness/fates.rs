@@ -136,7 +136,8 @@ mod tests {
         let facts: Vec<_> = ranges.iter().flat_map(|r| kinds.map(|f| (r.clone(), f))).collect();
         for (a, b) in facts.iter().flat_map(|a| facts.iter().map(move |b| (a, b))) {
             for c in &facts {
-                let (mut fates, mut table) = (Fates::default(), [Fate::Held(0); 5]);
+                let mut fates = Fates::default();
+                let mut table = [Fate::Held(0); 5];
                 for (range, fate) in [a, b, c] {
                     fates.raise(range.clone(), *fate);
                     range.clone().for_each(|i| table[i as usize] = table[i as usize].max(*fate));
