@@ -27,7 +27,10 @@ pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
 /// Whether two strings are equal, in a time that depends on their length alone.
 #[inline]
 pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len() && a.iter().zip(b).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
+    let difference = a.iter().zip(b).fold(0, |bits, (a, b)| bits | u32::from(a ^ b));
+    // The compiler must now compute the whole value, so it cannot stop at the first difference.
+    zeroize::optimization_barrier(&difference);
+    a.len() == b.len() && difference == 0
 }
 
 /// The big-endian word at `at`.

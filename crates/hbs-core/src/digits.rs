@@ -1,4 +1,4 @@
-//! Winternitz digits.
+//! Winternitz digits: `coef` and `Cksm` in RFC 8554 (3.1.3 and 4.4), `base_w` in RFC 8391 (2.6).
 
 use crate::TreeParams;
 
@@ -12,7 +12,8 @@ impl Digits {
     /// The digit of `chain`. Call it for each chain in turn.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn next(&mut self, params: TreeParams, digest: &[u8], chain: usize) -> u8 {
-        let (w, top) = (usize::from(params.w()), params.steps());
+        let w = usize::from(params.w());
+        let top = params.steps();
         let bit = chain * w;
         match digest.get(bit / 8) {
             Some(byte) => {

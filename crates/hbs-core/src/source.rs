@@ -6,10 +6,10 @@
 #[error("the signature could not be read")]
 pub struct ReadError;
 
-/// Random access to a signature, which can so stay in external flash. `&[u8]` is one.
+/// Random access to a signature, so that it can stay in external flash. `&[u8]` implements it.
 ///
-/// A verifier fetches each byte at most once, so storage that changes under it cannot show one
-/// value to a check and another to a hash.
+/// A verifier reads each byte at most once. Storage that changes during a verification therefore
+/// cannot show one value to a check and another to a hash.
 #[allow(clippy::len_without_is_empty)]
 pub trait Source {
     /// The signature's exact length.

@@ -16,7 +16,9 @@ pub(super) fn gimli(state: &mut [u32; 12]) {
 #[inline(always)]
 fn gimli_columns(state: &mut [u32; 12]) {
     for at in 0..4 {
-        let (x, y, z) = (state[at].rotate_left(24), state[4 + at].rotate_left(9), state[8 + at]);
+        let x = state[at].rotate_left(24);
+        let y = state[4 + at].rotate_left(9);
+        let z = state[8 + at];
         state[8 + at] = x ^ (z << 1) ^ ((y & z) << 2);
         state[4 + at] = y ^ x ^ ((x | z) << 1);
         state[at] = z ^ y ^ ((x & y) << 3);
@@ -25,7 +27,9 @@ fn gimli_columns(state: &mut [u32; 12]) {
 
 /// The constants of Keccak-f\[800\]'s rounds, from the shift register of FIPS 202, algorithm 5.
 const IOTA: [u32; 22] = {
-    let (mut constants, mut register, mut step) = ([0; 22], 1u8, 0);
+    let mut constants = [0; 22];
+    let mut register = 1u8;
+    let mut step = 0;
     while step < 22 * 7 {
         let bit = (1 << (step % 7)) - 1;
         if register & 1 == 1 && bit < 32 {
@@ -39,7 +43,10 @@ const IOTA: [u32; 22] = {
 
 /// For each lane after ρ and π, the lane that it comes from and by how much that is rotated.
 const RHO_PI: [(usize, u32); 25] = {
-    let (mut table, mut x, mut y, mut t) = ([(0, 0); 25], 1, 0, 0);
+    let mut table = [(0, 0); 25];
+    let mut x = 1;
+    let mut y = 0;
+    let mut t = 0;
     while t < 24 {
         let from = x + 5 * y;
         (x, y) = (y, (2 * x + 3 * y) % 5);
@@ -83,7 +90,8 @@ mod tests {
 
     /// Feeds each output back in, from the zero state on.
     fn agree<const WORDS: usize>(ours: fn(&mut [u32; WORDS]), theirs: impl Fn(&mut [u32; WORDS])) {
-        let (mut a, mut b) = ([0; WORDS], [0; WORDS]);
+        let mut a = [0; WORDS];
+        let mut b = [0; WORDS];
         for _ in 0..100 {
             ours(&mut a);
             theirs(&mut b);

@@ -49,7 +49,8 @@ impl<const WORDS: usize> Sponge<WORDS> {
                 (_, []) => break,
             };
             self.add(used, value);
-            (bytes, used) = (rest, used + len);
+            bytes = rest;
+            used += len;
             if used == mode.rate {
                 (mode.permute)(&mut self.words);
                 used = 0;

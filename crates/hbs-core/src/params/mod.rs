@@ -5,6 +5,8 @@ mod names;
 pub(crate) mod research;
 mod tree;
 
+use core::ops::Range;
+
 pub use names::ParamsError;
 pub(crate) use tree::{Construction, lms_chain_bytes};
 pub use tree::{Family, HashFn, TreeParams};
@@ -25,6 +27,10 @@ pub(crate) const WORD: usize = 4;
 pub(crate) const LMS_ID_LEN: usize = 16;
 /// The most bytes in a bare LMS public key: two typecodes, `I` and the root.
 pub(crate) const MAX_LMS_KEY_LEN: usize = 2 * WORD + LMS_ID_LEN + NARROW_N;
+
+/// The typecodes of the standard LMS trees and of their one-time keys (RFC 8554, 8; RFC 9858).
+pub(crate) const LMS_TYPECODES: Range<u32> = 5..25;
+const LMOTS_TYPECODES: Range<u32> = 1..17;
 
 /// A wire format. Keys do not tell it reliably: XMSS and XMSS^MT reuse the same typecodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,7 +58,8 @@ impl Scheme {
     }
 }
 
-/// The XMSS hashes in the order of their typecodes, each with its tag in a set's name.
+/// The XMSS hashes in the order of their typecodes (RFC 8391, 8; SP 800-208, 5): the tag in a set's
+/// name, the function and `n`.
 const XMSS_HASHES: [(&str, HashFn, u8); 7] = [
     ("SHA2", HashFn::Sha256, 32),
     ("SHA2", HashFn::Sha512, 64),
@@ -67,6 +74,12 @@ const XMSS_HASHES: [(&str, HashFn, u8); 7] = [
 const XMSS_SHAPES: &[(u8, u8)] = &[(10, 1), (16, 1), (20, 1)];
 const XMSS_MT_SHAPES: &[(u8, u8)] =
     &[(10, 2), (5, 4), (20, 2), (10, 4), (5, 8), (20, 3), (10, 6), (5, 12)];
+
+/// Splits a typecode, counted from 0, into its row of [`XMSS_HASHES`] and its shape.
+#[inline(always)]
+const fn row_and_shape(shapes: &[(u8, u8)], number: usize) -> (usize, (u8, u8)) {
+    (number / shapes.len(), shapes[number % shapes.len()])
+}
 
 /// A parameter set. Level 0 is the top tree.
 ///
@@ -114,8 +127,8 @@ impl Params {
     pub const fn from_xmss_oid(scheme: Scheme, oid: u32) -> Option<Self> {
         let number = oid.wrapping_sub(1) as usize;
         let (row, (height, levels)) = match scheme {
-            Scheme::Xmss => (number / 3, XMSS_SHAPES[number % 3]),
-            Scheme::XmssMt => (number / 8, XMSS_MT_SHAPES[number % 8]),
+            Scheme::Xmss => row_and_shape(XMSS_SHAPES, number),
+            Scheme::XmssMt => row_and_shape(XMSS_MT_SHAPES, number),
             Scheme::Lms | Scheme::Hss => return None,
         };
         if row >= XMSS_HASHES.len() {
@@ -134,7 +147,7 @@ impl Params {
 
     /// Every standard set but the HSS ones of several levels: 80 LMS, 21 XMSS and 56 XMSS^MT.
     pub fn standard() -> impl Iterator<Item = Self> {
-        let lms = (5..25).flat_map(|lms| (1..17).map(move |ots| (lms, ots)));
+        let lms = LMS_TYPECODES.flat_map(|lms| LMOTS_TYPECODES.map(move |ots| (lms, ots)));
         let lms = lms
             .filter_map(|(lms, ots)| Self::hss(&[TreeParams::from_lms_typecodes(lms, ots)?]).ok());
         let xmss = |scheme| (1..).map_while(move |oid| Self::from_xmss_oid(scheme, oid));
@@ -193,7 +206,7 @@ impl Params {
     pub const fn signature_len(&self) -> usize {
         let mut len = match self.scheme {
             Scheme::Lms => 0,
-            Scheme::Hss => 4 + (self.levels() - 1) * self.tree(0).key_len(),
+            Scheme::Hss => WORD + (self.levels() - 1) * self.tree(0).key_len(),
             Scheme::Xmss | Scheme::XmssMt => {
                 xmss_index_len(self.tree(0), self.levels()) + self.tree(0).n()
             }
@@ -208,7 +221,7 @@ impl Params {
 
     /// The bytes in a public key.
     pub const fn public_key_len(&self) -> usize {
-        self.tree(0).key_len() + if matches!(self.scheme, Scheme::Hss) { 4 } else { 0 }
+        self.tree(0).key_len() + if matches!(self.scheme, Scheme::Hss) { WORD } else { 0 }
     }
 
     /// The random bytes that make a key: `SEED ‖ I` for LMS, `SK_SEED ‖ SK_PRF ‖ PUB_SEED` for XMSS.
@@ -250,5 +263,5 @@ impl Params {
 /// The width of the index that opens an XMSS or XMSS^MT signature.
 #[inline(always)]
 pub(crate) const fn xmss_index_len(tree: TreeParams, levels: usize) -> usize {
-    if levels == 1 { 4 } else { (levels * tree.height as usize).div_ceil(8) }
+    if levels == 1 { WORD } else { (levels * tree.height as usize).div_ceil(8) }
 }

@@ -224,7 +224,8 @@ impl fmt::Display for Params {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let top = self.tree(0);
         if self.scheme == Scheme::XmssMt {
-            let (tag, height) = (Tag(top), self.total_height());
+            let tag = Tag(top);
+            let height = self.total_height();
             return write!(f, "XMSSMT-{tag}_{height}/{}_{}", self.levels, 8 * top.n());
         }
         write!(f, "{top}")?;

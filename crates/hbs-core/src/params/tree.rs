@@ -1,5 +1,14 @@
 //! The parameters of one Merkle tree, and the LMS typecodes that name them.
 
+use super::{LMOTS_TYPECODES, LMS_ID_LEN, LMS_TYPECODES, NARROW_N, WORD};
+
+/// The typecodes come in rows, one for each hash and `n`: SHA-256 with 32 and 24, then SHAKE256 with
+/// 32 and 24. A row has the heights 5, 10, … 25, and the widths 1, 2, 4 and 8.
+const ROWS: u32 = 4;
+const HEIGHTS: u32 = 5;
+const HEIGHT_STEP: u32 = 5;
+const WIDTHS: u32 = 4;
+
 /// The two constructions. They differ in how a hash input is laid out, and in how chain ends
 /// become a leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -84,17 +93,18 @@ impl TreeParams {
 
     /// The LMS set with this tree typecode and this LM-OTS typecode.
     pub const fn from_lms_typecodes(lms: u32, ots: u32) -> Option<Self> {
-        let (lms, ots) = (lms.wrapping_sub(5), ots.wrapping_sub(1));
-        let row = ots / 4;
-        if row > 3 || lms / 5 != row {
+        let lms = lms.wrapping_sub(LMS_TYPECODES.start);
+        let ots = ots.wrapping_sub(LMOTS_TYPECODES.start);
+        let row = ots / WIDTHS;
+        if row >= ROWS || lms / HEIGHTS != row {
             return None;
         }
         Some(Self {
             family: Family::Lms,
             hash: if row < 2 { HashFn::Sha256 } else { HashFn::Shake256 },
             n: if row % 2 == 0 { 32 } else { 24 },
-            w: 1 << (ots % 4),
-            height: 5 * (lms % 5 + 1) as u8,
+            w: 1 << (ots % WIDTHS),
+            height: (HEIGHT_STEP * (lms % HEIGHTS + 1)) as u8,
             construction: Construction::Standard,
         })
     }
@@ -107,7 +117,9 @@ impl TreeParams {
             return super::research::lms_typecodes(self);
         }
         let row = 2 * !matches!(self.hash, HashFn::Sha256) as u32 + (self.n == 24) as u32;
-        (4 + 5 * row + self.height as u32 / 5, 1 + 4 * row + self.w.trailing_zeros())
+        let lms = LMS_TYPECODES.start - 1 + HEIGHTS * row + self.height as u32 / HEIGHT_STEP;
+        let ots = LMOTS_TYPECODES.start + WIDTHS * row + self.w.trailing_zeros();
+        (lms, ots)
     }
 
     /// Whether a standard defines this tree, as all do but the `experimental` feature's. An engine
@@ -166,6 +178,7 @@ impl TreeParams {
     /// The chains of a one-time key: `p` in RFC 8554, `len` in RFC 8391.
     #[inline(always)]
     pub const fn chains(self) -> usize {
+        // The checksum's digits: `v` in RFC 8554, appendix B, and `len_2` in RFC 8391, 3.1.1.
         let checksum = match self.w {
             1 if self.n == 24 => 8,
             1 => 9,
@@ -185,7 +198,7 @@ impl TreeParams {
     #[inline(always)]
     pub const fn id_len(self) -> usize {
         match self.family {
-            Family::Lms => 16,
+            Family::Lms => LMS_ID_LEN,
             Family::Xmss => self.n(),
         }
     }
@@ -195,7 +208,7 @@ impl TreeParams {
     pub(crate) const fn signature_len(self) -> usize {
         let nodes = self.n() * (self.chains() + self.height as usize);
         match self.family {
-            Family::Lms => 12 + self.n() + nodes,
+            Family::Lms => 3 * WORD + self.n() + nodes,
             Family::Xmss => nodes,
         }
     }
@@ -204,14 +217,14 @@ impl TreeParams {
     #[inline(always)]
     pub(crate) const fn key_len(self) -> usize {
         match self.family {
-            Family::Lms => 24 + self.n(),
-            Family::Xmss => 4 + 2 * self.n(),
+            Family::Lms => 2 * WORD + LMS_ID_LEN + self.n(),
+            Family::Xmss => WORD + 2 * self.n(),
         }
     }
 }
 
 /// The most bytes in the chain values of an LMS one-time key with `w`-bit digits.
 pub(crate) const fn lms_chain_bytes(w: u8) -> usize {
-    let tree = TreeParams::lms(HashFn::Sha256, super::NARROW_N as u8, w, 5).unwrap();
+    let tree = TreeParams::lms(HashFn::Sha256, NARROW_N as u8, w, 5).unwrap();
     tree.chains() * tree.n()
 }

@@ -1,10 +1,10 @@
 //! What a signature says of itself, without a key or a message.
 
 use crate::bytes::word;
-use crate::params::{MAX_HSS_LEVELS, xmss_index_len};
+use crate::params::{LMS_TYPECODES, MAX_HSS_LEVELS, WORD, xmss_index_len};
 use crate::{Params, TreeParams};
 
-/// A reading of a signature's set and index. It is a claim: nothing has been verified.
+/// The parameter set and the index that a signature claims. Nothing has been verified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SignatureInfo {
@@ -22,7 +22,7 @@ impl SignatureInfo {
         let bare = Self::lms(signature, 0, 1)
             .and_then(|info| Some(Self { params: info.params.bare()?, ..info }));
         let hss =
-            word(signature, 0).and_then(|upper| Self::lms(signature, 4, upper.checked_add(1)?));
+            word(signature, 0).and_then(|upper| Self::lms(signature, WORD, upper.checked_add(1)?));
         hss.into_iter().chain(bare).chain(xmss)
     }
 
@@ -30,10 +30,13 @@ impl SignatureInfo {
         let mut trees = heapless::Vec::<TreeParams, MAX_HSS_LEVELS>::new();
         let mut index = 0u64;
         for level in 0..levels {
-            let (leaf, ots) = (word(signature, at)?, word(signature, at + 4)?);
+            let leaf = word(signature, at)?;
+            let ots = word(signature, at + WORD)?;
             // The tree's typecode follows the chains, whose number the other typecode gives.
-            let chains = (5..25).find_map(|lms| TreeParams::from_lms_typecodes(lms, ots))?;
-            let lms = word(signature, at + 8 + chains.n() * (1 + chains.chains()))?;
+            let chains = LMS_TYPECODES
+                .into_iter()
+                .find_map(|lms| TreeParams::from_lms_typecodes(lms, ots))?;
+            let lms = word(signature, at + 2 * WORD + chains.n() * (1 + chains.chains()))?;
             let tree = TreeParams::from_lms_typecodes(lms, ots)?;
             if leaf >> tree.height() != 0 {
                 return None;

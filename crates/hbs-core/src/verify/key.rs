@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use super::KeyError;
 use crate::bytes::{part, word};
-use crate::params::{MAX_HSS_LEVELS, MAX_N};
+use crate::params::{LMS_ID_LEN, MAX_HSS_LEVELS, MAX_N, WORD};
 use crate::policy::{Candidates, Pinned};
 use crate::{AnySet, Family, Params, Policy, Scheme, TreeParams};
 
@@ -48,13 +48,13 @@ impl<'a, P: Policy> VerifyingKey<'a, P> {
             Scheme::Xmss | Scheme::XmssMt => (bytes, P::xmss_tree(scheme, first).ok_or(unknown)?),
             Scheme::Lms | Scheme::Hss => {
                 let (bare, levels) = match scheme {
-                    Scheme::Hss => (part(bytes, 4, usize::MAX), first),
+                    Scheme::Hss => (part(bytes, WORD, usize::MAX), first),
                     _ => (bytes, 1),
                 };
                 if levels == 0 || levels > MAX_HSS_LEVELS as u32 {
                     return Err(KeyError::Levels);
                 }
-                let codes = word(bare, 0).zip(word(bare, 4)).ok_or(KeyError::Length)?;
+                let codes = word(bare, 0).zip(word(bare, WORD)).ok_or(KeyError::Length)?;
                 let top = P::lms_tree(&mut candidates, 0, levels as usize, codes);
                 (bare, (top.ok_or(unknown)?, levels as usize))
             }
@@ -112,13 +112,13 @@ impl<'a, P: Policy> VerifyingKey<'a, P> {
     }
 }
 
-/// The two values in a bare public key.
+/// The identifier and the root in a bare public key (RFC 8554, 5.3; RFC 8391, 4.1.7).
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn id_and_root(params: TreeParams, bare: &[u8]) -> (&[u8], &[u8]) {
     let n = params.n();
     match params.family() {
-        Family::Lms => (part(bare, 8, 16), part(bare, 24, n)),
-        Family::Xmss => (part(bare, 4 + n, n), part(bare, 4, n)),
+        Family::Lms => (part(bare, 2 * WORD, LMS_ID_LEN), part(bare, 2 * WORD + LMS_ID_LEN, n)),
+        Family::Xmss => (part(bare, WORD + n, n), part(bare, WORD, n)),
     }
 }
 
@@ -133,7 +133,7 @@ pub struct PublicKey {
 
 impl PublicKey {
     /// The most bytes in a key.
-    pub const MAX_LEN: usize = 4 + 2 * MAX_N;
+    pub const MAX_LEN: usize = WORD + 2 * MAX_N;
 
     /// Reads a key in the wire format of `scheme`.
     pub fn new(scheme: Scheme, bytes: &[u8]) -> Result<Self, KeyError> {
@@ -173,7 +173,7 @@ impl PublicKey {
     /// The key for verifying with, and for reading its fields.
     pub fn verifying_key(&self) -> VerifyingKey<'_> {
         let Self { scheme, levels, top, .. } = *self;
-        let bare = part(&self.bytes, if scheme == Scheme::Hss { 4 } else { 0 }, usize::MAX);
+        let bare = part(&self.bytes, if scheme == Scheme::Hss { WORD } else { 0 }, usize::MAX);
         VerifyingKey { bare, scheme, levels, top, candidates: Candidates::MAX, policy: PhantomData }
     }
 }

@@ -19,7 +19,8 @@ use crate::policy::Pinned;
 use crate::{AnySet, MAX_N, Policy, Source};
 
 impl<'k, P: Policy> VerifyingKey<'k, P> {
-    /// Succeeds if, and only if, `signature` is this key's for `message`.
+    /// Succeeds if, and only if, `signature` is this key's for `message` (RFC 8554, 6.3; RFC 8391,
+    /// algorithms 14 and 17).
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn verify<E: HashEngine + ?Sized>(
         &self,
@@ -28,9 +29,9 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
         signature: impl Source,
     ) -> Result<(), VerifyError<E::Error>> {
         if const { P::NARROW } {
-            self.walk::<E, 32, _>(engine, message, signature, verdict)?
+            self.with_roots::<E, 32, _>(engine, message, signature, verdict)?
         } else {
-            self.walk::<E, MAX_N, _>(engine, message, signature, verdict)?
+            self.with_roots::<E, MAX_N, _>(engine, message, signature, verdict)?
         }
     }
 
@@ -41,27 +42,29 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
         message: &[u8],
         signature: impl Source,
     ) -> Result<Roots, VerifyError<E::Error>> {
-        self.walk::<E, MAX_N, _>(engine, message, signature, |computed, expected| {
+        self.with_roots::<E, MAX_N, _>(engine, message, signature, |computed, expected| {
             let mut roots = Roots::expecting(expected);
             crate::bytes::copy(&mut roots.computed, computed);
             roots
         })
     }
 
+    /// Calls `conclude` with the computed root and the expected one. Nodes fit in `N` bytes.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn walk<E: HashEngine + ?Sized, const N: usize, T>(
+    fn with_roots<E: HashEngine + ?Sized, const N: usize, T>(
         &self,
         engine: &mut E,
         message: &[u8],
         mut signature: impl Source,
         conclude: impl FnOnce(&[u8], &[u8]) -> T,
     ) -> Result<T, VerifyError<E::Error>> {
-        let (mut child, mut value) = ([0; _], [0; N]);
+        let mut child = [0; _];
+        let mut value = [0; N];
         let bottom = Bottom::open(engine, self, &mut signature, &mut child, &mut value)?;
         let (tree, preamble) = bottom.tree(self, &child);
         let value = part_mut(&mut value, 0, tree.params().n());
         engine.message_root(&tree, &mut signature, bottom.proof, (preamble, message), value)?;
-        bottom.ascend(engine, self, &mut signature, value)?;
+        bottom.upper_layers(engine, self, &mut signature, value)?;
         Ok(conclude(value, preamble.root))
     }
 
@@ -74,12 +77,13 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
         digest: &mut [u8],
         mut signature: &[u8],
     ) -> Result<(), VerifyError<E::Error>> {
-        let (mut child, mut found) = ([0; _], [0; MAX_N]);
+        let mut child = [0; _];
+        let mut found = [0; MAX_N];
         let bottom = Bottom::open(engine, self, &mut signature, &mut child, &mut found)?;
         verdict(part(&found, 0, randomizer.len()), randomizer)?;
         let (tree, preamble) = bottom.tree(self, &child);
         engine.root(&tree, &mut signature, bottom.proof, digest)?;
-        bottom.ascend(engine, self, &mut signature, digest)?;
+        bottom.upper_layers(engine, self, &mut signature, digest)?;
         verdict(digest, preamble.root)
     }
 
@@ -92,7 +96,8 @@ impl<'k, P: Policy> VerifyingKey<'k, P> {
     where
         'k: 'e,
     {
-        let (mut child, mut randomizer) = ([0; _], [0; MAX_N]);
+        let mut child = [0; _];
+        let mut randomizer = [0; MAX_N];
         let bottom = Bottom::open(engine, self, &mut signature, &mut child, &mut randomizer)?;
         let (tree, preamble) = bottom.tree(self, &child);
         let randomizer = part(&randomizer, 0, tree.params().n());
@@ -145,7 +150,7 @@ impl<E: HashEngine + ?Sized, S: Source, P: Policy> Verifier<'_, E, S, P> {
         let value = part_mut(&mut roots.computed, 0, tree.params().n());
         engine.finish(&mut stream, value).map_err(VerifyError::Engine)?;
         engine.root(&tree, &mut signature, bottom.proof, value)?;
-        bottom.ascend(engine, &key, &mut signature, value)?;
+        bottom.upper_layers(engine, &key, &mut signature, value)?;
         Ok(roots)
     }
 }

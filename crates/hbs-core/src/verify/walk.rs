@@ -6,12 +6,14 @@ use super::key::id_and_root;
 use super::{Rejection, VerifyError, VerifyingKey};
 use crate::bytes::{copy, part, part_mut, same, word};
 use crate::engine::{HashEngine, Preamble, Proof, Tree};
-use crate::params::xmss_index_len;
+use crate::params::{MAX_LMS_KEY_LEN, WORD, xmss_index_len};
 use crate::policy::Pinned;
 use crate::{Family, Policy, Scheme, Source, TreeParams};
 
-/// The longest bare LMS public key.
-pub(super) type ChildKey = [u8; 56];
+/// A bare LMS public key that a signature carries.
+pub(super) type ChildKey = [u8; MAX_LMS_KEY_LEN];
+/// An LMS public key starts with two typecodes.
+const TYPECODES_LEN: usize = 2 * WORD;
 
 /// The tree that signed the message.
 #[derive(Clone, Copy)]
@@ -24,8 +26,10 @@ pub(super) struct Bottom {
 
 impl Bottom {
     /// Reads `signature` up to the bottom tree's one-time signature, and leaves the randomizer in
-    /// `value`. The upper levels of HSS are verified on the way, and the bottom tree's key is left
-    /// in `child`, where the signature's storage cannot change it.
+    /// `value`.
+    ///
+    /// It verifies the upper levels of HSS on the way (RFC 8554, 6.3). It copies the bottom tree's
+    /// key to `child`, so that a change in the signature's storage cannot affect it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn open<E: HashEngine + ?Sized, P: Policy>(
         engine: &mut E,
@@ -34,7 +38,7 @@ impl Bottom {
         child: &mut ChildKey,
         value: &mut [u8],
     ) -> Result<Self, VerifyError<E::Error>> {
-        served(engine, key.top())?;
+        check_served(engine, key.top())?;
         if key.top().family() == Family::Xmss {
             return Self::xmss(key, signature, value);
         }
@@ -43,17 +47,18 @@ impl Bottom {
             if read_word(signature, 0)? as usize != key.levels() - 1 {
                 return Err(Rejection::Levels.into());
             }
-            at = 4;
+            at = WORD;
         }
-        let (mut params, mut candidates) = (key.top(), key.candidates);
+        let mut params = key.top();
+        let mut candidates = key.candidates;
         for level in 1..key.levels() {
             let parent = *child;
             let (id, root) = id_and_root(params, if level == 1 { key.bare() } else { &parent });
             let signed = Self::lms(params, signature, at, value)?;
             at += params.signature_len();
 
-            read(signature, at, part_mut(child, 0, 8))?;
-            let codes = word(child, 0).zip(word(child, 4)).ok_or(Rejection::Length)?;
+            read(signature, at, part_mut(child, 0, TYPECODES_LEN))?;
+            let codes = word(child, 0).zip(word(child, WORD)).ok_or(Rejection::Length)?;
             let unknown =
                 if P::SETS.is_some() { Rejection::NotAllowed } else { Rejection::Typecode };
             let next = P::lms_tree(&mut candidates, level, key.levels(), codes);
@@ -64,7 +69,8 @@ impl Bottom {
                 Some(_) => next,
             };
             let next = next.ok_or(unknown)?;
-            read(signature, at + 8, part_mut(child, 8, next.key_len() - 8))?;
+            let id_and_root = part_mut(child, TYPECODES_LEN, next.key_len() - TYPECODES_LEN);
+            read(signature, at + TYPECODES_LEN, id_and_root)?;
             at += next.key_len();
 
             let value = part_mut(value, 0, params.n());
@@ -75,7 +81,7 @@ impl Bottom {
             if !same(value, root) || !same(black_box(value), black_box(root)) {
                 return Err(Rejection::Mismatch.into());
             }
-            served(engine, next)?;
+            check_served(engine, next)?;
             params = P::pin(next);
         }
         if signature.len() != at + params.signature_len() {
@@ -84,7 +90,8 @@ impl Bottom {
         Self::lms(params, signature, at, value)
     }
 
-    /// Reads the bare LMS signature at `at`.
+    /// Reads the bare LMS signature at `at`: `q ‖ otstype ‖ C ‖ y ‖ type ‖ path` (RFC 8554, 5.4, and
+    /// algorithm 6a, step 2).
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn lms<F>(
         params: TreeParams,
@@ -95,34 +102,39 @@ impl Bottom {
         if signature.len() < at + params.signature_len() {
             return Err(Rejection::Length.into());
         }
-        let chains_at = at + 8 + params.n();
+        let randomizer_at = at + 2 * WORD;
+        let chains_at = randomizer_at + params.n();
         let type_at = chains_at + params.chains() * params.n();
         let leaf = read_word(signature, at)?;
-        if (read_word(signature, type_at)?, read_word(signature, at + 4)?) != params.lms_typecodes()
-        {
+        let lms_type = read_word(signature, type_at)?;
+        let ots_type = read_word(signature, at + WORD)?;
+        if (lms_type, ots_type) != params.lms_typecodes() {
             return Err(Rejection::Typecode.into());
         }
         if leaf >> params.height() != 0 {
             return Err(Rejection::Index.into());
         }
-        signature.read(at + 8, part_mut(randomizer, 0, params.n()))?;
-        let proof = Proof { leaf, chains_at, path_at: type_at + 4 };
+        signature.read(randomizer_at, part_mut(randomizer, 0, params.n()))?;
+        let proof = Proof { leaf, chains_at, path_at: type_at + WORD };
         Ok(Self { params, index: leaf.into(), proof })
     }
 
+    /// Reads the index and the randomizer that start an XMSS or XMSS^MT signature (RFC 8391, 4.1.8
+    /// and 4.2.3).
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn xmss<F, P: Policy>(
         key: &VerifyingKey<P>,
         signature: &mut impl Source,
         randomizer: &mut [u8],
     ) -> Result<Self, VerifyError<F>> {
-        let (params, layers) = (key.top(), key.levels());
+        let params = key.top();
+        let layers = key.levels();
         let width = xmss_index_len(params, layers);
         if signature.len() != width + params.n() + layers * params.signature_len() {
             return Err(Rejection::Length.into());
         }
-        let mut index = [0; 8];
-        signature.read(0, part_mut(&mut index, 8 - width, width))?;
+        let mut index = [0; size_of::<u64>()];
+        signature.read(0, part_mut(&mut index, size_of::<u64>() - width, width))?;
         let index = u64::from_be_bytes(index);
         if index >> (layers * usize::from(params.height())) != 0 {
             return Err(Rejection::Index.into());
@@ -146,9 +158,10 @@ impl Bottom {
         (tree, Preamble { index: self.index, root })
     }
 
-    /// Carries the bottom tree's root in `value` through the upper layers of XMSS^MT.
+    /// Carries the bottom tree's root in `value` through the upper layers of XMSS^MT (RFC 8391,
+    /// algorithm 17).
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn ascend<E: HashEngine + ?Sized, P: Policy>(
+    pub(super) fn upper_layers<E: HashEngine + ?Sized, P: Policy>(
         &self,
         engine: &mut E,
         key: &VerifyingKey<P>,
@@ -157,9 +170,11 @@ impl Bottom {
     ) -> Result<(), VerifyError<E::Error>> {
         let params = key.top();
         if params.family() == Family::Xmss {
-            let (mut index, mut at) = (self.index, self.proof.chains_at);
+            let mut index = self.index;
+            let mut at = self.proof.chains_at;
             for layer in 1..key.levels() {
-                (index, at) = (index >> params.height(), at + params.signature_len());
+                index >>= params.height();
+                at += params.signature_len();
                 let tree = Tree::<P>::admitted(params, key.id());
                 let tree = tree.at(layer as u8, index >> params.height());
                 engine.root(&tree, signature, xmss_proof(params, index, at), value)?;
@@ -176,7 +191,7 @@ fn xmss_proof(params: TreeParams, index: u64, chains_at: usize) -> Proof {
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn served<E: HashEngine + ?Sized>(
+fn check_served<E: HashEngine + ?Sized>(
     engine: &E,
     params: TreeParams,
 ) -> Result<(), VerifyError<E::Error>> {
@@ -194,13 +209,14 @@ fn read<F>(signature: &mut impl Source, at: usize, bytes: &mut [u8]) -> Result<(
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn read_word<F>(signature: &mut impl Source, at: usize) -> Result<u32, VerifyError<F>> {
-    let mut bytes = [0; 4];
+    let mut bytes = [0; WORD];
     read(signature, at, &mut bytes)?;
     Ok(u32::from_be_bytes(bytes))
 }
 
-/// The two roots on which a verdict rests, for a caller that compares them in a way that survives
-/// a glitch. The signature is authentic only if they are equal.
+/// The computed root and the expected root. The signature is authentic only if they are equal.
+///
+/// This is for a caller with its own comparison that is hardened against glitches.
 #[derive(Clone, Debug)]
 #[must_use = "nothing is verified until the roots are compared"]
 pub struct Roots {
@@ -224,7 +240,7 @@ impl Roots {
         part(&self.computed, 0, self.n)
     }
 
-    /// The root that the public key vouches for.
+    /// The root in the public key; for HSS, in the bottom tree's key, which has been verified.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn expected(&self) -> &[u8] {
         part(&self.expected, 0, self.n)

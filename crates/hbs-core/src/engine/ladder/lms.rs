@@ -28,17 +28,21 @@ pub(crate) struct Prefix {
     number: u32,
     /// The chain `i`, or one of the `D_` constants.
     tag: u16,
-    /// A chain's step `j`.
-    step: Option<u8>,
+    /// A chain's step `j`, which only the hashes of a chain have.
+    step: u8,
+    /// The bytes that the fields take in the hash input.
+    len: u8,
 }
 
 impl Prefix {
-    /// The bytes in `number` and `tag`.
-    const FIXED_LEN: usize = 6;
-
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn new(number: u32, tag: u16) -> Self {
-        Self { number, tag, step: None }
+        Self { number, tag, step: 0, len: 6 }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    const fn of_chain(leaf: u32, chain: u16, step: u8) -> Self {
+        Self { number: leaf, tag: chain, step, len: 7 }
     }
 
     /// Adds `I` and these fields to a new stream.
@@ -49,12 +53,10 @@ impl Prefix {
         stream: &mut E::Stream,
         tree: &Tree<P>,
     ) -> Result<(), E::Error> {
-        let Self { number, tag, step } = self;
-        let fields =
-            u64::from(number) << 32 | u64::from(tag) << 16 | u64::from(step.unwrap_or(0)) << 8;
-        let len = Self::FIXED_LEN + usize::from(step.is_some());
+        let Self { number, tag, step, len } = self;
+        let fields = u64::from(number) << 32 | u64::from(tag) << 16 | u64::from(step) << 8;
         engine.update(stream, tree.id())?;
-        engine.update(stream, part(&fields.to_be_bytes(), 0, len))
+        engine.update(stream, part(&fields.to_be_bytes(), 0, len.into()))
     }
 }
 
@@ -68,10 +70,8 @@ pub(super) fn tweak<E: HashEngine + ?Sized, P: Policy>(
     // Nodes are numbered from the root, which is 1, so the leaves start at 2^h (RFC 8554, 5.3).
     let first_leaf = 1u32 << tree.params().height();
     let prefix = match tweak {
-        Tweak::Secret { leaf, chain } => {
-            Prefix { number: leaf, tag: chain, step: Some(SECRET_STEP) }
-        }
-        Tweak::Step { leaf, chain, step } => Prefix { number: leaf, tag: chain, step: Some(step) },
+        Tweak::Secret { leaf, chain } => Prefix::of_chain(leaf, chain, SECRET_STEP),
+        Tweak::Step { leaf, chain, step } => Prefix::of_chain(leaf, chain, step),
         Tweak::Leaf { leaf } => Prefix::new(first_leaf | leaf, D_LEAF),
         Tweak::Join { height, position } | Tweak::LTree { height, position, .. } => {
             Prefix::new(first_leaf >> (height + 1) | position, D_INTR)
