@@ -3,6 +3,7 @@
 //! | You have | Use |
 //! |---|---|
 //! | Only a CPU, and SHA-256 sets | [`Sha256Engine`] |
+//! | Only a CPU, and SHAKE256 sets | [`Shake256Engine`] |
 //! | Only a CPU, and any set | [`SoftEngine`] |
 //! | A hasher with the `digest` crate's traits | [`DigestEngine`] |
 //! | A peripheral that works on one hash at a time | [`UnitEngine`] |
@@ -14,6 +15,7 @@ mod capped;
 mod jobs;
 pub mod ladder;
 mod sha256;
+mod shake256;
 mod soft;
 
 pub use adapters::{
@@ -25,6 +27,7 @@ pub use jobs::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
 #[doc(hidden)]
 pub use sha256::rounds as sha256_rounds;
 pub use sha256::{Compact, Compression, Fast, Portable, Sha256Engine, Sha256Stream};
+pub use shake256::{Shake256Engine, Shake256Stream};
 pub use soft::{SoftEngine, SoftStream};
 
 #[doc(hidden)]

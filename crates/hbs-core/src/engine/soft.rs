@@ -11,8 +11,8 @@ use crate::bytes::copy;
 use crate::experimental::{self as research, hashes::sealed::Sealed};
 use crate::{HashFn, Policy, TreeParams};
 
-/// Serves every set, on the `sha2` and `shake` crates. A bootloader that accepts only SHA-256 sets
-/// is far smaller with [`Sha256Engine`].
+/// Serves every set, on the `sha2` and `shake` crates. A bootloader that accepts one hash
+/// function is far smaller with [`Sha256Engine`] or [`Shake256Engine`](super::Shake256Engine).
 #[derive(Clone, Debug, Default)]
 pub struct SoftEngine {
     sha256: Sha256Engine,

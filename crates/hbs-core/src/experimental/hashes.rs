@@ -1,13 +1,13 @@
 //! The hashes on which the research sets run. A new one is a [`HashFn`] and an entry here; the
 //! compiler then asks for its line in the software engine's list.
 
-use sha2::digest::{ExtendableOutputReset, FixedOutputReset, Update};
+use sha2::digest::{FixedOutputReset, Update};
 use zeroize::Zeroize;
 
 use super::permutations::{gimli, keccak_p800};
 use super::sponge::{Mode, Sponge};
 use crate::HashFn;
-use crate::engine::{Fast, Sha256Stream};
+use crate::engine::{Fast, Sha256Stream, Shake256Stream};
 
 pub(crate) mod sealed {
     pub trait Sealed: Clone + Default {
@@ -65,9 +65,8 @@ macro_rules! sponges {
 hashes! {
     /// SHA-256, on the [`Fast`] compression.
     Sha256(Sha256Stream<Fast>): |hash, bytes| hash.update(bytes), |out| hash.finish(out);
-    /// SHAKE256.
-    Shake256(shake::Shake256):
-    |hash, bytes| hash.update(bytes), |out| hash.finalize_xof_reset_into(out);
+    /// SHAKE256, as [`Shake256Engine`](crate::engine::Shake256Engine) has it.
+    Shake256(Shake256Stream): |hash, bytes| hash.update(bytes), |out| hash.finish(out);
     /// SHA3-256.
     Sha3_256(sha3::Sha3_256): |hash, bytes| hash.update(bytes), |out| {
         let mut digest = hash.finalize_fixed_reset();

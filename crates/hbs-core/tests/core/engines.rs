@@ -1,6 +1,6 @@
 //! The software engines and the adapters give the same bytes.
 
-use hbs_core::engine::{Capped, Compact, Fast, Portable, Rung};
+use hbs_core::engine::{Capped, Compact, Fast, Portable, Rung, Shake256Engine};
 use hbs_core::{HashEngine, HashFn, Sha256Engine, SoftEngine};
 use hbs_testkit::{bytes, conformance};
 use sha2::Digest;
@@ -26,6 +26,7 @@ fn sha256_is_sha256_at_every_length_and_split() {
 fn every_engine_conforms() {
     conformance::check(&mut Sha256Engine::<Fast>::new(), 12);
     conformance::check(&mut Sha256Engine::<Compact>::new(), 12);
+    conformance::check(&mut Shake256Engine::new(), 4);
     for &rung in Rung::ALL {
         conformance::check(&mut Capped::new(SoftEngine::new(), rung), 8);
     }

@@ -14,7 +14,8 @@ pub use unit::{HashUnit, UnitEngine, UnitStream};
 
 use crate::HashFn;
 
-/// Why a [`DigestEngine`], a [`UnitEngine`] or a [`CompressionEngine`] failed.
+/// Why an engine with one hash function failed: a [`DigestEngine`], a [`UnitEngine`], a
+/// [`CompressionEngine`] or a [`Shake256Engine`](super::Shake256Engine).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -33,6 +34,6 @@ pub enum AdapterError<E = Infallible> {
 
 /// Fails unless the hash that a caller wants is the one that the engine has.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn check_hash<E>(wanted: HashFn, own: HashFn) -> Result<(), AdapterError<E>> {
+pub(super) fn check_hash<E>(wanted: HashFn, own: HashFn) -> Result<(), AdapterError<E>> {
     if wanted == own { Ok(()) } else { Err(AdapterError::WrongHash) }
 }

@@ -20,6 +20,9 @@ pub(crate) enum Domain {
 const OTS_ADDRESS: u32 = 0;
 const L_TREE_ADDRESS: u32 = 1;
 const HASH_TREE_ADDRESS: u32 = 2;
+/// The word of an OTS address that holds a chain's step.
+#[cfg(sha256_assembly)]
+pub(crate) const HASH_ADDRESS: usize = 6;
 /// The address's last word, `keyAndMask`: 0 for the key, and 1 or 2 for a mask.
 pub(crate) const KEY_AND_MASK: usize = 7;
 

@@ -1,10 +1,12 @@
 //! A small engine for the SHA-256 sets, on an exchangeable compression function.
 
 mod compact;
-#[cfg(thumb2)]
+#[cfg(sha256_assembly)]
 mod fast;
 mod midstate;
 pub mod rounds;
+#[cfg(rv32)]
+mod rv32;
 mod stream;
 
 use core::convert::Infallible;
@@ -24,7 +26,7 @@ mod sealed {
         const SMALL: bool = false;
 
         /// Whether chains run in [`fast`](super::fast).
-        #[cfg(thumb2)]
+        #[cfg(sha256_assembly)]
         const OWN_CHAINS: bool = false;
 
         /// May overwrite `block`.
@@ -45,20 +47,22 @@ pub trait Compression: sealed::Sealed {}
 #[derive(Clone, Copy, Debug)]
 pub enum Portable {}
 
-/// The fewest instructions on a Cortex-M3 or later, in assembly; elsewhere it is [`Portable`].
+/// The fewest instructions: assembly on a Cortex-M3 or later and on RV32, and [`Portable`] elsewhere.
+///
+/// On RV32 it uses the extensions Zbb, Zbkb and Zknh if the build enables them, as does [`Compact`].
 #[derive(Clone, Copy, Debug)]
 pub enum Fast {}
 
-/// The least flash and stack: assembly on a Cortex-M3 or later, and a plain loop elsewhere.
+/// The least flash and stack: assembly on a Cortex-M3 or later and on RV32, and a plain loop elsewhere.
 #[derive(Clone, Copy, Debug)]
 pub enum Compact {}
 
 impl sealed::Sealed for Portable {}
 
-#[cfg(not(thumb2))]
+#[cfg(not(sha256_assembly))]
 impl sealed::Sealed for Fast {}
 
-#[cfg(thumb2)]
+#[cfg(sha256_assembly)]
 impl sealed::Sealed for Fast {
     const OWN_CHAINS: bool = true;
 
@@ -162,7 +166,7 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
         Ok(stream)
     }
 
-    #[cfg(thumb2)]
+    #[cfg(sha256_assembly)]
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn chains<P: Policy>(
         &mut self,
@@ -170,17 +174,17 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
         job: super::Chains,
         values: &mut [u8],
     ) -> Result<(), Infallible> {
-        let (is_lms, n) = (tree.params().family() == crate::Family::Lms, tree.params().n());
+        let is_lms = tree.params().family() == crate::Family::Lms;
+        let n = tree.params().n();
         if !C::OWN_CHAINS || !(is_lms || n == 32) || tree.params().is_simple() {
             return ladder::chains(self, tree, job, values);
         }
         ladder::each_chain(self, tree, job, values, |engine, chain, span, value| {
-            let at = (job.leaf, chain);
             match n {
                 _ if span.from >= span.to => {}
-                24 => fast::lms_chain::<6>(tree.id(), at, span, value),
-                _ if is_lms => fast::lms_chain::<8>(tree.id(), at, span, value),
-                _ => fast::xmss_chain(tree, engine.midstate(tree), at, span, value),
+                24 => fast::lms_chain::<6>(tree.id(), job.leaf, chain, span, value),
+                _ if is_lms => fast::lms_chain::<8>(tree.id(), job.leaf, chain, span, value),
+                _ => fast::xmss_chain(tree, engine.midstate(tree), job.leaf, chain, span, value),
             }
             Ok(())
         })

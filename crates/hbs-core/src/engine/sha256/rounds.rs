@@ -10,14 +10,18 @@ pub(super) static K: [u32; 64] = ROUND_CONSTANTS;
 
 /// The first 32 bits of the fractions of the square or cube roots of the first `N` primes.
 const fn root_fractions<const N: usize>(degree: u32) -> [u32; N] {
-    let (mut fractions, mut found, mut candidate) = ([0; N], 0, 2u128);
+    let mut fractions = [0; N];
+    let mut found = 0;
+    let mut candidate = 2u128;
     while found < N {
         let mut divisor = 2;
         while candidate % divisor != 0 {
             divisor += 1;
         }
         if divisor == candidate {
-            let (mut root, mut bit) = (0u128, 1 << 36);
+            let mut root = 0u128;
+            // Every root is below 16, and is scaled by 2^32.
+            let mut bit = 16 << 32;
             while bit != 0 {
                 if (root | bit).pow(degree) <= candidate << (32 * degree) {
                     root |= bit;
@@ -51,6 +55,7 @@ pub const fn round([a, b, c, d, e, f, g, h]: [u32; 8], input: u32) -> [u32; 8] {
 }
 
 /// The schedule word that follows from those 16, 15, 7 and 2 places before it.
+#[cfg(not(rv32))]
 #[inline(always)]
 pub(super) fn schedule([w16, w15, w7, w2]: [u32; 4]) -> u32 {
     let sigma0 = w15.rotate_right(7) ^ w15.rotate_right(18) ^ w15 >> 3;

@@ -144,7 +144,10 @@ impl StreamState {
             }
         }
         while let Some(byte) = out.get_mut(done) {
-            *byte = (self.state[done / 4 % 8] >> (24 - done % 4 * 8)) as u8;
+            // Each rotation brings the word's next byte, from the top, to the bottom.
+            let word = &mut self.state[done / 4 % 8];
+            *word = word.rotate_left(8);
+            *byte = *word as u8;
             done += 1;
         }
     }

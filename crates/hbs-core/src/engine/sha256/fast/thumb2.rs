@@ -1,22 +1,47 @@
 //! SHA-256 in Thumb-2, in two passes that can each be entered past what is already known.
 //!
-//! Rotations ride on operands, `Maj` reuses the last round's `a ^ b`, and loads come in pairs: 18
-//! instructions a round and under 10 a schedule word. Both loops are short enough for the
-//! instruction cache of a Cortex-M4 part.
+//! Rotations are shifted operands, `Maj` reuses the last round's `a ^ b`, and loads come in pairs.
+//! That takes 18 instructions for a round and under 10 for a schedule word. Both loops are short
+//! enough for the instruction cache of a Cortex-M4 part.
 #![allow(unsafe_code)]
 
 use core::arch::naked_asm;
 
-use crate::engine::sha256::rounds::K;
+use super::Started;
+use crate::engine::sha256::rounds::{self, K};
 
 /// A block's 16 words, and the 48 that follow from them.
 pub(super) type Schedule = [u32; 64];
 
+/// Runs the remaining rounds, and writes the new state to `out`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn compress(schedule: &mut Schedule, started: &Started, out: &mut [u32; 8]) {
+    expand(schedule, false);
+    finish(schedule, started, out);
+}
+
+/// Computes schedule words 16 to 19 of an XMSS address. They do not depend on its last two words.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn prepare_address(schedule: &mut Schedule) {
+    for t in 16..20 {
+        let earlier = [schedule[t - 16], schedule[t - 15], schedule[t - 7], schedule[t - 2]];
+        schedule[t] = rounds::schedule(earlier);
+    }
+}
+
+/// As [`compress`], for a schedule that has been through [`prepare_address`].
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn compress_address(schedule: &mut Schedule, started: &Started, out: &mut [u32; 8]) {
+    expand(schedule, true);
+    finish(schedule, started, out);
+}
+
 /// Fills the schedule from word 16 on; from word 20 on if `from_20` is set.
 // r4 to r11 hold the last eight words, word t in r(4 + t % 8). r2 holds word t - 16.
-// SAFETY: the code keeps the C calling convention, and touches only `schedule`.
+// SAFETY: the code saves and restores the registers that the C calling convention demands, and
+// touches only `schedule`.
 #[unsafe(naked)]
-pub(super) extern "C" fn expand(schedule: &mut Schedule, from_20: bool) {
+extern "C" fn expand(schedule: &mut Schedule, from_20: bool) {
     naked_asm!(
         r".macro hbs_sigma to, from, first, second, shift
           lsr r12, \from, #\shift
@@ -55,39 +80,13 @@ pub(super) extern "C" fn expand(schedule: &mut Schedule, from_20: bool) {
     )
 }
 
-/// A compression that has run its first rounds.
-#[repr(C)]
-pub(super) struct Started {
-    /// The working variables. They stay in their registers while their roles move, so the variable
-    /// in role `i` after `t` rounds is at `(i − t) mod 8`.
-    registers: [u32; 8],
-    /// The state before the first round.
-    base: [u32; 8],
-    /// Four times the rounds that have run: 0, 4, 6 or 8 of them.
-    offset: usize,
-}
-
-impl Started {
-    /// After `ROUNDS` rounds from `base`, with the working variables in their roles' order.
-    #[inline(always)]
-    pub(super) const fn new<const ROUNDS: usize>(base: [u32; 8], working: [u32; 8]) -> Self {
-        const { assert!(matches!(ROUNDS, 0 | 4 | 6 | 8)) }
-        let [a, b, c, d, e, f, g, h] = working;
-        let registers = match ROUNDS {
-            4 => [e, f, g, h, a, b, c, d],
-            6 => [g, h, a, b, c, d, e, f],
-            _ => working,
-        };
-        Self { registers, base, offset: 4 * ROUNDS }
-    }
-}
-
-/// Runs the remaining rounds, and writes the new state to `out`.
+/// Runs the remaining rounds on a full schedule.
 // r0 and r1 walk the schedule and the constants. r12 and lr take turns to hold `b ^ c`.
-// SAFETY: the code keeps the C calling convention. It reads `schedule` and `K` from `offset`, which
-// `Started::new` keeps to the four values that it is written for, up to their ends.
+// SAFETY: the code saves and restores the registers that the C calling convention demands. It reads
+// `schedule` and `K` from `offset` to their ends; `Started::new` allows only the four offsets that
+// it has entry points for.
 #[unsafe(naked)]
-pub(super) extern "C" fn finish(schedule: &Schedule, started: &Started, out: &mut [u32; 8]) {
+extern "C" fn finish(schedule: &Schedule, started: &Started, out: &mut [u32; 8]) {
     naked_asm!(
         r".macro hbs_round a, b, d, e, f, g, h, carried, spare, loads
           eor r2, \e, \e, ror #5

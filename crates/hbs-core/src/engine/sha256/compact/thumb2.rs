@@ -1,36 +1,16 @@
-//! The compression for size: one loop, with the schedule kept in the block itself.
+//! The compression for size on a Cortex-M3 or later.
+#![allow(unsafe_code)]
 
-use super::rounds::K;
-use super::stream::Block;
-
-#[cfg(not(thumb2))]
-pub(super) fn compress(state: &mut [u32; 8], block: &mut Block) {
-    use super::rounds::{round, schedule};
-
-    let words = block.0.as_chunks_mut::<4>().0;
-    let mut working = *state;
-    for (t, constant) in K.iter().enumerate() {
-        let word = if t < 16 {
-            u32::from_be_bytes(words[t])
-        } else {
-            let back = |places: usize| u32::from_ne_bytes(words[(t - places) % 16]);
-            schedule([back(16), back(15), back(7), back(2)])
-        };
-        words[t % 16] = word.to_ne_bytes();
-        working = round(working, word.wrapping_add(*constant));
-    }
-    for (word, working) in state.iter_mut().zip(working) {
-        *word = word.wrapping_add(working);
-    }
-}
+use crate::engine::sha256::Block;
+use crate::engine::sha256::rounds::K;
 
 // r0: four times the round's number. r1: the block. r2: the schedule word, then T1. r4 to r11: the
 // working variables a to h. lr: the constants.
-#[cfg(thumb2)]
-#[allow(unsafe_code)]
-// SAFETY: the code keeps the C calling convention, and touches only `state`, `block` and `K`.
+//
+// SAFETY: the code saves and restores the registers that the C calling convention demands. It
+// touches only `state`, `block` and `K`, and `Block` is aligned for words.
 #[unsafe(naked)]
-pub(super) extern "C" fn compress(state: &mut [u32; 8], block: &mut Block) {
+pub(in crate::engine::sha256) extern "C" fn compress(state: &mut [u32; 8], block: &mut Block) {
     core::arch::naked_asm!(
         "push {{r0, r4-r11, lr}}
          ldm r0, {{r4-r11}}
@@ -88,8 +68,8 @@ pub(super) extern "C" fn compress(state: &mut [u32; 8], block: &mut Block) {
          eors r4, r6
          add r4, r2
          adds r0, #4
-         cmp r0, #256
-         bne 2b
+         lsrs r3, r0, #8
+         beq 2b
          pop {{r0}}
          ldm r0, {{r1, r2, r3, r12}}
          add r4, r1
