@@ -5,17 +5,22 @@
 //! message length, signature length` and those three strings, each padded to whole words.
 #![no_std]
 
+mod board;
+pub mod ours;
 #[cfg(feature = "research")]
 pub mod research;
 
-use core::arch::asm;
 use core::hint::black_box;
 
 use hbs_core::Scheme;
 
-const CASES: usize = 0x2010_0000;
-const TIMER: *mut u32 = 0x4000_0000 as _;
-const COPROCESSOR_ACCESS: *mut u32 = 0xE000_ED88_usize as _;
+/// Semihosting's operations, and its two reasons for an exit.
+const SYS_WRITEC: usize = 0x03;
+const SYS_EXIT: usize = 0x18;
+const APPLICATION_EXIT: usize = 0x20026;
+const RUN_TIME_ERROR: usize = 0x20023;
+
+/// Fills the unused stack, to show how deep a call went.
 const PAINT: u32 = 0xC5AC_CE55;
 const PAINTED_BYTES: usize = 128 << 10;
 
@@ -71,7 +76,7 @@ macro_rules! measure {
 #[inline(never)]
 pub fn run(verify: fn(&Case) -> bool) -> ! {
     for case in start() {
-        conclude(time(black_box(verify), &case));
+        print_line(time(black_box(verify), &case));
     }
     exit(true)
 }
@@ -79,31 +84,34 @@ pub fn run(verify: fn(&Case) -> bool) -> ! {
 /// Measures `work`, which returns its verdict.
 pub fn report(work: &mut dyn FnMut() -> bool) {
     let call: fn(&mut dyn FnMut() -> bool) -> bool = |work| work();
-    conclude(time(black_box(call), work));
+    print_line(time(black_box(call), work));
 }
 
 /// Readies the board, and returns the cases.
 #[inline(always)]
 pub fn start() -> impl Iterator<Item = Case> {
-    // SAFETY: these are the mps2-an386's registers, which nothing else uses. They turn on the
-    // floating-point unit, and start timer 0 counting down from its largest value.
-    unsafe {
-        COPROCESSOR_ACCESS.write_volatile(0xF << 20);
-        TIMER.add(2).write_volatile(u32::MAX);
-        TIMER.write_volatile(1);
-    }
-    let mut input = Input(CASES);
+    board::init();
+    let mut input = Input(board::CASES);
     (0..input.word()).map(move |_| {
-        let (scheme, key, message, signature) =
-            (input.word(), input.word(), input.word(), input.word());
-        let (key, message, signature) =
-            (input.bytes(key), input.bytes(message), input.bytes(signature));
+        let scheme = input.word();
+        let key_len = input.word();
+        let message_len = input.word();
+        let signature_len = input.word();
+        let key = input.bytes(key_len);
+        let message = input.bytes(message_len);
+        let signature = input.bytes(signature_len);
         Case { scheme, key, message, signature }
     })
 }
 
+struct Measurement {
+    verdict: bool,
+    ticks: u32,
+    stack: usize,
+}
+
 #[inline(always)]
-fn conclude((verdict, ticks, stack): (bool, u32, usize)) {
+fn print_line(Measurement { verdict, ticks, stack }: Measurement) {
     unsafe extern "C" {
         static flash_end: u8;
     }
@@ -114,24 +122,21 @@ fn conclude((verdict, ticks, stack): (bool, u32, usize)) {
 }
 
 #[inline(never)]
-fn time<T>(work: fn(T) -> bool, input: T) -> (bool, u32, usize) {
-    let top: usize;
-    // SAFETY: the RAM below the stack pointer is unused, as no interrupt is enabled, and the timer
-    // is running. Nothing is called while that RAM is painted or read.
+fn time<T>(work: fn(T) -> bool, input: T) -> Measurement {
+    let top = board::stack_pointer();
+    // SAFETY: the RAM below the stack pointer is unused, as no interrupt is enabled.
+    // Nothing is called while that RAM is painted or read.
     unsafe {
-        asm!("mov {}, sp", out(reg) top, options(nomem, nostack));
         let mut at = top;
         while at > top - PAINTED_BYTES {
             at -= 4;
             (at as *mut u32).write_volatile(PAINT);
         }
-        TIMER.add(1).write_volatile(u32::MAX);
-        let verdict = work(input);
-        let ticks = !TIMER.add(1).read_volatile();
+        let (verdict, ticks) = board::timed(work, input);
         while at < top && (at as *const u32).read_volatile() == PAINT {
             at += 4;
         }
-        (verdict, ticks, top - at)
+        Measurement { verdict, ticks, stack: top - at }
     }
 }
 
@@ -171,34 +176,16 @@ fn put_hex(bytes: &[u8]) {
 
 #[inline(always)]
 fn put(byte: u8) {
-    semihost(0x03, (&raw const byte).expose_provenance());
+    // SAFETY: the operation reads one byte at this address.
+    unsafe { board::semihost(SYS_WRITEC, (&raw const byte).expose_provenance()) };
 }
 
 /// Ends QEMU, with status 0 or 1.
 pub fn exit(success: bool) -> ! {
     loop {
-        semihost(0x18, if success { 0x20026 } else { 0x20023 });
+        // SAFETY: the operation takes a number, and no address.
+        unsafe {
+            board::semihost(SYS_EXIT, if success { APPLICATION_EXIT } else { RUN_TIME_ERROR })
+        };
     }
-}
-
-fn semihost(operation: usize, argument: usize) {
-    // SAFETY: the two semihosting calls in use read at most one byte at `argument`, and change r0.
-    unsafe { asm!("bkpt 0xab", inout("r0") operation => _, in("r1") argument, options(nostack)) }
-}
-
-/// Makes a program of our verifier on this compression, for the set and scheme that xtask names.
-#[macro_export]
-macro_rules! pinned {
-    ($compression:ty) => {
-        hbs_core::policy!(Pinned = [env!("HBS_SET")]);
-
-        $crate::measure!(cannot_panic, |case| {
-            let scheme = const { $crate::scheme(env!("HBS_SCHEME")) };
-            let Ok(key) = hbs_core::VerifyingKey::<Pinned>::new(scheme, case.key) else {
-                return false;
-            };
-            let mut engine = hbs_core::Sha256Engine::<$compression>::new();
-            key.verify(&mut engine, case.message, case.signature).is_ok()
-        });
-    };
 }

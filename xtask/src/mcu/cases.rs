@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use hbs_core::Params;
+use hbs_core::{HashFn, Params, TreeParams};
 use serde::Deserialize;
 
 /// In the order of their numbers in the firmware's input.
@@ -70,6 +70,27 @@ impl Case {
             .replace(' ', ",")
             .parse()
             .with_context(|| format!("case {}", self.id))
+    }
+
+    /// The variables that limit a verifier's build to this case's set: ours, and those of hbs-lms.
+    pub fn build_variables(&self) -> Result<Vec<(&'static str, String)>> {
+        let set = self.params()?;
+        let each_level = |field: fn(TreeParams) -> u8| {
+            let values = (0..set.levels()).map(|level| field(set.tree(level)).to_string());
+            values.collect::<Vec<_>>().join(", ")
+        };
+        Ok(vec![
+            ("HBS_SCHEME", self.scheme.clone()),
+            ("HBS_SET", set.to_string()),
+            ("HBS_LMS_MAX_ALLOWED_HSS_LEVELS", set.levels().to_string()),
+            ("HBS_LMS_TREE_HEIGHTS", each_level(TreeParams::height)),
+            ("HBS_LMS_WINTERNITZ_PARAMETERS", each_level(TreeParams::w)),
+        ])
+    }
+
+    /// Whether the case is for a standard set on this hash function.
+    pub fn uses(&self, hash: HashFn) -> bool {
+        self.params().is_ok_and(|set| set.tree(0).hash() == hash)
     }
 
     /// The same case with one bit of its signature changed.

@@ -58,7 +58,7 @@ fn estimate(case: &Case) -> Result<u64> {
 /// Fails if the speed build's count for one of `cases` has drifted from its estimate.
 pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
     let mut drifted = Vec::new();
-    for case in cases {
+    for case in cases.iter().filter(|case| case.uses(HashFn::Sha256)) {
         let row = rows.iter().find(|row| row.id == case.id && row.build == "speed");
         let measured = row.context("a case was not measured")?.cost.instructions;
         let factor = measured as f64 / estimate(case)? as f64;
@@ -73,7 +73,7 @@ pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Cost, cases, own_cases};
+    use super::super::{Cost, Cpu, cases, own_cases};
     use super::*;
 
     #[test]
@@ -86,7 +86,13 @@ mod tests {
             assert_eq!(Some(instructions), cortex_m4_verification(tree, steps));
             let passes = |instructions| {
                 let cost = Cost { instructions, ..Cost::default() };
-                let row = Row { id: case.id.clone(), build: "speed", cost, peers: Vec::new() };
+                let row = Row {
+                    id: case.id.clone(),
+                    cpu: Cpu::M4,
+                    build: "speed",
+                    cost,
+                    peers: Vec::new(),
+                };
                 check(std::slice::from_ref(&case), &[row]).is_ok()
             };
             assert!(passes(instructions) && !passes(instructions * 104 / 100));

@@ -5,7 +5,9 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::cases::Case;
+use super::cpu::Cpu;
 use super::qemu::{Bench, Clock, Cost};
+use super::value_name;
 
 /// Signing and verification are means over this many messages of 32 bytes.
 const MESSAGES: u8 = 8;
@@ -67,14 +69,11 @@ struct Row {
     verify: Cost,
 }
 
-fn name(value: impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-}
-
 impl Args {
     pub fn run(self) -> Result<()> {
         let hashes = if self.hash.is_empty() { Hash::value_variants() } else { &self.hash };
-        let (bench, mut rows) = (Bench::new("speed", Some("research"))?, Vec::new());
+        let bench = Bench::new(Cpu::M4, "speed")?;
+        let mut rows = Vec::new();
         for &hash in hashes {
             for &shape in &self.shape {
                 for design in DESIGNS {
@@ -108,7 +107,8 @@ fn measure(
         Shape::Tall => [number, w, 10, 1],
         Shape::TwoLevels => [number, w, 5, 2],
     };
-    let (hash, shape) = (name(hash), name(shape));
+    let hash = value_name(hash);
+    let shape = value_name(shape);
     eprintln!("measuring {design} on {hash} at height {shape}");
     let env = [
         ("HBS_HASH", hash_number.to_string()),
@@ -122,7 +122,8 @@ fn measure(
     let output = bench.boot("research-signer", &env, Clock::Coarse, &input)?;
     let lines: Vec<_> = output.lines().collect();
     ensure!(lines.len() == 2 * input.len(), "the signer printed: {output}");
-    let (mut costs, mut made) = (Vec::new(), Vec::new());
+    let mut costs = Vec::new();
+    let mut made = Vec::new();
     for ([cost, bytes], case) in lines.as_chunks().0.iter().zip(&input) {
         costs.push(bench.cost(cost, Clock::Coarse, case)?);
         made.push(hex::decode(bytes)?);
@@ -133,7 +134,8 @@ fn measure(
         signed.map(|(text, signed)| Case::new(&made[0], &text, signed)).collect();
     cases.push(cases[0].altered()?);
     let verified = bench.run("research-verifier", &env, &cases)?;
-    let (sign, verify) = (mean(&costs[1..]), mean(&verified[..MESSAGES.into()]));
+    let sign = mean(&costs[1..]);
+    let verify = mean(&verified[..MESSAGES.into()]);
     Ok(Some(Row { hash, shape, design, keygen: costs[0], sign, verify }))
 }
 
@@ -168,7 +170,7 @@ fn print(rows: &[Row]) {
 
 /// One variant signs and verifies on the Cortex-M4.
 pub fn check() -> Result<()> {
-    let bench = Bench::new("speed", Some("research"))?;
+    let bench = Bench::new(Cpu::M4, "speed")?;
     print(measure(&bench, Hash::Sha256, Shape::Low, DESIGNS[4])?.as_slice());
     Ok(())
 }

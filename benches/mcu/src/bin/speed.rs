@@ -1,5 +1,0 @@
-//! Our verifier, pinned to one set and built for speed.
-#![no_std]
-#![no_main]
-
-hbs_mcu_bench::pinned!(hbs_core::engine::Fast);
