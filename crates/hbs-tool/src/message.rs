@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use tempfile::SpooledTempFile;
 
 use crate::input::{self, unreadable};
-use crate::output;
+use crate::{interrupt, output};
 
 /// A pipe that brings no more than this needs no temporary file.
 const MAX_IN_MEMORY: usize = 256 << 10;
@@ -68,7 +68,8 @@ impl Message {
     /// Reads the message from its start. If a file changes meanwhile, reading fails at its end.
     pub fn reader(&mut self) -> Result<Box<dyn Read + '_>> {
         let path = &self.path;
-        open(&mut self.source, path).with_context(|| unreadable(path))
+        let source = open(&mut self.source, path).with_context(|| unreadable(path))?;
+        Ok(Box::new(Interruptible(source)))
     }
 }
 
@@ -161,6 +162,16 @@ fn unchanged<'a>(file: File, name: Option<&'a Path>) -> io::Result<Box<dyn Read 
             )),
         }
     }))))
+}
+
+/// Stops at a signal that cannot end the process itself, as while an accelerator holds the seed.
+struct Interruptible<R>(R);
+
+impl<R: Read> Read for Interruptible<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        interrupt::check().map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
 }
 
 /// A reader of no bytes. Chained to another, it calls a function once, at that one's end.

@@ -63,6 +63,19 @@ fn a_signal_ends_a_wait_or_a_build_at_once() {
 }
 
 #[test]
+fn a_signal_ends_the_hashing_of_a_long_file_on_any_engine() {
+    let site = Site::with_key("5/1");
+    site.endless("endless");
+    for engine in ["auto", "emu"] {
+        let signer = site.start(&format!("sign --key k.key endless --engine {engine}"));
+        signer.until_it_reads("endless");
+        signer.signal("TERM");
+        assert_stopped(&signer.end(), SIGTERM, "nothing was signed, and no index is lost");
+    }
+    assert_eq!(site.remaining("k.key"), 32);
+}
+
+#[test]
 fn each_signal_is_taken_unless_it_is_ignored() {
     let site = Site::with_key("5/4");
     let start = |option: &str| {
