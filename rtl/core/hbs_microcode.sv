@@ -1,5 +1,4 @@
-// Assembled from crates/hbs-emu/microcode/. Do not edit. To update it, run
-//   HBS_UPDATE=1 cargo test -p hbs-sim --test microcode
+// Assembled from crates/hbs-microcode/program/ by `cargo xtask microcode`. Do not edit.
 module hbs_microcode #(
     parameter bit SIGNER = 1'b1,
     parameter bit KECCAK = 1'b0

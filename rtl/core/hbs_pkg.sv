@@ -1,5 +1,5 @@
-// Types and constants that the accelerator's units share. The emulator's `isa` module has the same
-// encodings, and the lock-step test holds the two together.
+// Types and constants that the accelerator's units share. The `isa` module of hbs-microcode has the
+// same encodings, and the lock-step test fails if the two differ.
 package hbs_pkg;
 
   // The parameter set of the running command.

@@ -27,7 +27,6 @@ pub mod bench;
 mod config;
 pub mod device;
 pub mod measure;
-mod microcode;
 #[doc(hidden)]
 pub mod sizing;
 
@@ -38,5 +37,3 @@ pub use args::HardwareArgs;
 pub use args::MeasureArgs;
 pub use bench::Emulator;
 pub use config::{ConfigError, Hardware, HashCore, Preset};
-#[doc(hidden)]
-pub use microcode::microcode_rom;

@@ -3,6 +3,7 @@
 mod area;
 mod board;
 mod formal;
+mod generated;
 mod regs;
 mod soc;
 mod synth;
@@ -16,6 +17,7 @@ use std::process::{self, Command};
 use anyhow::{Context, Result};
 use hbs_emu::{Hardware, HashCore, Preset};
 
+use self::generated::Generated;
 use crate::shell::{Run, root};
 
 #[derive(clap::Subcommand)]
@@ -38,6 +40,8 @@ pub enum Task {
     Lint,
     /// Regenerate the register definitions from rtl/hbs.rdl.
     Regs,
+    /// Assemble the microprogram into rtl/core/hbs_microcode.sv.
+    Microcode,
 }
 
 /// Arguments for `hbs-sim`, which also answers `--help`.
@@ -79,6 +83,7 @@ impl Task {
             Self::Bitstream(args) => board::run(&args),
             Self::Lint => lint(),
             Self::Regs => regs::write(),
+            Self::Microcode => Generated::microcode().write(),
         }
     }
 }
@@ -86,6 +91,7 @@ impl Task {
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
     regs::check()?;
+    Generated::microcode().check("microcode")?;
     lint()?;
     formal::check()?;
     area::check()?;

@@ -1,6 +1,6 @@
-"""Turns the SystemRDL description into Rust, a C header or a manual page.
+"""Turns the SystemRDL description into Rust, a C header, a manual page or the RTL's opcodes.
 
-Run by `cargo xtask regs` as: regs.py DESCRIPTION.rdl rust|c|markdown
+Run by `cargo xtask regs` as: regs.py DESCRIPTION.rdl rust|c|markdown|opcodes
 """
 
 import sys
@@ -75,7 +75,9 @@ def access(readable: bool, writable: bool) -> str:
 
 
 def read_field(node: FieldNode) -> Field:
-    encode, reset, enum = node.get_property("encode"), node.get_property("reset"), None
+    encode = node.get_property("encode")
+    reset = node.get_property("reset")
+    enum = None
     if encode is not None:
         members = (Member(m.name.lower(), m.value, prose(m.rdl_desc or m.name)) for m in encode)
         enum = Enum(encode.type_name.removesuffix("_e"), node.width, tuple(members))
@@ -89,7 +91,8 @@ def read_registers(top: AddrmapNode) -> Iterator[Register]:
         if isinstance(node, RegNode):
             fields = [read_field(field) for field in node.fields()]
             rights = access(node.has_sw_readable, node.has_sw_writable)
-            name, words = node.inst_name.lower(), node.total_size // 4
+            name = node.inst_name.lower()
+            words = node.total_size // 4
             yield Register(name, node.raw_absolute_address, words, rights, describe(node), fields)
 
 
@@ -165,6 +168,14 @@ def c_header(top: AddrmapNode) -> Iterator[str]:
     yield "\n#endif"
 
 
+def opcodes(top: AddrmapNode) -> Iterator[str]:
+    """A SystemVerilog enum in the style of PeakRDL's own."""
+    (enum,) = (e for e in enums(list(read_registers(top))) if e.name == "opcode")
+    yield f"\n    typedef enum logic [{enum.width - 1}:0] {{"
+    yield ",\n".join(f"        opcode__{m.name.upper()} = 'h{m.value:x}" for m in enum.members)
+    yield "    } opcode_e;"
+
+
 def markdown(top: AddrmapNode) -> Iterator[str]:
     registers = list(read_registers(top))
 
@@ -199,7 +210,7 @@ def main() -> None:
     description, language = sys.argv[1:]
     compiler = RDLCompiler()
     compiler.compile_file(description)
-    writers = {"rust": rust, "c": c_header, "markdown": markdown}
+    writers = {"rust": rust, "c": c_header, "markdown": markdown, "opcodes": opcodes}
     print("\n".join(writers[language](compiler.elaborate().top)))
 
 

@@ -3,8 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
+use super::generated::Generated;
 use crate::shell::{Run, pip, root, system_tool, target_dir};
 
 const DESCRIPTION: &str = "rtl/hbs.rdl";
@@ -24,46 +25,34 @@ fn python_tool(name: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// Each generated file's place in the repository, and its text.
-fn generate() -> Result<Vec<(String, String)>> {
-    let mut files = Vec::new();
-    for (language, name) in [
-        ("rust", "crates/hbs-hal/src/regs/map.rs"),
-        ("c", C_HEADER),
-        ("markdown", "docs/registers.md"),
-    ] {
-        let text = python_tool("python")?.args([GENERATOR, DESCRIPTION, language]).read()?;
-        files.push((name.into(), text));
-    }
+fn generate() -> Result<Vec<Generated>> {
+    let ours = |language| python_tool("python")?.args([GENERATOR, DESCRIPTION, language]).read();
     let scratch = target_dir("regblock")?;
     python_tool("peakrdl")?
         .args(["regblock", DESCRIPTION, "--cpuif", "passthrough", "--default-reset", "rst_n", "-o"])
         .arg(&scratch)
         .read()?;
-    for name in ["hbs_regs_pkg.sv", "hbs_regs.sv"] {
-        files.push((format!("rtl/generated/{name}"), fs::read_to_string(scratch.join(name))?));
-    }
-    Ok(files)
+    let block = fs::read_to_string(scratch.join("hbs_regs.sv"))?;
+    // PeakRDL leaves out the encodings of external registers, and COMMAND is one.
+    let package = fs::read_to_string(scratch.join("hbs_regs_pkg.sv"))?
+        .replace("endpackage", &(ours("opcodes")? + "endpackage"));
+    Ok(vec![
+        Generated { path: "crates/hbs-hal/src/regs/map.rs", text: ours("rust")? },
+        Generated { path: C_HEADER, text: ours("c")? },
+        Generated { path: "docs/registers.md", text: ours("markdown")? },
+        Generated { path: "rtl/generated/hbs_regs.sv", text: block },
+        Generated { path: "rtl/generated/hbs_regs_pkg.sv", text: package },
+    ])
 }
 
 /// Writes every generated file that has changed.
 pub fn write() -> Result<()> {
-    for (name, text) in generate()? {
-        let path = root().join(&name);
-        if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
-            fs::write(&path, text).with_context(|| format!("writing {name}"))?;
-            eprintln!("wrote {name}");
-        }
-    }
-    Ok(())
+    generate()?.iter().try_for_each(Generated::write)
 }
 
 /// Checks that the generated files are current, that the header compiles, and the generator's style.
 pub fn check() -> Result<()> {
-    for (name, text) in generate()? {
-        let committed = fs::read_to_string(root().join(&name)).unwrap_or_default();
-        ensure!(committed == text, "{name} is out of date; run `cargo xtask regs`");
-    }
+    generate()?.iter().try_for_each(|file| file.check("regs"))?;
     system_tool("cc", "gcc")?
         .args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-x", "c"])
         .arg(root().join(C_HEADER))

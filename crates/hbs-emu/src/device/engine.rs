@@ -1,5 +1,7 @@
 //! `hbs_engine.sv`: the sequencer's ports, and who gets the bus and the node memory in each cycle.
 
+use hbs_microcode::isa::{Count, Get, Op, Put, Sink, Source};
+
 use super::bus::Bus;
 use super::cores::{KEY, RIGHT, VALUE};
 use super::dispatcher::Dispatcher;
@@ -7,7 +9,6 @@ use super::mover::Mover;
 use super::sequencer::{Sequencer, Step};
 use super::{Job, JobKind, Mode, Stall};
 use crate::Hardware;
-use crate::microcode::isa::{Count, Get, Op, Put, Sink, Source};
 
 const OPERANDS: usize = 34 * 64;
 

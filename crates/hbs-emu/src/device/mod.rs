@@ -40,6 +40,7 @@ mod trace;
 use std::collections::VecDeque;
 
 use hbs_hal::regs::{self, Fault, Opcode, caps, command, config, control, status};
+use hbs_microcode::isa::Put;
 
 pub use memory::{Memory, Reply};
 // For this repository's tools and tests. They follow the RTL's inner structure, and change with it.
@@ -49,7 +50,6 @@ pub use {
     trace::{Event, JobKind, Stall, Stats},
 };
 
-use crate::microcode::isa::Put;
 use crate::{ConfigError, Hardware};
 use dma::Dma;
 use engine::{Engine, Inputs, Outputs};

@@ -1,6 +1,6 @@
 //! `hbs_mover.sv`: the pipeline that copies a run of words.
 
-use crate::microcode::isa::{Sink, Source};
+use hbs_microcode::isa::{Sink, Source};
 
 #[derive(Clone, Copy)]
 pub(super) struct Word {

@@ -1,14 +1,13 @@
 //! `hbs_sequencer.sv`: runs the microprogram.
 
-use crate::microcode::PROGRAMS;
-use crate::microcode::isa::{Alu, Condition, Instruction, Op, Put};
+use hbs_microcode::isa::{Alu, Condition, CoreKind, Instruction, Op, Put, REGISTERS};
 
 /// A jump addresses the program memory, fetches, and reads its operands.
 const AFTER_JUMP: u32 = 3;
 
 pub(super) struct Sequencer {
     program: &'static [Instruction],
-    registers: [u32; 32],
+    registers: [u32; REGISTERS],
     pc: usize,
     /// Cycles before the instruction at `pc` executes; `None` when halted.
     delay: Option<u32>,
@@ -27,8 +26,9 @@ pub(super) struct Step {
 
 impl Sequencer {
     pub fn new(keccak: bool) -> Self {
-        let program = &PROGRAMS[usize::from(keccak)];
-        Self { program, registers: [0; 32], pc: 0, delay: None, age: 0 }
+        let core = if keccak { CoreKind::Keccak } else { CoreKind::Sha256 };
+        let program = hbs_microcode::program(core);
+        Self { program, registers: [0; REGISTERS], pc: 0, delay: None, age: 0 }
     }
 
     pub fn enter(&mut self, address: usize) {
@@ -38,7 +38,7 @@ impl Sequencer {
     pub fn step(&self) -> Option<Step> {
         (self.delay == Some(0)).then(|| {
             let Instruction { op, a, b, immediate } = self.program[self.pc];
-            let [a, b] = [a, b].map(|number| self.registers[usize::from(number & 31)]);
+            let [a, b] = [a, b].map(|number| self.registers[usize::from(number) % REGISTERS]);
             Step { op, a, b: b | u32::from(immediate), first: self.age == 0 }
         })
     }
@@ -52,7 +52,7 @@ impl Sequencer {
         };
         let (mut write, mut target) = (None, None);
         match (op, answer) {
-            (Op::Alu(Alu::Shl | Alu::Shr, _), _) if self.age < b & 31 => {
+            (Op::Alu(Alu::Shl | Alu::Shr, _), _) if self.age < b % u32::BITS => {
                 self.age += 1;
                 return true;
             }
@@ -67,7 +67,7 @@ impl Sequencer {
             (Op::Put(_) | Op::Move(..), Some(_)) => {}
         }
         if let Some((d, value)) = write {
-            self.registers[usize::from(d & 31)] = value;
+            self.registers[usize::from(d) % REGISTERS] = value;
         }
         match target {
             Some(address) => self.enter(address),

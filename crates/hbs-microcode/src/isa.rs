@@ -1,15 +1,32 @@
 //! The sequencer's instruction set. `rtl/core/hbs_pkg.sv` has the same encodings.
 
+/// Words of program memory.
+pub(crate) const ROM_WORDS: usize = 1024;
+/// The same, in a build without the signer.
+pub(crate) const VERIFY_ONLY_ROM_WORDS: usize = 512;
+/// The sequencer's registers.
+pub const REGISTERS: usize = 32;
+
+/// The kind of hash core, each of which has its own program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CoreKind {
+    Sha256,
+    Keccak,
+}
+
 /// Declares an enum whose variants have a name in the assembly language.
 macro_rules! named {
     ($(#[$doc:meta])* $type:ident { $($variant:ident $(= $code:literal)? : $name:literal),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum $type { $($variant $(= $code)?),* }
+        pub enum $type { $($variant $(= $code)?),* }
 
         impl $type {
-            pub(crate) fn named(name: &str) -> Option<Self> {
-                match name { $($name => Some(Self::$variant),)* _ => None }
+            pub(crate) fn named(name: &str) -> Result<Self, String> {
+                match name {
+                    $($name => Ok(Self::$variant),)*
+                    _ => Err(format!("`{name}` is no {}", stringify!($type))),
+                }
             }
         }
     };
@@ -62,7 +79,7 @@ named!(Get {
 
 /// What an instruction does; a `u8` is the register that it writes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Op {
+pub enum Op {
     Alu(Alu, u8),
     Get(Get, u8),
     Put(Put),
@@ -74,30 +91,51 @@ pub(crate) enum Op {
 
 /// Operand a is register `a`; operand b is register `b`, or-ed with `immediate`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Instruction {
+pub struct Instruction {
     pub op: Op,
     pub a: u8,
     pub b: u8,
     pub immediate: u16,
 }
 
+// The opcodes that are neither an `Alu` nor a `Condition`.
+const GET: u8 = 7;
+const PUT: u8 = 8;
+const LOAD: u8 = 9;
+const MOVE: u8 = 10;
+const JUMP: u8 = 15;
+
+/// The width of each of the fields d, a and b.
+const FIELD_BITS: u32 = 5;
+/// A move keeps its count above this many bits of immediate.
+const MOVE_IMMEDIATE_BITS: u32 = 13;
+/// A branch keeps the low bits of its target above this many, and the high bits in d.
+const BRANCH_IMMEDIATE_BITS: u32 = u16::BITS - FIELD_BITS;
+/// A move keeps its sink in this many bits of d, below its source.
+const SINK_BITS: u32 = 3;
+
 impl Instruction {
     /// The 35-bit word: opcode, d, a, b and immediate.
     pub(crate) fn encode(self) -> u64 {
-        let (opcode, d, bits, extra) = match self.op {
-            Op::Alu(alu, d) => (alu as u8, d, 16, 0),
-            Op::Get(port, d) => (7, d, 0, port as u16),
-            Op::Put(port) => (8, port as u8, 16, 0),
-            Op::Load(d) => (9, d, 16, 0),
-            Op::Move(count, source, sink) => {
-                (10, (source as u8) << 3 | sink as u8, 13, (count as u16) << 13)
-            }
-            Op::Branch(when, target) => (when as u8, (target >> 5) as u8, 11, (target & 31) << 11),
-            Op::Jump(d) => (15, d, 16, 0),
+        let (opcode, d) = match self.op {
+            Op::Alu(alu, d) => (alu as u8, d),
+            Op::Get(_, d) => (GET, d),
+            Op::Put(port) => (PUT, port as u8),
+            Op::Load(d) => (LOAD, d),
+            Op::Move(_, source, sink) => (MOVE, ((source as u8) << SINK_BITS) | sink as u8),
+            Op::Branch(when, target) => (when as u8, (target >> FIELD_BITS) as u8),
+            Op::Jump(d) => (JUMP, d),
         };
-        assert!(u32::from(self.immediate) >> bits == 0, "{self:?} has too large an immediate");
+        let (immediate_bits, above_immediate) = match self.op {
+            Op::Get(port, _) => (0, port as u32),
+            Op::Move(count, ..) => (MOVE_IMMEDIATE_BITS, count as u32),
+            Op::Branch(_, target) => (BRANCH_IMMEDIATE_BITS, u32::from(target) % (1 << FIELD_BITS)),
+            _ => (u16::BITS, 0),
+        };
+        let immediate = u32::from(self.immediate);
+        assert!(immediate >> immediate_bits == 0, "{self:?} has too large an immediate");
         let fields = [opcode, d, self.a, self.b];
-        let head = fields.iter().fold(0, |word, &field| word << 5 | u64::from(field));
-        head << 16 | u64::from(self.immediate | extra)
+        let head = fields.iter().fold(0, |word, &field| (word << FIELD_BITS) | u64::from(field));
+        (head << u16::BITS) | u64::from((above_immediate << immediate_bits) | immediate)
     }
 }

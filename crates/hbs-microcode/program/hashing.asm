@@ -11,36 +11,37 @@ last_word:
         move 1, reg v, stream
         jump link
 
-; Hashes the message under RANDOMIZER into SCRATCH. For XMSS, `sibling` is the root's address, and
-; `left` and `right` are the halves of the index.
+; Hashes the message under RANDOMIZER into SCRATCH: Q of RFC 8554, algorithm 3, or H_msg of RFC 8391,
+; algorithm 12. XMSS takes three more arguments, which the scope of `digest_xmss` names.
+.scope prefix_bytes=left message_bytes=right unused_bytes=sibling
 digest: put tag, SCRATCH
         bne xmss, 0, digest_xmss
         move 4, ram context|IDENTIFIER, stream
         move 1, reg leaf, stream
-        put half, 0x8181
+        put half, D_MESG
         move n, ram RANDOMIZER, stream
-        add left, n, 22
-digest_message:                         ; left: bytes so far
+        add prefix_bytes, n, LMS_PREFIX_BYTES
+digest_message:
         call link, data_length
-        set right, v
+        set message_bytes, v
         beq v, 0, digest_tail
         load u, ARGS+DATA_ADDR
         call link, fetch
-        shr t, right, 2
+        shr t, message_bytes, 2
         beq t, 0, digest_tail
         move t, input, stream
 digest_tail:
         set v, mark
-        and t, right, 3
+        and t, message_bytes, 3
         beq t, 0, digest_pad
         move 1, input, ram TAG
         shl u, t, 3
         shr v, mark, u
-        sub sibling, zero, 1
-        shr sibling, sibling, u         ; the bytes beyond the message
+        sub unused_bytes, zero, 1
+        shr unused_bytes, unused_bytes, u ; the bytes beyond the message
         load u, TAG
-        or u, u, sibling
-        xor u, u, sibling
+        or u, u, unused_bytes
+        xor u, u, unused_bytes
         or v, v, u
         bne xmss, 0, digest_pad
         blt t, 2, digest_pad
@@ -49,47 +50,53 @@ digest_tail:
 digest_pad:
 .sha256
         move 1, reg v, stream
-        add v, left, right
+        add v, prefix_bytes, message_bytes
         shl v, v, 3
         move fill, reg zero, stream
 .both
         move 1, reg v, stream_end
         jump link2
+.end
+.scope root_at=sibling index_high=left index_low=right
 digest_xmss:
-        set v, 2
+        set v, DOMAIN_H_MSG
         call link, domain
         move n, ram RANDOMIZER, stream
-        move n, ram sibling, stream
+        move n, ram root_at, stream
         move 4, reg zero, stream
-        set v, 76
+        set v, H_MSG_PREFIX_BYTES_N24
         bne n, 32, digest_index
         move 1, reg zero, stream
         move 1, reg zero, stream
-        set v, 128
+        set v, H_MSG_PREFIX_BYTES_N32
 digest_index:
-        move 1, reg left, stream
-        move 1, reg right, stream
-        set left, v
+        move 1, reg index_high, stream
+        move 1, reg index_low, stream
+.scope prefix_bytes=index_high
+        set prefix_bytes, v
         jump digest_message
+.end
+.end
 
 ; Checks `leaf`, waits for the cores, and tells them of it.
 enter_leaf:
         bge leaf, leaves, bad_operand
         shl t, xmss, 3
         put sync, ALL_CORES
-        move 1, reg leaf, cores t|CORE_ID+4     ; or for XMSS, CORE_ADDRESS+4
+        move 1, reg leaf, cores t|CORE_ID+LEAF_WORD ; for XMSS, t turns CORE_ID into CORE_ADDRESS
         jump link
 
 ; Computes the node of `leaf` from the seed, into CURRENT.
 make_leaf:
         shl t, xmss, 3
         put sync, ALL_CORES
-        move 1, reg leaf, cores t|CORE_ID+4
+        move 1, reg leaf, cores t|CORE_ID+LEAF_WORD
         move n, ram context|SEED, cores CORE_RIGHT
         put dispatch, SEED_TO_END
         beq xmss, 0, gather
         put sync, DISPATCHER            ; a join would overwrite a core's copy of the seed
-; Turns the ends of the chains, as they arrive, into the node of `leaf`.
+; Turns the ends of the chains, as they arrive, into the node of `leaf`. LMS hashes them into the
+; one-time public key K (RFC 8554, algorithm 1).
 gather: add node, leaves, leaf
         set width, leaves
         set level, 0
@@ -101,31 +108,31 @@ gather_lms:
         put tag, CURRENT
         move 4, ram context|IDENTIFIER, stream
         move 1, reg leaf, stream
-        put half, 0x8080
+        put half, D_PBLC
         set t, 0
 .sha256
-        add v, ots_bytes, 22
+        add v, ots_bytes, LMS_PREFIX_BYTES
         shl v, v, 3
 .both
 gather_end:
         move n, ram t, stream
-        add t, t, 8
+        add t, t, SLOT
         bne t, ends, gather_end
 .sha256
         move 1, reg mark, stream
         move fill, reg zero, stream
         move 1, reg v, stream_end
-        add v, n, 22
+        add v, n, LMS_PREFIX_BYTES
         shl v, v, 3
 .keccak
         move 1, reg mark, stream_end
 .both
         set left, CURRENT
-; Hashes the one-time public key at `left` into its leaf.
+; Hashes the one-time public key at `left` into its leaf (RFC 8554, section 5.3).
 lms_leaf:
         move 4, ram context|IDENTIFIER, stream
         move 1, reg node, stream
-        put half, 0x8282
+        put half, D_LEAF
         move n, ram left, stream
 ; Pads a stream that ends on a word. For SHA-256, v is its length in bits.
 finish:
@@ -138,31 +145,35 @@ finish:
 .both
         jump link
 
-; Each join replaces its left input, so an odd node is already in place for the next level.
-l_tree: set u, 8                        ; the distance between a join's inputs
-        set v, 0                        ; their height
+; Compresses the ends of the chains into a leaf (RFC 8391, algorithm 8). Each join replaces its left
+; input, so an odd node is already in place for the next level.
+.scope position=t distance=u input_height=v
+l_tree: set distance, SLOT              ; from a join's left input to its right
+        set input_height, 0
 l_level:
         set left, 0
-        set t, 0
-        add right, left, u
+        set position, 0
+        add right, left, distance
 l_join: await left
         await right
         put claim_any, 0
         move n, ram left, core CORE_VALUE
         move n, ram right, core CORE_RIGHT
-        move 1, reg t, core CORE_ADDRESS+6
+        move 1, reg position, core CORE_ADDRESS+TREE_INDEX_WORD
         put tag, left
-        put go_l_join, v
-        add t, t, 1
-        add left, right, u
-        add right, left, u
+        put go_l_join, input_height
+        add position, position, 1
+        add left, right, distance
+        add right, left, distance
         blt right, ends, l_join
-        add u, u, u
-        add v, v, 1
-        blt u, ends, l_level
+        add distance, distance, distance
+        add input_height, input_height, 1
+        blt distance, ends, l_level
         jump link
+.end
 
 ; Joins CURRENT with the node at `sibling`, and moves `node`, `width` and `level` up to the parent.
+; That is one step of RFC 8554, algorithm 6a, or of RFC 8391, algorithm 13.
 climb:  set left, CURRENT
         set right, sibling
         and t, node, 1
@@ -178,7 +189,7 @@ climb_up:
         bne xmss, 0, climb_xmss
         move 4, ram context|IDENTIFIER, stream
         move 1, reg node, stream
-        put half, 0x8383
+        put half, D_INTR
         move n, ram left, stream
         move n, ram right, stream
 .sha256
@@ -191,7 +202,7 @@ climb_xmss:
         put claim_any, 0
         move n, ram left, core CORE_VALUE
         move n, ram right, core CORE_RIGHT
-        move 1, reg t, core CORE_ADDRESS+6
+        move 1, reg t, core CORE_ADDRESS+TREE_INDEX_WORD
         put go_tree_join, v
         jump link
 
@@ -200,6 +211,6 @@ output_ends:
         set t, 0
 output_end:
         move n, ram t, output
-        add t, t, 8
+        add t, t, SLOT
         bne t, ends, output_end
         jump link

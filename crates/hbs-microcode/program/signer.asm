@@ -1,12 +1,12 @@
 ; The on-chip signer, with BDS traversal.
 
-no_key:      put fail, 7
-key_changed: put fail, 8
-not_ready:   put fail, 9
-not_durable: put fail, 10
-exhausted:   put fail, 11
-locked:      put fail, 12
-bad_state:   put fail, 13
+no_key:      put fail, Fault.NoKey
+key_changed: put fail, Fault.KeyChanged
+not_ready:   put fail, Fault.NotReady
+not_durable: put fail, Fault.NotDurable
+exhausted:   put fail, Fault.Exhausted
+locked:      put fail, Fault.Locked
+bad_state:   put fail, Fault.BadState
 
 load_key:
         call link2, setup
@@ -26,13 +26,14 @@ load_index:
         put key_load, index
         put end, 0
 
-; t: 0 BUILD, 1 SIGN, 2 EXPORT, 3 IMPORT
+; BUILD, SIGN, EXPORT or IMPORT, with its number from KEY_BUILD in t. The operands must be the key's.
+.scope request=s0 key_flags=s1
 key_command:
-        set top, t
-        get hook, key_state
-        and t, hook, KEY_LOADED
+        set request, t
+        get key_flags, key_state
+        and t, key_flags, KEY_LOADED
         beq t, 0, no_key
-        and t, hook, KEY_LOCKED
+        and t, key_flags, KEY_LOCKED
         bne t, 0, locked
         set v, 0
 same_key:
@@ -43,7 +44,7 @@ same_key:
         load u, v|KEY+1
         bne t, u, key_changed
         add v, v, 2
-        bne v, 16, same_key
+        bne v, SEED, same_key
         set context, KEY
         call link2, setup
         get index, index
@@ -57,39 +58,43 @@ same_key:
 key_retained:
         set retained, 2
         shl retained, retained, t
-        beq top, 0, build
-        beq top, 3, import
-        and t, hook, KEY_READY
+        beq request, KEY_BUILD, build
+        beq request, KEY_IMPORT, import
+        and t, key_flags, KEY_READY
         beq t, 0, not_ready
-        beq top, 2, export
+        beq request, KEY_EXPORT, export
 
+; Derives the randomizer, hashes the message, takes the index from the guard, and outputs the
+; signature (RFC 8554, algorithm 3 and section 5.4.1; RFC 8391, algorithm 12).
 sign:   bge index, leaves, exhausted
-        blt hook, KEY_DURABLE, not_durable
+        blt key_flags, KEY_DURABLE, not_durable
         set leaf, index
         call link, enter_leaf
         put tag, RANDOMIZER
         bne xmss, 0, sign_xmss
         move n, ram KEY+SEED, cores CORE_RIGHT
-        set t, 0xfffd
+        set t, RANDOMIZER_CHAIN
         shl t, t, 16
         put claim_chain, 0
-        put go_seeded_chain, t|0xff00
+        put go_seeded_chain, t|FROM_SEED
         put sync, ALL_CORES
         jump sign_message
 sign_xmss:
-        set v, 3
+        set v, DOMAIN_PRF
         call link, domain
         move n, ram KEY+PRF_KEY, stream
         set v, index
         call link, integer
-        set v, 768
+        set v, PRF_BITS_N32
         beq n, 32, sign_randomizer
-        set v, 480
+        set v, PRF_BITS_N24
 sign_randomizer:
         call link, finish
-        set sibling, ROOT
-        set left, 0
-        set right, index
+.scope root_at=sibling index_high=left index_low=right
+        set root_at, ROOT
+        set index_high, 0
+        set index_low, index
+.end
 sign_message:
         call link2, digest
         move n, ram SCRATCH, digest 0
@@ -107,8 +112,11 @@ sign_path:
         call link3, advance
 ready:  put key_ready, 1
         put end, 0
+.end
 
-; Moves the traversal state, and `index`, on by one leaf.
+; Moves the traversal state, and `index`, on by one leaf: the BDS update. One level of the
+; authentication path takes a new left node, and each level below it a new right node. A right node
+; was either retained, or built ahead by that level's treehash.
 advance:
         set leaf, index
         add index, index, 1
@@ -137,56 +145,59 @@ advance_join:
         set sibling, record
         call link, climb
         add record, record, RECORD
+.scope left_record=s0 ancestor=s2 distance=left urgency=right
 advance_path:
         add t, record, KEEP
         move n, ram record, ram t
-        set top, record
+        set left_record, record
         set record, RECORDS             ; the levels below it take new right nodes
-        add at_node, leaves, index
-        set left, 3                     ; leaves to the start of the right node after that
-        set right, 31
+        add ancestor, leaves, index
+        set distance, 3                 ; leaves to the start of the right node after that
+        set urgency, MOST_URGENT
         jump advance_test
 advance_lower:
-        blt at_node, retained, advance_retained
+        blt ancestor, retained, advance_retained
         add t, record, NEXT_NODE
         move n, ram t, ram record
-        add u, index, left
+        add u, index, distance
         bge u, leaves, advance_level
         add t, record, URGENCY
-        move 1, reg right, ram t
+        move 1, reg urgency, ram t
         move 1, reg u, ram t|1
         jump advance_level
 advance_retained:
-        shl t, at_node, 2
+        shl t, ancestor, 2
         add t, t, retain
         move n, ram t, ram record
 advance_level:
         add record, record, RECORD
-        shr at_node, at_node, 1
-        add left, left, left
-        sub right, right, 1
+        shr ancestor, ancestor, 1
+        add distance, distance, distance
+        sub urgency, urgency, 1
 advance_test:
-        bne record, top, advance_lower
-        move n, ram CURRENT, ram top
+        bne record, left_record, advance_lower
+        move n, ram CURRENT, ram left_record
+.end
+.scope goal_level=s0 leaves_left=s1 treehashes=s2 urgency=left
         get t, bds_k                    ; ceil((h - k) / 2) leaves for the treehashes
         bge t, height, advance_done
-        sub at_node, height, t
-        add hook, at_node, 1
-        shr hook, hook, 1
+        sub treehashes, height, t
+        add leaves_left, treehashes, 1
+        shr leaves_left, leaves_left, 1
 treehash:                               ; the most urgent, and of those the lowest
         set u, 0
         set v, 0
         set t, RECORDS+URGENCY
 treehash_scan:
-        load left, t
-        bge u, left, treehash_skip
-        set u, left
+        load urgency, t
+        bge u, urgency, treehash_skip
+        set u, urgency
         set record, t
-        set top, v
+        set goal_level, v
 treehash_skip:
         add t, t, RECORD
         add v, v, 1
-        bne v, at_node, treehash_scan
+        bne v, treehashes, treehash_scan
         beq u, 0, advance_done
         load leaf, record|1
         call link, make_leaf
@@ -194,44 +205,46 @@ treehash_skip:
         move 1, reg leaf, ram record|1
         set sibling, RECORDS+STACKED
 treehash_node:
-        beq level, top, treehash_built
+        beq level, goal_level, treehash_built
         and t, node, 1
         beq t, 0, treehash_stack
         call link, climb
         add sibling, sibling, RECORD
         jump treehash_node
 treehash_built:
-        sub sibling, sibling, 8         ; NEXT_NODE
-        set level, 31
+        sub sibling, sibling, STACKED-NEXT_NODE
+        set level, MOST_URGENT          ; which makes the urgency 0
 treehash_stack:
-        xor t, level, 31
+        xor t, level, MOST_URGENT
         move 1, reg t, ram record
         move n, ram CURRENT, ram sibling
-        sub hook, hook, 1
-        bne hook, 0, treehash
+        sub leaves_left, leaves_left, 1
+        bne leaves_left, 0, treehash
 advance_done:
         jump link3
+.end
 
 ; One pass over the tree picks out the state for `index`, with every treehash finished.
+.scope top_level=s0 on_node=s1 ancestor=s2
 build:  put key_ready, 0
         call link, state_end
 build_clear:
         move 8, reg zero, ram t
-        add t, t, 8
+        add t, t, SLOT
         bne t, u, build_clear
         move 1, reg index, ram STATE
         set leaf, 0
-        set top, height
-        set hook, capture
+        set top_level, height
+        set on_node, capture
         call link2, tree
         move n, ram CURRENT, ram ROOT
         put key_ready, 1
         jump output_current
 capture:
-        shr at_node, at_node, 1         ; the ancestor of leaf `index` on this level
+        shr ancestor, ancestor, 1       ; the ancestor of leaf `index` on this level
         add record, record, RECORD
         bne level, 0, capture_node
-        add at_node, leaves, index
+        add ancestor, leaves, index
         set record, RECORDS
 capture_node:
         beq node, 1, capture_done
@@ -244,11 +257,11 @@ capture_node:
         move n, ram CURRENT, ram t
 capture_record:
         set u, record
-        xor t, node, at_node
+        xor t, node, ancestor
         beq t, 1, capture_store
         add u, record, KEEP
         beq t, 0, capture_store
-        or t, at_node, 1
+        or t, ancestor, 1
         add t, t, 2
         add u, record, NEXT_NODE
         bne t, node, capture_done
@@ -256,6 +269,7 @@ capture_store:
         move n, ram CURRENT, ram u
 capture_done:
         jump link
+.end
 
 ; t = STATE; u = the address after the state.
 state_end:
@@ -264,13 +278,14 @@ state_end:
         add u, u, retain
         jump link
 
-; SCRATCH = hash(state, scheme, n, w, height, seed)
-seal:   put tag, SCRATCH
+; Computes the tag that authenticates a state: SCRATCH = hash(state, scheme, n, w, height, seed).
+state_tag:
+        put tag, SCRATCH
         call link, state_end
-seal_slot:
+state_tag_slot:
         move 8, ram t, stream
-        add t, t, 8
-        bne t, u, seal_slot
+        add t, t, SLOT
+        bne t, u, state_tag_slot
         move 4, ram KEY, stream
         move n, ram KEY+SEED, stream
         sub v, u, STATE
@@ -281,32 +296,35 @@ seal_slot:
         call link, finish
         jump link2
 
-export: call link2, seal
+export: call link2, state_tag
         call link, state_end
 export_slot:
         move 8, ram t, output
-        add t, t, 8
+        add t, t, SLOT
         bne t, u, export_slot
         move 8, ram SCRATCH, output
         put end, 0
 
+.scope bytes=s0
+; Reads a state and checks its tag. Then it updates the state to the guard's index, and checks that
+; the authentication path of that leaf leads to the root.
 import: put key_ready, 0
         call link, state_end
         sub v, u, STATE
-        add v, v, 8
+        add v, v, SLOT                  ; the tag
         shl v, v, 2
         load u, ARGS+DATA_ADDR
         call link, fetch
         call link, state_end
 import_slot:
         move 8, input, ram t
-        add t, t, 8
+        add t, t, SLOT
         bne t, u, import_slot
         move 8, input, ram TAG
-        call link2, seal
+        call link2, state_tag
         set left, SCRATCH
         set right, TAG
-        set top, 32
+        set bytes, 32
         call link, compare
         set left, ARGS+VALUE
         call link, compare_root
@@ -330,10 +348,10 @@ import_climb:
         call link, compare_root
         jump ready
 
-; Fails unless the slots at `left` and `right` agree in `top` bytes. It takes as long either way.
+; Fails unless the slots at `left` and `right` agree in `bytes` bytes. It takes as long either way.
 compare_root:
         set right, ROOT
-        set top, n
+        set bytes, n
 compare:
         await left
         set v, 0
@@ -344,7 +362,8 @@ compare_word:
         or v, v, t
         add left, left, 1
         add right, right, 1
-        sub top, top, 4
-        bne top, 0, compare_word
+        sub bytes, bytes, 4
+        bne bytes, 0, compare_word
         bne v, 0, bad_state
         jump link
+.end

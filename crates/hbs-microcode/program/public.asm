@@ -1,11 +1,12 @@
 ; The commands that every build has.
 
 .sha256
+.scope words=left
 hash:   call link, data_length
         beq v, 0, bad_length
-        and t, v, 63
+        and t, v, SHA256_BLOCK_BYTES-1
         bne t, 0, bad_length
-        shr left, v, 2
+        shr words, v, 2
         load u, ARGS+DATA_ADDR
         call link, fetch
         beq variant, 0, hash_blocks
@@ -13,37 +14,39 @@ hash:   call link, data_length
         put resume, 0
 hash_blocks:
         put tag, CURRENT
-        move left, input, stream_end
+        move words, input, stream_end
         move 8, ram CURRENT, output
         put end, 0
+.end
 
 .keccak
+.scope bytes=right
 hash:   call link, data_length
         beq v, 0, bad_length
-        set right, v
-        set t, 136                      ; long division by the rate
+        set bytes, v
+        set t, SHAKE256_RATE_BYTES      ; long division by the rate
         shl t, t, 20
 hash_divide:
         blt v, t, hash_halve
         sub v, v, t
 hash_halve:
         shr t, t, 1
-        bge t, 136, hash_divide
+        bge t, SHAKE256_RATE_BYTES, hash_divide
         bne v, 0, bad_length
         beq variant, 0, hash_blocks
         load u, ARGS+RANDOMIZER_ADDR
-        set v, 200
+        set v, SPONGE_BYTES
         call link, fetch
-        set t, 50
+        set t, SPONGE_WORDS
         move t, input, cores CORE_IV
 hash_blocks:
         load u, ARGS+DATA_ADDR
-        set v, right
+        set v, bytes
         call link, fetch
-        shr t, right, 2
+        shr t, bytes, 2
         move t, input, stream
         put tag, CURRENT
-        set t, 6
+        set t, 6                        ; the sponge is six whole slots and two words
 hash_state:
         put claim_any, 0                ; every core is free, so this is the stream's
         put go_squeeze, 0
@@ -55,27 +58,32 @@ hash_last:
         move 1, ram CURRENT, output
         move 1, ram CURRENT+1, output
         put end, 0
+.end
 .both
 
+; Outputs the root to which a signature leads. The host compares it with the public key.
+.scope digest_at=s0
 verify: call link2, setup
         load leaf, ARGS+LEAF
         call link, enter_leaf
-        set top, ARGS+VALUE             ; where the digest is
+        set digest_at, ARGS+VALUE
         bne variant, 0, verify_chains
         load u, ARGS+RANDOMIZER_ADDR
         set v, n
         call link, fetch
-        set sibling, top
-        set top, SCRATCH
-        load left, ARGS+MESSAGE_INDEX_HI
-        load right, ARGS+MESSAGE_INDEX_LO
+.scope root_at=sibling index_high=left index_low=right
+        set root_at, digest_at
+        set digest_at, SCRATCH
+        load index_high, ARGS+MESSAGE_INDEX_HI
+        load index_low, ARGS+MESSAGE_INDEX_LO
         move n, input, ram RANDOMIZER
         call link2, digest
+.end
 verify_chains:
         load u, ARGS+OTS_ADDR
         set v, ots_bytes
         call link, fetch
-        move n, ram top, digest 0
+        move n, ram digest_at, digest 0
         put dispatch, DIGIT_TO_END
         call link, gather
         set v, height
@@ -90,7 +98,10 @@ verify_climb:
 output_current:
         move n, ram CURRENT, output
         put end, 0
+.end
 
+; Runs COUNT chains. Each input record starts with a descriptor: the chain, `from` and `to`.
+.scope count=s0 first_invalid=left first_derived=right step_limit=width result_at=record
 chains: get t, features
         and t, t, HAS_SIGNER
         beq variant, 0, chains_setup
@@ -99,37 +110,37 @@ chains_setup:
         call link2, setup
         load leaf, ARGS+LEAF
         call link, enter_leaf
-        load top, ARGS+COUNT
-        sub t, top, 1
-        bge t, 265, bad_length
-        set v, top
+        load count, ARGS+COUNT
+        sub t, count, 1
+        bge t, MOST_CHAINS, bad_length
+        set v, count
         call link, times_n
         beq variant, 0, chains_fetch
         move n, ram ARGS+SEED, cores CORE_RIGHT
         set v, 0
 chains_fetch:
-        shl t, top, 2
+        shl t, count, 2
         add v, v, t
         load u, ARGS+DATA_ADDR
         call link, fetch
-        shl left, ends, 13              ; descriptors from `left` to below `right` name no chain
-        wide right, 0xfffd0000
+        shl first_invalid, ends, 13     ; the descriptor of chain p
+        wide first_derived, 0xfffd0000  ; RANDOMIZER_CHAIN, in a descriptor
         load t, ARGS+W
-        set width, 1
-        shl width, width, t
-        shl ends, top, 3
-        set record, 0
+        set step_limit, 1
+        shl step_limit, step_limit, t
+        shl ends, count, 3
+        set result_at, 0
 chains_next:
         move 1, input, ram SCRATCH
         load v, SCRATCH
-        blt v, left, chains_steps
+        blt v, first_invalid, chains_steps
         bne xmss, 0, bad_operand
-        blt v, right, bad_operand
+        blt v, first_derived, bad_operand
 chains_steps:
-        and t, v, 0xff
-        bge t, width, bad_operand
-        and u, v, 0xff00
-        put tag, record
+        and t, v, STEP_TO
+        bge t, step_limit, bad_operand
+        and u, v, STEP_FROM
+        put tag, result_at
         bne variant, 0, chains_seeded
         shl t, t, 8
         blt t, u, bad_operand
@@ -140,9 +151,10 @@ chains_steps:
 chains_seeded:
         bne u, 0, bad_operand
         put claim_chain, 0
-        put go_seeded_chain, v|0xff00
+        put go_seeded_chain, v|FROM_SEED
 chains_sent:
-        add record, record, 8
-        bne record, ends, chains_next
+        add result_at, result_at, SLOT
+        bne result_at, ends, chains_next
         call link, output_ends
         put end, 0
+.end

@@ -7,15 +7,15 @@ wipe:   get zero, zero
         get u, ram_words
 wipe_memory:
         move 8, reg zero, ram t
-        add t, t, 8
+        add t, t, SLOT
         bne t, u, wipe_memory
 wipe_cores:
         move 8, reg zero, cores v
-        add v, v, 8
-        bne v, 64, wipe_cores
+        add v, v, SLOT
+        bne v, CORE_WORDS, wipe_cores
         move 8, reg zero, digest 0
 .sha256
-        wide t, 0x6a09e667
+        wide t, 0x6a09e667              ; the initial hash value of FIPS 180-4, section 5.3.3
         move 1, reg t, cores CORE_IV
         wide t, 0xbb67ae85
         move 1, reg t, cores CORE_IV+1
@@ -39,23 +39,25 @@ stopped:
         put dma_address, 0              ; waits for the last answer
         put end, 0
 
-bad_command:    put fail, 1
-bad_parameters: put fail, 2
-bad_length:     put fail, 3
-bad_operand:    put fail, 4
+bad_command:    put fail, Fault.Command
+bad_parameters: put fail, Fault.Parameters
+bad_length:     put fail, Fault.Length
+bad_operand:    put fail, Fault.Operand
 
+.scope opcode=t
 command:
-        get t, command
-        and variant, t, 16
-        and t, t, 15
+        get opcode, command
+        and variant, opcode, VARIANT_BIT
+        and opcode, opcode, OPCODE_MASK
         set context, ARGS
-        beq t, 3, verify
-        beq t, 1, hash
-        beq t, 2, chains
+        beq opcode, Opcode.Verify, verify
+        beq opcode, Opcode.Hash, hash
+        beq opcode, Opcode.Chains, chains
         get u, features
         and u, u, HAS_SIGNER
         beq u, 0, bad_command
         jump seed_command
+.end
 
 ; Checks the tree at `context`, derives its sizes, and tells the cores about it.
 setup:  load xmss, context|SCHEME
@@ -71,31 +73,32 @@ setup:  load xmss, context|SCHEME
         set leaves, 1
         shl leaves, leaves, height
         load n, context|N
-        set u, xmss
+.scope mode=u
+        set mode, xmss
         beq n, 32, setup_width
         bne n, 24, bad_parameters
-        or u, u, 2
-setup_width:                            ; u: the mode; v: the number of chains
+        or mode, mode, MODE_N24
+setup_width:                            ; v = p, the number of chains (RFC 8554, appendix B)
         load t, context|W
         bne t, 4, setup_other_width
-        or u, u, 8
+        or mode, mode, MODE_W4
         add v, n, n
         add v, v, 3
 setup_sizes:
-        put mode, u
+        put mode, mode
         shl ends, v, 3
         call link, times_n
         set ots_bytes, v
 .sha256
         shl node_bits, n, 4
-        add node_bits, node_bits, 176
+        add node_bits, node_bits, LMS_PREFIX_BITS
 .both
         move 8, ram context|IDENTIFIER, cores CORE_ID
         beq xmss, 0, setup_done
         move 4, ram context|LAYER, cores CORE_ADDRESS
 .sha256
         bne n, 32, setup_done
-        set v, 3                        ; the first block of every PRF under PUB_SEED
+        set v, DOMAIN_PRF               ; the first block of every PRF under PUB_SEED
         call link, integer
         put tag, SCRATCH
         move 8, ram context|IDENTIFIER, stream_end
@@ -106,13 +109,13 @@ setup_done:
 setup_other_width:
         bne xmss, 0, bad_parameters
         bne t, 8, setup_narrow
-        or u, u, 12
+        or mode, mode, MODE_W8
         add v, n, 2
         jump setup_sizes
 setup_narrow:
         shl v, n, 2
         bne t, 2, setup_one_bit
-        or u, u, 4
+        or mode, mode, MODE_W2
         add v, v, 5
         jump setup_sizes
 setup_one_bit:
@@ -122,6 +125,7 @@ setup_one_bit:
         bne n, 32, setup_sizes
         add v, v, 1
         jump setup_sizes
+.end
 
 ; v = v * n
 times_n:
