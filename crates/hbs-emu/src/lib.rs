@@ -19,7 +19,8 @@
 //!
 //! [`measure`] counts the cycles of whole operations, and [`device`] offers the accelerator at its
 //! ports, for a system simulator. The cycles are those of the RTL of the same version. The feature
-//! `clap` adds `HardwareArgs`, the command-line form of a configuration.
+//! `clap` adds `HardwareArgs`, the command-line form of a configuration. The crate `hbs-sizing`
+//! chooses a configuration from deadlines and an area budget.
 
 #[cfg(feature = "clap")]
 mod args;
@@ -27,8 +28,6 @@ pub mod bench;
 mod config;
 pub mod device;
 pub mod measure;
-#[doc(hidden)]
-pub mod sizing;
 
 #[cfg(feature = "clap")]
 pub use args::HardwareArgs;

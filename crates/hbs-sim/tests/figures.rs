@@ -1,36 +1,29 @@
 //! The cycle counts in docs/accelerator.md: they are the emulator's, and they beat the papers' by
 //! the margins that the design is held to.
 
-use hbs_core::Params;
-use hbs_emu::measure::{Options, measure};
+use hbs_core::{Family, Params};
+use hbs_emu::measure::{Cycles, Options, grouped, measure};
 use hbs_emu::{Hardware, HashCore};
+use hbs_sizing::Work;
+use hbs_sizing::paper::{self, DESIGNS, Design};
 
 const MANUAL: &str = include_str!("../../../docs/accelerator.md");
-const SCHEMES: [(&str, &str); 2] = [("LMS", "10/4"), ("XMSS", "XMSS-SHA2_10_256")];
+const SCHEMES: [(&str, Family); 2] = [("LMS", Family::Lms), ("XMSS", Family::Xmss)];
+const SHA256_ROUNDS: u64 = 64;
+
+const PAPER_1X1: &Design = &DESIGNS[0];
+const PAPER_5X4: &Design = &DESIGNS[1];
+const PAPER_8X7: &Design = &DESIGNS[2];
 
 /// Key generation, signing and verification, for LMS and then XMSS.
 type Table<T> = [[T; 3]; 2];
-
-/// Thoma, Hartlief and Güneysu's times at 100 MHz, by cores and chains, with k = 2.
-const PAPER_1X1: Table<u64> = [[78_500_000, 214_800, 37_100], [468_000_000, 1_260_000, 250_000]];
-const PAPER_5X4: Table<u64> = [[22_300_000, 68_200, 12_500], [110_000_000, 300_000, 68_200]];
-const PAPER_8X7: Table<u64> = [[14_100_000, 39_200, 9_000], [78_300_000, 210_000, 53_000]];
 
 /// The least speed-up at the paper's own sizes: 1.1 times its cycles for LMS, 0.8 for XMSS.
 /// Signing is only reported.
 const SAME_SIZE: Table<f64> = [[1.0 / 1.1, 0.0, 1.0 / 1.1], [1.0 / 0.8, 0.0, 1.0 / 0.8]];
 
-fn cycles(hardware: Hardware, params: &str) -> [Option<u64>; 3] {
-    let (device, params) = (hardware.device().unwrap(), Params::named(params));
-    let cycles = measure(device, &params, Options::default(), &mut |_| ()).unwrap().cycles;
-    [cycles.keygen, cycles.sign, cycles.verify]
-}
-
-fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        rest => format!("{},{:03}", grouped(rest), number % 1000),
-    }
+fn cycles(hardware: Hardware, params: Params) -> Cycles {
+    measure(hardware.device().unwrap(), &params, Options::default(), &mut |_| ()).unwrap().cycles
 }
 
 /// The rows of one of the manual's tables.
@@ -56,14 +49,25 @@ impl Rows {
     }
 }
 
-fn against(name: &str, paper: Table<u64>, least: Table<f64>) {
+fn against(name: &str, design: &Design, least: Table<f64>) {
+    let hardware: Hardware = name.parse().unwrap();
     let mut rows = Rows::default();
-    for (i, (scheme, params)) in SCHEMES.into_iter().enumerate() {
+    for ((scheme, family), [keygen, sign, verify]) in SCHEMES.into_iter().zip(least) {
+        let params = paper::params(family);
+        let ours = cycles(hardware, params);
+        let theirs = design.cycles(family);
         rows.text += &format!("| {scheme} ");
-        for (j, ours) in cycles(name.parse().unwrap(), params).into_iter().enumerate() {
-            rows.cell(ours, paper[i][j], least[i][j]);
-        }
+        rows.cell(ours.keygen, theirs.keygen, keygen);
+        rows.cell(ours.sign, theirs.sign, sign);
+        rows.cell(ours.verify, theirs.verify, verify);
         rows.text += "|\n";
+
+        // No count may lie below the rounds that the hashing needs.
+        let work = Work::new(&params, hardware.bds_k);
+        for (cycles, blocks) in [(ours.keygen, work.keygen), (ours.verify, work.verify_mean)] {
+            let floor = blocks * SHA256_ROUNDS / u64::from(hardware.cores);
+            assert!(cycles.is_none_or(|cycles| cycles >= floor), "{scheme}: {ours:?}");
+        }
     }
     rows.check();
 }
@@ -101,14 +105,13 @@ fn the_fast_preset() {
 #[test]
 fn signing_with_k_8() {
     let mut rows = Rows::default();
-    for (name, paper) in
-        [("1x1", [118_500, 690_000]), ("5x4", [34_000, 160_000]), ("8x7", [21_700, 120_000])]
-    {
-        let mut hardware: Hardware = name.parse().unwrap();
+    for design in &DESIGNS {
+        let mut hardware = Hardware::new(design.cores, design.chains);
         hardware.bds_k = 8;
-        rows.text += &format!("| {name} ");
-        for ((_, params), theirs) in SCHEMES.into_iter().zip(paper) {
-            rows.cell(cycles(hardware, params)[1], theirs, 0.0);
+        rows.text += &format!("| {}x{} ", design.cores, design.chains);
+        for (_, family) in SCHEMES {
+            let ours = cycles(hardware, paper::params(family));
+            rows.cell(ours.sign, design.cycles(family).sign_with_k_8, 0.0);
         }
         rows.text += "|\n";
     }
@@ -122,7 +125,7 @@ fn keccak_against_song_et_al() {
     for (w, theirs) in [(1, 1_906_000), (2, 920_000), (4, 872_000), (8, 6_812_000)] {
         let params = format!("LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W{w}");
         rows.text += &format!("| W{w} | {} ", grouped(theirs));
-        rows.cell(cycles(hardware, &params)[0], theirs, 1.0);
+        rows.cell(cycles(hardware, Params::named(&params)).keygen, theirs, 1.0);
         rows.text += "|\n";
     }
     rows.check();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use hbs_core::sign::Traversal;
 use hbs_core::{Family, HashFn, Params, Scheme};
-use hbs_emu::sizing::Work;
+use hbs_sizing::Work;
 use serde_json::{Value, json};
 
 use crate::output::Output;

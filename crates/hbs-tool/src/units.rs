@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+pub use hbs_emu::measure::grouped;
+
 /// No quantity needs more digits, and these fit a `u128` under any unit.
 const MAX_DIGITS: usize = 18;
 const PICOS: u128 = 1_000_000_000_000;
@@ -37,7 +39,8 @@ impl<'a> Quantity<'a> {
             let end = rest.find(|c: char| !c.is_ascii_digit() && !"+-".contains(c));
             let (power, rest) = rest.split_at(end.unwrap_or(rest.len()));
             if let Ok(power) = power.parse::<i8>() {
-                (exponent, unit) = (exponent + i32::from(power), rest);
+                exponent += i32::from(power);
+                unit = rest;
             }
         }
         let has_fraction = !fraction.is_empty() && exponent < 0;
@@ -197,11 +200,6 @@ pub fn amount(text: &str) -> Result<f64, String> {
             Quantity { exponent: quantity.exponent + 6, has_fraction: false, ..quantity };
         Ok(millionths.count(millionths.unit)? as f64 / 1e6)
     })
-}
-
-/// `1234567` as `1,234,567`.
-pub fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
 }
 
 /// Three significant digits, or the whole part, without trailing zeros.

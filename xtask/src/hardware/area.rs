@@ -6,14 +6,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use hbs_emu::measure::{Options, measure};
-use hbs_emu::sizing::{Area, AreaModel, Operation, Question, Synthesis};
+use hbs_sizing::{Area, AreaModel, Operation, Question, Synthesis};
 use hbs_emu::{Hardware, HardwareArgs};
 use serde_json::Value;
 
 use super::{Passed, sources, synth};
 use crate::shell::{Run, cargo, root, target_dir};
 
-const MODEL: &str = "crates/hbs-emu/src/sizing/area.json";
+const MODEL: &str = "crates/hbs-sizing/src/area.json";
 
 /// The README's picture is the first of the report on this question.
 const PICTURE: &str = "docs/img/sizing.svg";

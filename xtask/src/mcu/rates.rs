@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use anyhow::{Context, Result, anyhow, ensure};
 use hbs_core::engine::{Tree, Tweak, ladder};
 use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, TreeParams, VerifyingKey};
-use hbs_emu::sizing::cortex_m4_verification;
+use hbs_sizing::cortex_m4_verification;
 
 use super::Row;
 use super::cases::Case;
@@ -66,7 +66,7 @@ pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
             drifted.push(format!("that of {} by {factor:.3}", case.id));
         }
     }
-    let file = "crates/hbs-emu/src/sizing/software.rs";
+    let file = "crates/hbs-sizing/src/software.rs";
     ensure!(drifted.is_empty(), "the rates in {file} are stale; multiply {}", drifted.join(", "));
     Ok(())
 }

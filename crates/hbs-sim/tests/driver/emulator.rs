@@ -126,21 +126,6 @@ fn xmss_key_vectors() {
 }
 
 #[test]
-fn counts_lie_between_the_hashing_needed_and_the_papers() {
-    // Compressions at 64 rounds each over 8 cores, and Thoma et al.'s cycles at 8x7.
-    let cases = [
-        ("10/4", (1_135_614 * 8, 14_100_000), (500 * 8, 9_000)),
-        ("XMSS-SHA2_10_256", (4_665_340 * 8, 78_300_000), (2_300 * 8, 53_000)),
-    ];
-    for (name, keygen, verify) in cases {
-        let (device, params) = (Hardware::new(8, 7).device().unwrap(), name.parse().unwrap());
-        let cycles = measure(device, &params, Options::default(), &mut |_| ()).unwrap().cycles;
-        assert!((keygen.0..keygen.1).contains(&cycles.keygen.unwrap()), "{name}: {cycles:?}");
-        assert!((verify.0..verify.1).contains(&cycles.verify.unwrap()), "{name}: {cycles:?}");
-    }
-}
-
-#[test]
 fn reports_are_consistent() {
     let report = |hardware: Hardware, params: &Params| {
         measure(hardware.device().unwrap(), params, Options::default(), &mut |_| ()).unwrap()

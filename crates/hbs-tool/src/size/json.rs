@@ -1,7 +1,7 @@
 //! The answer as data. docs/sizing.md lists the fields.
 
 use hbs_emu::device::Stall;
-use hbs_emu::sizing::{Candidate, Limit, Operation};
+use hbs_sizing::{Candidate, Limit, Operation};
 use serde_json::{Map, Value, json};
 
 use super::study::Study;

@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, anyhow, ensure};
 use hbs_core::{Family, Params};
-use hbs_emu::sizing::{Budget, Fpga, Link, Operation, Question};
+use hbs_sizing::{Fpga, Link, Operation, Question};
 use study::Study;
 
 use crate::destination::Destinations;
@@ -159,11 +159,9 @@ impl Args {
             question.image_bytes = Some(bytes);
         }
         let part = limits.fpga.map(|fpga| fpga.area);
-        question.budget = Budget {
-            lut: limits.max_luts.into_iter().chain(part.map(|area| area.lut)).min(),
-            ff: part.map(|area| area.ff),
-            bram: part.map(|area| area.bram),
-        };
+        question.budget.lut = limits.max_luts.into_iter().chain(part.map(|area| area.lut)).min();
+        question.budget.ff = part.map(|area| area.ff);
+        question.budget.bram = part.map(|area| area.bram);
         let own = match self.params.scheme().family() {
             Family::Lms => Schemes::Lms,
             Family::Xmss => Schemes::Xmss,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use hbs_core::HashFn;
 use hbs_emu::Hardware;
-use hbs_emu::sizing::{
+use hbs_sizing::{
     Answer, AreaModel, Candidate, Fpga, Limit, Link, Operation, Question, Timing, cortex_m4,
 };
 
@@ -109,7 +109,7 @@ impl Study {
 
     /// The nearest's area and times, and what its options would change.
     pub fn facts(&self) -> Vec<Fact> {
-        let Candidate { hardware, area, worst, loads } = self.answer.nearest();
+        let Candidate { hardware, area, worst, loads, .. } = self.answer.nearest();
         let share = |limit| match loads.iter().find(|(other, _)| *other == limit) {
             Some((_, load)) if *load > 1.0 => {
                 format!(" ({}% over)", units::rounded((100.0 * load - 100.0).max(0.01)))

@@ -1,6 +1,6 @@
 //! The answer for a terminal.
 
-use hbs_emu::sizing::Operation;
+use hbs_sizing::Operation;
 
 use super::study::{EXTRAPOLATED, Fact, Study, noun, shape};
 use crate::units::grouped;

@@ -1,6 +1,6 @@
 //! Time against area, with the Pareto front and the limits.
 
-use hbs_emu::sizing::{Candidate, Operation};
+use hbs_sizing::{Candidate, Operation};
 use maud::{Markup, html};
 
 use super::{ACCENT, BLUE, FAINT, capital, paper, px, svg};

@@ -1,6 +1,6 @@
 //! Heat maps of cores by chains.
 
-use hbs_emu::sizing::{Candidate, Limit, Operation};
+use hbs_sizing::{Candidate, Limit, Operation};
 use maud::{Markup, html};
 
 use super::{ACCENT, FAINT, INK, capital, px, svg};

@@ -1,7 +1,7 @@
 //! Core utilisation, and what the sequencer waits for.
 
 use hbs_emu::device::Stall;
-use hbs_emu::sizing::{Candidate, Operation, Timing};
+use hbs_sizing::{Candidate, Operation, Timing};
 use maud::{Markup, html};
 
 use super::{ACCENT, BLUE, FAINT, INK, capital, px, svg};

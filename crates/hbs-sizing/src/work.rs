@@ -3,16 +3,20 @@
 use hbs_core::{Family, HashFn, Params, TreeParams};
 use serde::Serialize;
 
-use super::worst::most_leaves;
+use crate::worst::most_leaves;
+
+/// The bytes before the value in an LMS hash: I, a 32-bit number and a 16-bit one.
+const LMS_PREFIX: u64 = 22;
 
 /// Calls of the compression function or permutation. XMSS's keyed midstates count as cached.
 ///
 /// ```
-/// let work = hbs_emu::sizing::Work::new(&"10/4".parse()?, 2);
+/// let work = hbs_sizing::Work::new(&"10/4".parse()?, 2);
 /// assert_eq!(work.keygen, 1_135_614);
 /// # Ok::<(), hbs_core::ParamsError>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Work {
     /// The first tree of every level.
     pub keygen: u64,
@@ -52,7 +56,7 @@ impl Work {
 }
 
 /// The blocks in each of a tree's hashes.
-pub(super) struct Blocks {
+pub(crate) struct Blocks {
     tree: TreeParams,
     secret: u64,
     step: u64,
@@ -65,8 +69,8 @@ impl Blocks {
     pub fn new(tree: TreeParams) -> Self {
         let (n, chains, of) = (tree.n() as u64, tree.chains() as u64, |len| Self::of(tree, len));
         if tree.family() == Family::Lms {
-            let (step, gather) = (of(23 + n), of(22 + chains * n) + of(22 + n));
-            return Self { tree, secret: step, step, gather, join: of(22 + 2 * n) };
+            let (step, gather) = (of(LMS_PREFIX + 1 + n), of(LMS_PREFIX + chains * n) + of(LMS_PREFIX + n));
+            return Self { tree, secret: step, step, gather, join: of(LMS_PREFIX + 2 * n) };
         }
         let keyed = padding(tree) + n;
         let cached = u64::from(keyed == block_shape(tree).0);
@@ -84,7 +88,7 @@ impl Blocks {
     pub fn message(&self, bytes: u64) -> u64 {
         let n = self.tree.n() as u64;
         let preamble = match self.tree.family() {
-            Family::Lms => 22 + n,
+            Family::Lms => LMS_PREFIX + n,
             Family::Xmss => padding(self.tree) + 3 * n,
         };
         Self::of(self.tree, preamble + bytes)

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use hbs_core::{Family, HashFn, Params};
 use rayon::prelude::*;
+use hbs_emu::{Hardware, HashCore};
 
-use super::answer::least;
-use super::worst::{EMULATED_HEIGHT, Workload};
-use super::{Answer, AreaModel, Candidate, Limit, Link, Operation, Outcome, SizingError, Timing};
-use crate::{Hardware, HashCore};
+use crate::answer::least;
+use crate::worst::{EMULATED_HEIGHT, Workload, with_bds_k};
+use crate::{Answer, AreaModel, Candidate, Limit, Link, Operation, Outcome, SizingError, Timing};
 
 /// The most that a design may occupy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Budget {
     /// LUTs.
     pub lut: Option<u64>,
@@ -23,6 +24,7 @@ pub struct Budget {
 
 /// What an accelerator must do.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Question {
     /// The parameter set.
     pub params: Params,
@@ -82,6 +84,7 @@ impl Question {
     ///
     /// # Panics
     /// If there is none.
+    #[doc(hidden)]
     pub fn answer_among(
         &self,
         sizes: &[(u32, u32)],
@@ -89,8 +92,7 @@ impl Question {
     ) -> Result<Answer, SizingError> {
         let &(cores, chains) = sizes.last().expect("there is a size");
         let (widest, bds_ks) = (self.hardware(cores, chains)?, self.bds_ks());
-        let input = (self.link, self.image_bytes);
-        let workload = Workload::new(self.params, input, (widest, &bds_ks), EMULATED_HEIGHT)?;
+        let workload = Workload::new(self, widest, &bds_ks, EMULATED_HEIGHT)?;
         let try_size = |&(cores, chains): &(u32, u32)| {
             self.assess(self.hardware(cores, chains)?, &workload, &bds_ks).inspect(|_| progress())
         };
@@ -121,15 +123,12 @@ impl Question {
             (HashFn::Shake256, ..=32) => HashCore::Keccak,
             _ => return Err(SizingError::Unserved(self.params)),
         };
-        let plain = Hardware::new(cores, chains);
-        let hardware = Hardware {
-            lms: self.both_schemes || tree.family() == Family::Lms,
-            xmss: self.both_schemes || tree.family() == Family::Xmss,
-            verify_only: self.operations().len() == 1,
-            bds_k: self.bds_k.unwrap_or(plain.bds_k),
-            hash,
-            ..plain
-        };
+        let mut hardware = Hardware::new(cores, chains);
+        hardware.lms = self.both_schemes || tree.family() == Family::Lms;
+        hardware.xmss = self.both_schemes || tree.family() == Family::Xmss;
+        hardware.verify_only = self.operations().len() == 1;
+        hardware.bds_k = self.bds_k.unwrap_or(hardware.bds_k);
+        hardware.hash = hash;
         hardware.check()?;
         AreaModel::built_in().predict(&hardware).map(|_| hardware)
     }
@@ -143,7 +142,7 @@ impl Question {
     ) -> Outcome<(Candidate, Vec<Candidate>)> {
         let verify = (Operation::Verify, workload.verify(&hardware)?);
         let mut signers = Vec::new();
-        for hardware in bds_ks.iter().map(|&bds_k| Hardware { bds_k, ..hardware }) {
+        for hardware in bds_ks.iter().map(|&bds_k| with_bds_k(hardware, bds_k)) {
             let worst = [verify, (Operation::Sign, workload.sign(&hardware)?)];
             signers.push(self.candidate(hardware, worst.into())?);
         }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::Area;
+use crate::Area;
 
 /// Spartan-7, Artix-7, Zynq-7000 and Kintex-7: LUTs and block RAMs. Each LUT has two flip-flops.
 const PARTS: [(&str, u64, u32); 21] = [
@@ -32,11 +32,12 @@ const PARTS: [(&str, u64, u32); 21] = [
 /// An FPGA, read from its name or its ordering code.
 ///
 /// ```
-/// let fpga: hbs_emu::sizing::Fpga = "XC7A35T-1CPG236C".parse()?;
+/// let fpga: hbs_sizing::Fpga = "XC7A35T-1CPG236C".parse()?;
 /// assert_eq!((fpga.name, fpga.area.lut), ("xc7a35t", 20_800));
 /// # Ok::<(), String>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Fpga {
     /// The part, without package and speed grade.
     pub name: &'static str,

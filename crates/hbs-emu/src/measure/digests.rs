@@ -12,10 +12,13 @@ use hbs_core::{Family, HashEngine, Params, TreeParams, VerifyError};
 use hbs_hal::{Accelerator, Error, Transport};
 use sha2::{Digest as _, Sha256};
 
-pub(super) type Digest = [u8; 32];
+pub type Digest = [u8; 32];
 
 /// The length of every message that is timed. An image is signed by its digest, which has as many.
-pub(super) const MESSAGE: [u8; 32] = [0; 32];
+pub const MESSAGE: [u8; 32] = [0; 32];
+
+/// The bytes of an LMS public key before its root: two typecodes and I.
+const LMS_KEY_HEAD: usize = 24;
 
 /// The values of the checksum's higher digits that are tried with its lowest at full length.
 const CHECKSUMS: u32 = 16;
@@ -64,12 +67,12 @@ fn hardest(tree: TreeParams, units: u32, flip: u8) -> Vec<Digest> {
 }
 
 /// A verifier runs each chain from its digit to the end, so low digits are slow.
-pub(super) fn hardest_to_verify(tree: TreeParams, chain_units: u32) -> Vec<Digest> {
+pub fn hardest_to_verify(tree: TreeParams, chain_units: u32) -> Vec<Digest> {
     hardest(tree, chain_units, 0)
 }
 
 /// Digests like any other, but that the first chain, whose end is absorbed first, is at its longest.
-pub(super) fn ordinary(tree: TreeParams) -> [Digest; 4] {
+pub fn ordinary(tree: TreeParams) -> [Digest; 4] {
     [0, 1, 2, 3].map(|seed| {
         let mut digest: Digest = Sha256::digest([seed]).into();
         digest[0] &= (0xff_u16 >> tree.w()) as u8;
@@ -78,7 +81,7 @@ pub(super) fn ordinary(tree: TreeParams) -> [Digest; 4] {
 }
 
 /// A signer runs each chain up to its digit, so high digits are slow.
-pub(super) fn hardest_to_sign(tree: TreeParams, chain_units: u32) -> Vec<Digest> {
+pub fn hardest_to_sign(tree: TreeParams, chain_units: u32) -> Vec<Digest> {
     hardest(tree, chain_units, 0xff)
 }
 
@@ -87,60 +90,89 @@ pub(super) fn hardest_to_sign(tree: TreeParams, chain_units: u32) -> Vec<Digest>
 ///
 /// Each level hashes its message, as a streaming verifier does, and goes on with the slowest of the
 /// hardest digests. A verifier that has the whole message saves the accesses between the two.
-pub(crate) fn slowest_verification<T: Transport>(
+pub fn slowest_verification<T: Transport>(
     driver: &mut Accelerator<T>,
     params: &Params,
     mut lap: impl FnMut(&mut T) -> u64,
 ) -> Result<u64, VerifyError<Error<T::Error>>> {
-    let units = driver.capabilities().chains.into();
-    let mut levels: Vec<(TreeParams, (u32, Digest))> = Vec::new();
+    let mut levels: Vec<(TreeParams, Climb)> = Vec::new();
     for shape in (0..params.levels()).map(|level| params.tree(level)) {
-        if let Some(&known) = levels.iter().find(|(other, _)| *other == shape) {
-            levels.push(known);
-            continue;
-        }
-        let mut slower = |cycles: &mut u64, choice| {
-            lap(driver.transport_mut());
-            root(driver, shape, choice)?;
-            let before = std::mem::replace(cycles, lap(driver.transport_mut()).max(*cycles));
-            Ok::<_, VerifyError<_>>(*cycles > before)
+        let slowest = match levels.iter().find(|(other, _)| *other == shape) {
+            Some(&(_, known)) => known,
+            None => slowest_climb(driver, shape, &mut lap)?,
         };
-        // A right child takes another way through the microprogram than a left one.
-        let (mut cycles, mut slowest) = (0, ((1 << shape.height()) - 1, [0; 32]));
-        for digest in hardest_to_verify(shape, units) {
-            slowest.1 = if slower(&mut cycles, (slowest.0, digest))? { digest } else { slowest.1 };
-        }
-        slowest.0 = if slower(&mut cycles, (0, slowest.1))? { 0 } else { slowest.0 };
         levels.push((shape, slowest));
     }
 
-    for (level, &(shape, choice)) in levels.iter().enumerate() {
-        let bottom = level + 1 == levels.len();
-        if bottom || shape.family() == Family::Lms {
-            let message = if bottom { &MESSAGE[..] } else { &[0; 56][..24 + shape.n()] };
+    for (level, &(shape, climb)) in levels.iter().enumerate() {
+        let is_bottom = level + 1 == levels.len();
+        if is_bottom || shape.family() == Family::Lms {
+            let child_key = &[0; LMS_KEY_HEAD + 32][..LMS_KEY_HEAD + shape.n()];
+            let message = if is_bottom { &MESSAGE[..] } else { child_key };
             hash_message(driver, shape, message).map_err(VerifyError::Engine)?;
         }
-        root(driver, shape, choice)?;
+        root(driver, shape, climb)?;
     }
     Ok(lap(driver.transport_mut()))
 }
 
-pub(super) fn blank_tree(shape: TreeParams) -> Tree<'static> {
+/// Times the hardest digests at the last leaf, and then the slowest of them at the first leaf: a
+/// right child takes another way through the microprogram than a left one.
+fn slowest_climb<T: Transport>(
+    driver: &mut Accelerator<T>,
+    shape: TreeParams,
+    lap: &mut impl FnMut(&mut T) -> u64,
+) -> Result<Climb, VerifyError<Error<T::Error>>> {
+    let digests = hardest_to_verify(shape, driver.capabilities().chains.into());
+    let mut most_cycles = 0;
+    let mut is_slower = |climb| {
+        lap(driver.transport_mut());
+        root(driver, shape, climb)?;
+        let before = most_cycles;
+        most_cycles = lap(driver.transport_mut()).max(before);
+        Ok::<_, VerifyError<_>>(most_cycles > before)
+    };
+    let mut slowest = Climb::from_last_leaf(shape, [0; 32]);
+    for digest in digests {
+        if is_slower(Climb { digest, ..slowest })? {
+            slowest.digest = digest;
+        }
+    }
+    if is_slower(Climb { leaf: 0, ..slowest })? {
+        slowest.leaf = 0;
+    }
+    Ok(slowest)
+}
+
+/// Where a verification starts its way to the root.
+#[derive(Clone, Copy)]
+pub struct Climb {
+    pub leaf: u32,
+    pub digest: Digest,
+}
+
+impl Climb {
+    pub fn from_last_leaf(shape: TreeParams, digest: Digest) -> Self {
+        Self { leaf: (1 << shape.height()) - 1, digest }
+    }
+}
+
+pub fn blank_tree(shape: TreeParams) -> Tree<'static> {
     Tree::new(shape, &[0; 32][..shape.id_len()])
 }
 
 /// Climbs from a digest at a leaf to the root, with a signature of zeros.
-pub(super) fn root<E: HashEngine>(
+pub fn root<E: HashEngine>(
     engine: &mut E,
     shape: TreeParams,
-    (leaf, mut digest): (u32, Digest),
+    Climb { leaf, mut digest }: Climb,
 ) -> Result<(), VerifyError<E::Error>> {
     let zeros = vec![0; shape.n() * shape.chains().max(shape.height().into())];
     let proof = Proof { leaf, chains_at: 0, path_at: 0 };
     engine.root(&blank_tree(shape), &mut &zeros[..], proof, &mut digest[..shape.n()])
 }
 
-pub(super) fn hash_message<E: HashEngine>(
+pub fn hash_message<E: HashEngine>(
     engine: &mut E,
     shape: TreeParams,
     message: &[u8],

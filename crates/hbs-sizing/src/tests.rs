@@ -2,30 +2,34 @@ use hbs_core::engine::{Preamble, Tree, ladder};
 use hbs_core::sign::VolatileStore;
 use hbs_core::{Family, HashEngine, Params, SecretKey, Sign, SoftEngine, TreeParams, VerifyError};
 use hbs_hal::{Accelerator, KeySource, OnChipSigner};
+use hbs_emu::measure::digests::{Climb, Digest, MESSAGE, hardest_to_sign, hardest_to_verify, hash_message, root, slowest_verification};
+use hbs_emu::measure::{Options, measure};
+use hbs_emu::{Hardware, HashCore};
 
-use super::digests::{Digest, MESSAGE, hardest_to_sign, hardest_to_verify, hash_message, root};
-use super::link::{Port, Shared};
-use super::timer::Timer;
-use super::worst::{EMULATED_BYTES, EMULATED_HEIGHT, Workload};
-use super::*;
-use crate::measure::{Options, measure};
-use crate::{Hardware, HashCore};
+use crate::link::{Port, Shared};
+use crate::timer::Timer;
+use crate::worst::{EMULATED_BYTES, EMULATED_HEIGHT, Workload, with_bds_k};
+use crate::*;
 
 const N24: &str = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W4";
 const SHAKE: &str = "LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W4";
 const XMSS_N24: &str = "XMSS-SHA2_10_192";
 
 fn hardware(cores: u32, chains: u32, bds_k: u32) -> Hardware {
-    Hardware { bds_k, ..Hardware::new(cores, chains) }
+    with_bds_k(Hardware::new(cores, chains), bds_k)
 }
 
 fn keccak(cores: u32, chains: u32) -> Hardware {
-    Hardware { hash: HashCore::Keccak, ..Hardware::new(cores, chains) }
+    let mut hardware = Hardware::new(cores, chains);
+    hardware.hash = HashCore::Keccak;
+    hardware
 }
 
 fn workload(params: Params, hardware: Hardware, height: u8) -> Workload {
-    let widest = Hardware { cores: 16, chains: 16, ..hardware };
-    Workload::new(params, (Link::Dma, None), (widest, &[hardware.bds_k]), height).unwrap()
+    let mut widest = hardware;
+    widest.cores = 16;
+    widest.chains = 16;
+    Workload::new(&Question::new(params), widest, &[hardware.bds_k], height).unwrap()
 }
 
 /// The driver on a device that hashes.
@@ -99,7 +103,8 @@ fn the_timing_only_mode_equals_the_full_model() {
 fn the_worst_case_is_what_emu_reports_and_above_every_real_signature() {
     for (name, hardware) in [("5/4", hardware(11, 11, 2)), ("5/2,5/2", hardware(3, 2, 3))] {
         let params = Params::named(name);
-        let options = Options { lifetime: true, ..Options::default() };
+        let mut options = Options::default();
+        options.lifetime = true;
         let real = measure(hardware.device().unwrap(), &params, options, &mut |_| ()).unwrap();
         let workload = workload(params, hardware, EMULATED_HEIGHT);
         let (worst, single) = (real.worst_case, params.levels() == 1);
@@ -146,11 +151,11 @@ fn a_tall_tree_is_extrapolated_on_the_slow_side() {
         ("LMS_SHAKE_M24_H10/LMOTS_SHAKE_N24_W4", keccak(5, 4)),
     ] {
         let params = Params::named(name);
-        let [whole, lowered] = [10, 5].map(|height| workload(params, hardware, height));
+        let [whole, scaled] = [10, 5].map(|height| workload(params, hardware, height));
         for (time, percent) in [(Workload::keygen as fn(_, _) -> _, 2), (Workload::sign, 10)] {
-            let [whole, lowered] = [&whole, &lowered].map(|one| time(one, &hardware).unwrap());
-            assert_bounds(lowered.cycles, whole.cycles, percent);
-            assert!(lowered.extrapolated && !whole.extrapolated);
+            let [whole, scaled] = [&whole, &scaled].map(|one| time(one, &hardware).unwrap());
+            assert_bounds(scaled.cycles, whole.cycles, percent);
+            assert!(scaled.extrapolated && !whole.extrapolated);
         }
     }
 }
@@ -161,7 +166,7 @@ fn search(tree: TreeParams, hardware: &Hardware) -> [u64; 2] {
     let mut time = |digest| {
         let verify = |driver: &mut _| {
             hash_message(driver, tree, &MESSAGE).map_err(VerifyError::Engine)?;
-            root(driver, tree, (31, digest))
+            root(driver, tree, Climb { leaf: 31, digest })
         };
         (timer.time(verify).unwrap().cycles, digest)
     };
@@ -188,7 +193,7 @@ fn no_drawn_digest_exceeds_the_worst_case_and_a_search_gains_under_a_percent() {
             let params = Params::named(name);
             let hardware =
                 if name == SHAKE { keccak(cores, chains) } else { Hardware::new(cores, chains) };
-            let workload = Workload::new(params, (Link::Dma, None), (hardware, &[]), 10).unwrap();
+            let workload = Workload::new(&Question::new(params), hardware, &[], 10).unwrap();
             let worst = workload.verify(&hardware).unwrap().cycles;
             let [drawn, climbed] = search(params.tree(0), &hardware);
             let found = format!("{name} on {hardware}: {drawn} and {climbed} for {worst}");
@@ -233,12 +238,12 @@ fn an_image_adds_what_hashing_it_takes() {
                 driver.finish(&mut stream, &mut [0; 32]).unwrap();
             }
             hash_message(&mut driver, tree, &MESSAGE).unwrap();
-            root(&mut driver, tree, (0, [0; 32])).unwrap();
+            root(&mut driver, tree, Climb { leaf: 0, digest: [0; 32] }).unwrap();
             driver.transport_mut().lap()
         };
         let [_, without, with] = [None, None, Some(&vec![1; bytes as usize][..])].map(&mut time);
-        let on = (Hardware::new(16, 16), &[][..]);
-        let image = Workload::new(params, (link, Some(bytes)), on, 10).unwrap().image;
+        let question = Question { link, image_bytes: Some(bytes), ..Question::new(params) };
+        let image = Workload::new(&question, Hardware::new(16, 16), &[], 10).unwrap().image;
         assert_eq!(image.extrapolated, bytes > EMULATED_BYTES);
         assert_bounds(image.cycles, with - without, image.extrapolated.into());
     }
@@ -260,7 +265,9 @@ fn the_choice_is_the_smallest_that_fits_and_its_k_the_least() {
     let mut question = Question::new(Params::named("5/4"));
     (question.max_cores, question.signer) = (4, true);
     let free = question.answer(&|| ()).unwrap();
-    assert_eq!(free.best().unwrap().hardware, Hardware { xmss: false, ..Hardware::new(1, 1) });
+    let mut smallest = Hardware::new(1, 1);
+    smallest.xmss = false;
+    assert_eq!(free.best().unwrap().hardware, smallest);
     let ks = Vec::from_iter(free.bds_options().iter().map(|option| option.hardware.bds_k));
     assert_eq!(ks, [2, 3, 5]);
 

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Area, Operation, Timing};
-use crate::Hardware;
+use hbs_emu::Hardware;
+
+use crate::{Area, Operation, Timing};
 
 /// One of a question's limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +21,7 @@ pub enum Limit {
 
 /// A configuration, and how it fares.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Candidate {
     /// The configuration.
     pub hardware: Hardware,
@@ -60,7 +62,7 @@ impl Candidate {
 }
 
 /// The first item with the least key.
-pub(super) fn least<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> f64) -> Option<T> {
+pub(crate) fn least<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> f64) -> Option<T> {
     items.into_iter().min_by(|a, b| key(a).total_cmp(&key(b)))
 }
 
@@ -76,7 +78,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(super) fn new(
+    pub(crate) fn new(
         mut candidates: Vec<Candidate>,
         mut signers: Vec<Candidate>,
         image: Timing,

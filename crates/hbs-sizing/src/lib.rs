@@ -1,12 +1,11 @@
-//! From deadlines and a budget to a configuration, without synthesis.
+//! Chooses a configuration of the hbs accelerator from deadlines and an area budget.
 //!
-//! This module serves `hbs size` and `hbs params`, and may change in any release.
-//!
-//! Cycles come from the emulator in its timing-only mode, through the real driver. Area comes from
-//! a model that is fitted to synthesis runs.
+//! Fill in a [`Question`], and call [`answer`](Question::answer). That needs no synthesis tool:
+//! cycles come from the real driver on the emulator, and area from a model that is fitted to
+//! synthesis runs. The command `hbs size` is built on this crate.
 //!
 //! ```
-//! use hbs_emu::sizing::{Operation, Question};
+//! use hbs_sizing::{Operation, Question};
 //!
 //! let mut question = Question::new("10/4".parse()?);
 //! question.deadlines.insert(Operation::Verify, 30_000);
@@ -19,9 +18,10 @@
 
 mod answer;
 mod area;
-mod digests;
 mod fpga;
 mod link;
+#[doc(hidden)]
+pub mod paper;
 mod software;
 mod sweep;
 #[cfg(test)]
@@ -34,16 +34,21 @@ use std::convert::Infallible;
 use std::fmt;
 
 pub use answer::{Answer, Candidate, Limit};
-pub use area::{Area, AreaModel, Synthesis};
-pub(crate) use digests::slowest_verification;
+pub use area::Area;
 pub use fpga::Fpga;
 use hbs_core::{SignError, VerifyError};
 pub use link::Link;
 use serde::Serialize;
-pub use software::{cortex_m4, cortex_m4_verification};
+pub use software::cortex_m4;
 pub use sweep::{Budget, Question};
 pub use timer::Timing;
 pub use work::Work;
+// For this repository's tools, which fit the models and check them.
+#[doc(hidden)]
+pub use {
+    area::{AreaModel, Synthesis},
+    software::cortex_m4_verification,
+};
 
 type DriverError = hbs_hal::Error<Infallible>;
 type Outcome<T> = Result<T, SizingError>;
@@ -76,13 +81,13 @@ impl fmt::Display for Operation {
 pub enum SizingError {
     /// The hardware cannot be built.
     #[error(transparent)]
-    Config(#[from] crate::ConfigError),
+    Config(#[from] hbs_emu::ConfigError),
     /// No hash core computes the set's hash.
     #[error("no hash core serves {0}; choose a set that `hbs params` lists as SP 800-208 approved")]
     Unserved(hbs_core::Params),
     /// The area model was fitted to no run like this hardware.
     #[error("the area model has no run like `{0}`; add one, and run `cargo xtask area --refit`")]
-    NoArea(crate::Hardware),
+    NoArea(hbs_emu::Hardware),
     /// The driver failed.
     #[error(transparent)]
     Driver(#[from] DriverError),

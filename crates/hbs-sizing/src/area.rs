@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+use hbs_emu::Hardware;
 
-use super::SizingError;
-use crate::Hardware;
+use crate::SizingError;
 
 /// The layout of `area.json`.
 const VERSION: u32 = 1;
@@ -159,12 +159,14 @@ mod tests {
 
     #[test]
     fn a_fit_recovers_the_parts_and_refuses_those_it_has_not_seen() {
-        let verifier = Hardware { verify_only: true, ..Hardware::new(1, 1) };
+        let verifier = Hardware::preset(hbs_emu::Preset::Verifier);
         let runs = [verifier, Hardware::new(1, 1), Hardware::new(3, 1), Hardware::new(4, 4)];
         let model = AreaModel::fit(runs.map(|run| Synthesis::new(&run, made_up(run))).into());
-        let large = Hardware { verify_only: true, ..Hardware::new(40, 23) };
+        let mut large = Hardware::new(40, 23);
+        large.verify_only = true;
         assert_eq!(model.predict(&large).unwrap(), made_up(large));
-        let unseen = model.predict(&Hardware { xmss: false, ..large });
+        large.xmss = false;
+        let unseen = model.predict(&large);
         assert!(matches!(unseen, Err(SizingError::NoArea(_))));
     }
 

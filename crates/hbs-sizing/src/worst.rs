@@ -6,18 +6,18 @@ use std::cmp::max_by_key;
 use hbs_core::engine::{Chains, Span, Subtree, Tweak};
 use hbs_core::{Family, HashEngine, Params, TreeParams};
 use rayon::prelude::*;
-
-use super::digests::{
-    Digest, MESSAGE, blank_tree, hardest_to_sign, hardest_to_verify, hash_message, ordinary, root,
+use hbs_emu::measure::digests::{
+    Climb, Digest, MESSAGE, blank_tree, hardest_to_sign, hardest_to_verify, hash_message, ordinary, root,
 };
-use super::timer::{Position, Timer};
-use super::{Link, Outcome, Timing};
-use crate::Hardware;
+use hbs_emu::Hardware;
+
+use crate::timer::{Position, Timer};
+use crate::{Link, Outcome, Question, Timing};
 
 /// The tallest tree whose keys and signatures are emulated whole.
-pub(super) const EMULATED_HEIGHT: u8 = 10;
+pub(crate) const EMULATED_HEIGHT: u8 = 10;
 /// The largest image that is emulated whole.
-pub(super) const EMULATED_BYTES: u64 = 1 << 20;
+pub(crate) const EMULATED_BYTES: u64 = 1 << 20;
 /// The positions in a key's life that are tried on every configuration.
 const POSITIONS: usize = 3;
 /// What a crowded bus may add to an ordinary digest's time: twice what searches have found.
@@ -31,13 +31,13 @@ enum Method {
     /// Whole, at each BDS k's slowest positions.
     Whole(Vec<(u32, Vec<Position>)>),
     /// From this set, which has the same one-time signature in a lower tree.
-    Lowered(Params),
+    Extrapolated(Params),
     /// From the calls that software makes to run several levels.
     Levels,
 }
 
 /// What a question's configurations have in common.
-pub(super) struct Workload {
+pub(crate) struct Workload {
     params: Params,
     link: Link,
     method: Method,
@@ -46,21 +46,22 @@ pub(super) struct Workload {
 }
 
 impl Workload {
-    /// `hardware` serves `params`, and `bds_ks` are the values for which signing will be timed.
+    /// `hardware` serves the question's set, and `bds_ks` are the values for which signing will be timed.
     /// Trees above `height` are extrapolated.
     pub fn new(
-        params: Params,
-        (link, image_bytes): (Link, Option<u64>),
-        (hardware, bds_ks): (Hardware, &[u32]),
+        question: &Question,
+        hardware: Hardware,
+        bds_ks: &[u32],
         height: u8,
     ) -> Outcome<Self> {
+        let Question { params, link, image_bytes, .. } = *question;
         let survey = |&bds_k: &u32| {
-            let mut timer = Timer::new(&Hardware { bds_k, ..hardware }, Link::Dma)?;
+            let mut timer = Timer::new(&with_bds_k(hardware, bds_k), Link::Dma)?;
             Ok((bds_k, timer.slowest_positions(&params, POSITIONS)?))
         };
-        let method = match lowered(params.tree(0), height) {
+        let method = match lower_set(params.tree(0), height) {
             _ if params.levels() > 1 => Method::Levels,
-            Some(lower) => Method::Lowered(lower),
+            Some(lower) => Method::Extrapolated(lower),
             None => Method::Whole(bds_ks.par_iter().map(survey).collect::<Outcome<_>>()?),
         };
         let image = match image_bytes {
@@ -88,7 +89,7 @@ impl Workload {
         let timer = &mut Timer::new(hardware, self.link)?;
         match &self.method {
             Method::Whole(_) => timer.keygen(&self.params),
-            Method::Lowered(lower) => {
+            Method::Extrapolated(lower) => {
                 let subtree = timer.keygen(lower)?.plus(self.join(timer, lower)?);
                 Ok(subtree.times(self.params.capacity() / lower.capacity()))
             }
@@ -106,7 +107,7 @@ impl Workload {
             }
             // No signature has more leaves than this one. Another may finish the tallest treehash,
             // with up to a join for each level.
-            Method::Lowered(lower) => {
+            Method::Extrapolated(lower) => {
                 let halfway = [timer.halfway(&self.params)];
                 let joins = self.join(timer, lower)?.times(self.params.total_height().into());
                 self.slowest_signature(timer, hardware, &halfway)?.plus(joins)
@@ -139,7 +140,7 @@ impl Workload {
     /// One level of the tree: what its verification takes more than the lower one's, for each.
     fn join(&self, timer: &mut Timer, lower: &Params) -> Outcome<Timing> {
         let mut climb = |tree: TreeParams| {
-            timer.time(|driver| root(driver, tree, ((1 << tree.height()) - 1, [0xff; 32])))
+            timer.time(|driver| root(driver, tree, Climb::from_last_leaf(tree, [0xff; 32])))
         };
         let (low, high) = (climb(lower.tree(0))?, climb(self.params.tree(0))?);
         Ok(high.less(low).scaled(1, (self.params.total_height() - lower.total_height()).into()))
@@ -162,6 +163,11 @@ impl Workload {
         }
         Ok(sum)
     }
+}
+
+pub(crate) fn with_bds_k(mut hardware: Hardware, bds_k: u32) -> Hardware {
+    hardware.bds_k = bds_k;
+    hardware
 }
 
 fn slowest(
@@ -189,18 +195,18 @@ fn crowding(timer: &mut Timer, hardware: &Hardware, tree: TreeParams) -> Outcome
     if tree.family() != Family::Lms || hardware.cores == hardware.chains {
         return Ok(Timing::default());
     }
-    let mut time = |digest| timer.time(|driver| root(driver, tree, (0, digest)));
+    let mut time = |digest| timer.time(|driver| root(driver, tree, Climb { leaf: 0, digest }));
     let (hardest, _) = slowest(&hardest_to_verify(tree, hardware.chains), &mut time)?;
     Ok(allowance(hardest, slowest(&ordinary(tree), time)?.0, VERIFY_PERCENT))
 }
 
 /// The most leaves that BDS traversal computes for one signature.
-pub(super) fn most_leaves(tree: TreeParams, bds_k: u32) -> u64 {
+pub(crate) fn most_leaves(tree: TreeParams, bds_k: u32) -> u64 {
     u64::from(tree.height()).saturating_sub(bds_k.into()).div_ceil(2) + 1
 }
 
 /// The same one-time signature in a single tree of this height, if that is lower.
-fn lowered(tree: TreeParams, height: u8) -> Option<Params> {
+fn lower_set(tree: TreeParams, height: u8) -> Option<Params> {
     let kind = |tree: TreeParams| (tree.family(), tree.hash(), tree.n(), tree.w());
     let suits = |set: &Params| {
         set.levels() == 1 && set.tree(0).height() == height && kind(set.tree(0)) == kind(tree)
@@ -229,8 +235,8 @@ fn hash_image(timer: &mut Timer, tree: TreeParams, bytes: u64) -> Outcome<Timing
 struct Parts {
     tree: TreeParams,
     level: u64,
-    /// A subtree, and its height.
-    sample: (Timing, u8),
+    subtree: Timing,
+    subtree_height: u8,
     leaf: Timing,
     join: Timing,
     /// A one-time signature with every chain at full length, its randomizer and its digest.
@@ -243,12 +249,13 @@ impl Parts {
     fn time(timer: &mut Timer, params: TreeParams, sample: u8) -> Outcome<Self> {
         let (n, zeros) = (params.n(), [0; 64]);
         let (tree, seed) = (&blank_tree(params), &zeros[..n]);
-        let mut subtree = |height| {
+        let mut time_subtree = |height| {
             let job = Subtree { height, position: 0, lowest: 0 };
             timer.time(|driver| driver.subtree(tree, seed, job, &mut |_| ()))
         };
-        let height = sample.min(params.height());
-        let (sample, leaf) = ((subtree(height)?, height), subtree(0)?);
+        let subtree_height = sample.min(params.height());
+        let subtree = time_subtree(subtree_height)?;
+        let leaf = time_subtree(0)?;
         let mut tweak =
             |tweak, len| timer.time(|driver| driver.tweak(tree, tweak, &mut [0; 64][..len]));
         let join = tweak(Tweak::Join { height: 0, position: 0 }, 2 * n)?;
@@ -260,13 +267,12 @@ impl Parts {
             driver.chains(tree, job, &mut vec![0; spans.len() * n])
         })?;
         let descent = secret.times(if params.family() == Family::Lms { 2 } else { 0 });
-        Ok(Self { tree: params, level: 0, sample, leaf, join, signature, descent })
+        Ok(Self { tree: params, level: 0, subtree, subtree_height, leaf, join, signature, descent })
     }
 
     /// A lower level also starts on its next tree.
     fn keygen(&self) -> Timing {
-        let (subtree, height) = self.sample;
-        (subtree.plus(self.join).times(1 << (self.tree.height() - height)))
+        (self.subtree.plus(self.join).times(1 << (self.tree.height() - self.subtree_height)))
             .plus(self.leaf.times(self.level.min(1)))
             .plus(self.descent.times(3 * self.level))
     }

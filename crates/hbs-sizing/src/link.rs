@@ -7,9 +7,8 @@ use std::rc::Rc;
 use hbs_hal::Transport;
 use hbs_hal::transport::spi::Spi;
 use serde::Serialize;
-
-use crate::bench::{Direct, Model, Ram, SpiPort};
-use crate::device::Device;
+use hbs_emu::bench::{Direct, Model, Ram, SpiPort};
+use hbs_emu::device::Device;
 
 /// How input reaches the accelerator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -28,7 +27,7 @@ pub enum Link {
 
 /// A device that its transport and its timer both reach.
 #[derive(Clone)]
-pub(super) struct Shared(pub Rc<RefCell<Device<Ram>>>);
+pub(crate) struct Shared(pub Rc<RefCell<Device<Ram>>>);
 
 impl Model for Shared {
     fn read(&mut self, offset: u16) -> u32 {
@@ -56,7 +55,7 @@ impl Model for Shared {
     }
 }
 
-pub(super) struct Port {
+pub(crate) struct Port {
     direct: Direct<Shared>,
     /// If present, it carries the register accesses.
     spi: Option<Spi<SpiPort<Shared>>>,

@@ -4,6 +4,10 @@
 //! messages have 32 bytes. Signing includes the BDS update and leaves out the self-check. A single
 //! tree signs on the chip; with several levels the driver runs the levels and the chip the trees.
 
+// Shared with `hbs-sizing` of the same version.
+#[doc(hidden)]
+pub mod digests;
+
 use std::convert::Infallible;
 use std::fmt;
 
@@ -15,8 +19,8 @@ use hbs_hal::{Accelerator, KeySource, Lack, OnChipSigner};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use self::digests::slowest_verification;
 use crate::bench::{Direct, Model};
-use crate::sizing::slowest_verification;
 
 /// The means are taken over a key's first signatures, this many.
 const SAMPLE: u64 = 50;
@@ -189,7 +193,8 @@ pub fn measure<M: Model>(
         total,
         progress,
     };
-    let (mut log, keygen);
+    let mut log;
+    let keygen;
     if options.no_signing || !capabilities.signer {
         let cache = cache(Traversal::Stored { levels: 16 });
         let key = SigningKey::generate(secret, SoftEngine::new(), store, cache)?;
@@ -222,7 +227,8 @@ pub fn measure<M: Model>(
         )?;
     }
 
-    let (sign, verify) = (if keygen.is_some() { &log.sign[..] } else { &[] }, &log.verify[..]);
+    let sign = if keygen.is_some() { &log.sign[..] } else { &[] };
+    let verify = &log.verify[..];
     let sample =
         |costs: &[Cost], part: fn(&Cost) -> u64| mean(costs.iter().take(SAMPLE as _).map(part));
     let complete = total == params.capacity();
@@ -276,7 +282,9 @@ impl fmt::Display for Report {
     }
 }
 
-fn grouped(number: u64) -> String {
+/// `1234567` as `1,234,567`.
+#[doc(hidden)]
+pub fn grouped(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         rest => format!("{},{:03}", grouped(rest), number % 1000),

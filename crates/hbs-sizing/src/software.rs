@@ -2,8 +2,8 @@
 
 use hbs_core::{Family, HashFn, Params, TreeParams};
 
-use super::work::Blocks;
-use super::{Operation, Work};
+use crate::work::Blocks;
+use crate::{Operation, Work};
 
 // Instructions for each compression, from the speed build's rows in `cargo xtask mcu`.
 // `cargo xtask test mcu` holds them against those rows.

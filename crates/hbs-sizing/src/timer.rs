@@ -12,12 +12,12 @@ use hbs_core::{
     TreeParams, VerifyError,
 };
 use hbs_hal::{Accelerator, KeySource, OnChipSigner};
+use hbs_emu::measure::digests::{Digest, MESSAGE, slowest_verification};
+use hbs_emu::Hardware;
+use hbs_emu::device::Stall;
 
-use super::digests::{Digest, MESSAGE, slowest_verification};
-use super::link::{Port, Shared};
-use super::{Link, Outcome, SizingError};
-use crate::Hardware;
-use crate::device::Stall;
+use crate::link::{Port, Shared};
+use crate::{Link, Outcome, SizingError};
 
 /// Every node, and so the root, and the tag of a traversal state.
 const NODE: Digest = [0; 32];
@@ -40,6 +40,7 @@ pub struct Timing {
 
 impl Timing {
     /// Cycles for which the sequencer waited for `cause`.
+    #[doc(hidden)]
     pub fn stalled(&self, cause: Stall) -> u64 {
         self.stalls[cause as usize]
     }
@@ -54,27 +55,27 @@ impl Timing {
         }
     }
 
-    pub(super) fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         self.zip(other, u64::saturating_add)
     }
 
-    pub(super) fn less(self, other: Self) -> Self {
+    pub(crate) fn less(self, other: Self) -> Self {
         self.zip(other, u64::saturating_sub)
     }
 
-    pub(super) fn scaled(self, times: u64, over: u64) -> Self {
+    pub(crate) fn scaled(self, times: u64, over: u64) -> Self {
         let scaled = self.zip(self, |count, _| count.saturating_mul(times).div_ceil(over));
         Self { extrapolated: true, ..scaled }
     }
 
-    pub(super) fn times(self, times: u64) -> Self {
+    pub(crate) fn times(self, times: u64) -> Self {
         self.scaled(times, 1)
     }
 }
 
 /// The on-chip signer's traversal state, and the index at which it is to sign. The device replays
 /// the updates in between.
-pub(super) struct Position {
+pub(crate) struct Position {
     index: u64,
     exported: Vec<u8>,
 }
@@ -82,7 +83,7 @@ pub(super) struct Position {
 /// The real driver on an emulated device that hashes nothing: each job takes its usual time, and
 /// gives a value that the timer chooses. Only a digest's digits, the lengths of its chains, steer
 /// the device, so the cycles are the full model's.
-pub(super) struct Timer {
+pub(crate) struct Timer {
     driver: Accelerator<Port>,
     device: Shared,
 }
@@ -196,7 +197,7 @@ impl Shared {
         self.lap(signer.accelerator_mut().transport_mut());
         self.give(digest);
         let signed =
-            signer.sign_checked_on(&mut Credulous, &MESSAGE, &mut vec![0; params.signature_len()]);
+            signer.sign_checked_on(&mut AcceptAll, &MESSAGE, &mut vec![0; params.signature_len()]);
         self.give(&NODE);
         signed?;
         Ok(self.lap(signer.accelerator_mut().transport_mut()))
@@ -204,9 +205,9 @@ impl Shared {
 }
 
 /// The self-check's engine, for which every signature leads to the root.
-struct Credulous;
+struct AcceptAll;
 
-impl HashEngine for Credulous {
+impl HashEngine for AcceptAll {
     type Error = Infallible;
     type Stream = ();
 
