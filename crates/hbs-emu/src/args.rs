@@ -81,7 +81,8 @@ impl HardwareArgs {
             _ => Hardware::default(),
         };
         if let Some(schemes) = self.schemes {
-            (hardware.lms, hardware.xmss) = (schemes != Schemes::Xmss, schemes != Schemes::Lms);
+            hardware.lms = schemes != Schemes::Xmss;
+            hardware.xmss = schemes != Schemes::Lms;
         }
         hardware.verify_only |= self.verify_only;
         hardware.bds_k = self.bds_k.unwrap_or(hardware.bds_k);

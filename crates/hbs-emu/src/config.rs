@@ -91,7 +91,9 @@ impl Hardware {
     /// SHA-256 cores for both schemes, for signing too, at every standard height.
     pub const fn new(cores: u32, chains: u32) -> Self {
         let hash = HashCore::Sha256;
-        let (lms, xmss, verify_only) = (true, true, false);
+        let lms = true;
+        let xmss = true;
+        let verify_only = false;
         Self { cores, chains, lms, xmss, verify_only, max_height: 25, bds_k: 2, hash }
     }
 

@@ -9,7 +9,8 @@
 //!
 //! let emulator = Emulator::new(Hardware::preset(Preset::Verifier).device()?);
 //! let mut driver = hbs_hal::Accelerator::new(emulator)?;
-//! let (mut stream, mut digest) = (driver.begin(HashFn::Sha256)?, [0; 32]);
+//! let mut stream = driver.begin(HashFn::Sha256)?;
+//! let mut digest = [0; 32];
 //! driver.update(&mut stream, b"abc")?;
 //! driver.finish(&mut stream, &mut digest)?;
 //! assert_eq!(digest[..4], [0xba, 0x78, 0x16, 0xbf]);

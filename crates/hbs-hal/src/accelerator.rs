@@ -8,7 +8,12 @@ use crate::regs::{self, caps, command, config, control, id, status};
 use crate::{Error, Lack, Transport};
 
 /// Bounds a stop or a wipe, in cycles. A stop waits for DMA reads that are under way.
-const SETTLE_CYCLES: u64 = 1 << 18;
+const STOP_CYCLES: u64 = 1 << 18;
+
+/// The device refuses a command with this opcode.
+const NO_OPCODE: u32 = 0;
+/// The longest hash value that the device serves, in bytes.
+pub(crate) const MAX_N: usize = 32;
 
 pub(crate) type Outcome<T, V = ()> = Result<V, Error<<T as Transport>::Error>>;
 
@@ -49,12 +54,12 @@ impl Capabilities {
         }
     }
 
-    /// Names what the device lacks to verify with such a tree, if anything.
+    /// Checks that the device can verify with such a tree. The error names what it lacks.
     pub fn admit(&self, tree: TreeParams) -> Result<(), Lack> {
         match tree.family() {
             _ if !tree.is_standard() => Err(Lack::NotStandard(tree)),
             _ if tree.hash() != self.hash => Err(Lack::Hash(tree.hash())),
-            _ if tree.n() > 32 => Err(Lack::NodeSize(tree)),
+            _ if tree.n() > MAX_N => Err(Lack::NodeSize(tree)),
             Family::Lms if !self.lms => Err(Lack::Lms),
             Family::Xmss if !self.xmss => Err(Lack::Xmss),
             _ if tree.height() > self.max_height => {
@@ -89,11 +94,11 @@ pub struct Accelerator<T: Transport> {
     config: u32,
     secrets_allowed: bool,
     /// Whether the device may hold traces of a secret.
-    pub(crate) tainted: bool,
+    pub(crate) needs_wipe: bool,
     /// Whether `SEED` or `PRF_KEY` may hold a secret.
-    seeded: bool,
+    seed_in_registers: bool,
     /// Whether the device is known to be idle, acknowledged and configured.
-    pub(crate) settled: bool,
+    pub(crate) idle: bool,
     /// XMSS's `PUB_SEED`, and the state after the first block of its PRF.
     pub(crate) midstate: Option<([u8; 32], [u32; 8])>,
 }
@@ -116,12 +121,12 @@ impl<T: Transport> Accelerator<T> {
             transport,
             capabilities: Capabilities::decode(capabilities),
             config: config::IRQ_DONE.put(1) | config::IRQ_OUTPUT.put(1),
-            tainted: false,
-            seeded: false,
-            settled: false,
+            needs_wipe: false,
+            seed_in_registers: false,
+            idle: false,
             midstate: None,
         };
-        driver.settle()?;
+        driver.ensure_idle()?;
         Ok(driver)
     }
 
@@ -150,7 +155,7 @@ impl<T: Transport> Accelerator<T> {
     pub fn set_constant_activity(&mut self, on: bool) {
         self.config &= !config::CONSTANT_ACTIVITY.put(1);
         self.config |= config::CONSTANT_ACTIVITY.put(on.into());
-        self.settled = false;
+        self.idle = false;
     }
 
     /// The cycles for which the last command was busy, modulo 2^32.
@@ -160,47 +165,49 @@ impl<T: Transport> Accelerator<T> {
 
     /// Unloads any key, and clears every register and memory of the device.
     pub fn zeroize(&mut self) -> Outcome<T> {
-        (self.settled, self.tainted) = (false, true);
+        self.idle = false;
+        self.needs_wipe = true;
         self.write(regs::CONTROL, control::ACKNOWLEDGE.put(1))?;
         self.write(regs::CONTROL, control::ZEROIZE.put(1))?;
         self.await_status(|word| status::DONE.is_set(word) && !status::BUSY.is_set(word))?;
-        (self.tainted, self.seeded) = (false, false);
-        self.settle()
+        self.needs_wipe = false;
+        self.seed_in_registers = false;
+        self.ensure_idle()
     }
 
     /// Makes sure that the device is idle, and holds nothing that a failed command left behind.
-    pub(crate) fn settle(&mut self) -> Outcome<T> {
-        if !self.settled {
+    pub(crate) fn ensure_idle(&mut self) -> Outcome<T> {
+        if !self.idle {
             self.write(regs::CONTROL, control::STOP.put(1))?;
             let idle = |word| !status::BUSY.is_set(word);
             if status::OUT_LEVEL.is_set(self.await_status(idle)?) {
                 // The command had ended, so the stop kept its output, which may be secret and holds
                 // the interrupt high. Any command discards it, even one that the device refuses.
-                self.write(regs::COMMAND, command::OPCODE.put(0))?;
+                self.write(regs::COMMAND, command::OPCODE.put(NO_OPCODE))?;
                 self.await_status(idle)?;
             }
             self.write(regs::CONFIG, self.config)?;
-            self.conclude()?;
+            self.close_command()?;
         }
         Ok(())
     }
 
-    /// Tidies up once the device is idle.
-    pub(crate) fn conclude(&mut self) -> Outcome<T> {
+    /// Once the device is idle: ends the DMA mappings, clears any seed, and acknowledges.
+    pub(crate) fn close_command(&mut self) -> Outcome<T> {
         self.transport.unmap();
-        if self.seeded {
+        if self.seed_in_registers {
             // Write-only is not enough: whoever reaches the registers next could sign with it.
             const { assert!(regs::PRF_KEY as usize == regs::SEED as usize + 4 * regs::SEED_WORDS) };
             self.write_all(regs::SEED, &[0; regs::SEED_WORDS + regs::PRF_KEY_WORDS])?;
-            self.seeded = false;
+            self.seed_in_registers = false;
         }
         self.write(regs::CONTROL, control::ACKNOWLEDGE.put(1))?;
-        self.settled = true;
+        self.idle = true;
         Ok(())
     }
 
     fn await_status(&mut self, reached: impl Fn(u32) -> bool) -> Outcome<T, u32> {
-        let mut budget = SETTLE_CYCLES;
+        let mut budget = STOP_CYCLES;
         loop {
             let word = self.read(regs::STATUS)?;
             if reached(word) {
@@ -244,18 +251,18 @@ impl<T: Transport> Accelerator<T> {
         self.write_all(offset, &*words)
     }
 
-    /// Opens a command: the device is idle after this, and counts as unsettled until it concludes.
-    pub(crate) fn prepare(&mut self) -> Outcome<T> {
-        self.settle()?;
-        self.settled = false;
+    /// Gets the device ready for a command's operands. It counts as busy until the command is closed.
+    pub(crate) fn open_command(&mut self) -> Outcome<T> {
+        self.ensure_idle()?;
+        self.idle = false;
         Ok(())
     }
 
     /// Opens a command on a tree.
-    pub(crate) fn prepare_tree(&mut self, tree: &Tree) -> Outcome<T> {
+    pub(crate) fn open_on_tree(&mut self, tree: &Tree) -> Outcome<T> {
         let params = tree.params();
         self.capabilities.admit(params)?;
-        self.prepare()?;
+        self.open_command()?;
         // Nothing is left out as unchanged: a reset since the last command would go unnoticed.
         const { assert!(regs::TREE_LO == regs::SCHEME + 24) };
         let shape = [
@@ -271,7 +278,7 @@ impl<T: Transport> Accelerator<T> {
         self.write_bytes(regs::IDENTIFIER, tree.id())
     }
 
-    pub(crate) fn admit_secrets(&self) -> Outcome<T> {
+    pub(crate) fn check_secrets_allowed(&self) -> Outcome<T> {
         match (self.capabilities.signer, self.secrets_allowed) {
             (false, _) => Err(Lack::Signer.into()),
             (_, false) => Err(Error::SecretOffChip),
@@ -280,11 +287,12 @@ impl<T: Transport> Accelerator<T> {
     }
 
     /// Opens a command on a tree, with its secret seed.
-    pub(crate) fn prepare_seeded(&mut self, tree: &Tree, seed: &[u8]) -> Outcome<T> {
+    pub(crate) fn open_with_seed(&mut self, tree: &Tree, seed: &[u8]) -> Outcome<T> {
         self.capabilities.admit(tree.params())?;
-        self.admit_secrets()?;
-        self.prepare_tree(tree)?;
-        (self.tainted, self.seeded) = (true, true);
+        self.check_secrets_allowed()?;
+        self.open_on_tree(tree)?;
+        self.needs_wipe = true;
+        self.seed_in_registers = true;
         self.write_bytes(regs::SEED, seed)
     }
 }
@@ -292,7 +300,7 @@ impl<T: Transport> Accelerator<T> {
 impl<T: Transport> Drop for Accelerator<T> {
     fn drop(&mut self) {
         // Whoever needs to know that this worked calls `zeroize` first.
-        let _ = if self.tainted { self.zeroize() } else { self.settle() };
+        let _ = if self.needs_wipe { self.zeroize() } else { self.ensure_idle() };
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Accelerator, Error, Transport};
 
 /// The most words that move between two reads of the status.
 const BURST: usize = 32;
+/// After this many reads of the status that show no command, the device has lost the command.
+const MAX_IDLE_POLLS: u8 = 8;
 /// The longest input of one command.
 pub(crate) const MAX_INPUT: usize = (1 << 28) - 1;
 
@@ -19,7 +21,9 @@ const CYCLES_PER_COMMAND: u64 = 1 << 16;
 
 /// At least the compressions in `steps` chain steps or joins.
 pub(crate) fn step_blocks(params: TreeParams, steps: u64) -> u64 {
-    steps * if params.family() == Family::Lms { 2 } else { 9 }
+    // A join takes the most. For XMSS that is three PRFs of two blocks, and H of three.
+    let per_step = if params.family() == Family::Lms { 2 } else { 3 * 2 + 3 };
+    steps * per_step
 }
 
 /// At least the compressions in `leaves` leaves, and their joins. No command has 2^30 leaves, so
@@ -101,7 +105,7 @@ pub(crate) struct Command<'a> {
     /// The cycles that it may still take.
     budget: u64,
     /// The reads of the status that have shown neither a running command nor a finished one.
-    blank_polls: u8,
+    idle_polls: u8,
 }
 
 impl<'a> Command<'a> {
@@ -109,8 +113,15 @@ impl<'a> Command<'a> {
     #[inline(always)]
     pub fn new(opcode: Opcode, input: Input<'a>, output_words: usize, blocks: u64) -> Self {
         let budget = blocks * CYCLES_PER_BLOCK + CYCLES_PER_COMMAND;
-        let (variant, words_to_come) = (false, output_words);
-        Self { opcode, variant, input, words_to_send: 0, words_to_come, budget, blank_polls: 0 }
+        Self {
+            opcode,
+            variant: false,
+            input,
+            words_to_send: 0,
+            words_to_come: output_words,
+            budget,
+            idle_polls: 0,
+        }
     }
 
     /// The words of output that have not come.
@@ -159,7 +170,9 @@ impl<T: Transport> Accelerator<T> {
 impl<T: Transport> Running<'_, T> {
     /// Starts a command: by DMA if that reaches all of its input, and else on the data window.
     pub fn start(&mut self, command: &mut Command) -> Outcome<T> {
-        let (driver, mut words, mut dma) = (&mut *self.0, 0, true);
+        let driver = &mut *self.0;
+        let mut words = 0;
+        let mut dma = true;
         for &(operand, piece) in &command.input.pieces {
             if piece.len() == 0 {
                 continue;
@@ -195,16 +208,17 @@ impl<T: Transport> Running<'_, T> {
     #[inline(always)]
     pub fn step(&mut self, command: &mut Command, output: &mut Output) -> Outcome<T, Progress> {
         let word = self.0.read(regs::STATUS)?;
-        let (busy, done) = (status::BUSY.is_set(word), status::DONE.is_set(word));
+        let busy = status::BUSY.is_set(word);
+        let done = status::DONE.is_set(word);
         let waiting = status::OUT_LEVEL.get(word) as usize;
         if status::FAULT.is_set(word) {
             let fault = Fault::from_bits(status::FAULT.get(word));
             return Err(fault.map_or(Error::Protocol(word), Error::Fault));
         }
-        command.blank_polls += u8::from(!busy && !done);
+        command.idle_polls += u8::from(!busy && !done);
         // A faulting command drops accesses before it shows its fault, so misuse is judged last.
         let misused = !busy && status::MISUSE.is_set(word);
-        if waiting > command.words_to_come || command.blank_polls > 8 || misused {
+        if waiting > command.words_to_come || command.idle_polls > MAX_IDLE_POLLS || misused {
             return Err(Error::Protocol(word));
         }
 
@@ -224,7 +238,7 @@ impl<T: Transport> Running<'_, T> {
             } else if command.words_to_send > 0 || command.words_to_come > 0 {
                 return Err(Error::Protocol(word));
             }
-            self.0.conclude()?;
+            self.0.close_command()?;
             return Ok(Progress::Finished);
         } else if command.words_to_send == 0 {
             return Ok(Progress::Sleep);
@@ -251,8 +265,8 @@ impl<T: Transport> Running<'_, T> {
     #[inline(never)]
     fn send(&mut self, command: &mut Command, free: usize) -> Outcome<T> {
         let room = free.min(command.words_to_send).min(BURST);
-        let (mut bytes, mut words) = ([[0; 4]; BURST], [0; BURST]);
-        let (bytes, words) = (&mut bytes[..room], &mut words[..room]);
+        let bytes = &mut [[0; 4]; BURST][..room];
+        let words = &mut [0; BURST][..room];
         let taken = command.input.take(bytes.as_flattened_mut()).ok_or(Error::Read);
         let result = taken.and_then(|len| {
             words.iter_mut().zip(&*bytes).for_each(|(word, b)| *word = u32::from_be_bytes(*b));
@@ -269,11 +283,11 @@ impl<T: Transport> Running<'_, T> {
 impl<T: Transport> Drop for Running<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        if !self.0.settled {
+        if !self.0.idle {
             // The caller hears of the first failure. What the device says after one is not trusted,
             // so the next command stops it once more.
-            let _ = self.0.settle();
-            self.0.settled = false;
+            let _ = self.0.ensure_idle();
+            self.0.idle = false;
         }
     }
 }

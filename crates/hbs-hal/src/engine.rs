@@ -1,17 +1,21 @@
-//! Each rung of [`HashEngine`] as commands.
+//! The methods of [`HashEngine`], as commands.
 
 use hbs_core::engine::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
 use hbs_core::{Family, HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
 use zeroize::Zeroize;
 
-use crate::accelerator::Outcome;
+use crate::accelerator::{MAX_N, Outcome};
 use crate::command::{Command, Input, MAX_INPUT, Output, Piece, leaf_blocks, step_blocks};
 use crate::regs::{self, Fault, Opcode};
-use crate::stream::{Stream, store};
+use crate::stream::{SHA256_BLOCK, Stream, store};
 use crate::{Accelerator, Error, Lack, Pending, Transport};
 
-/// The longest record in the input of `CHAINS`.
-const RECORD: usize = 4 + 32;
+/// A record in the input of `CHAINS` starts with the chain's number, `from` and `to`.
+const DESCRIPTOR: usize = 4;
+/// The longest such record.
+const RECORD: usize = DESCRIPTOR + MAX_N;
+/// At least the height of any tree.
+const MAX_HEIGHT: u64 = 32;
 /// Room for the records of a whole one-time key with four-bit digits.
 const RECORDS: usize = 67 * RECORD;
 /// The leaves in one command.
@@ -66,16 +70,18 @@ impl<T: Transport> Accelerator<T> {
         value: &[u8],
         message: Option<Message<'a>>,
     ) -> Outcome<T, Command<'a>> {
-        let (params, n) = (tree.params(), tree.params().n());
-        let (from_digest, xmss) = (message.is_none(), params.family() == Family::Xmss);
+        let params = tree.params();
+        let n = tree.params().n();
+        let from_digest = message.is_none();
+        let xmss = params.family() == Family::Xmss;
         let Message { index, randomizer, bytes } = message.unwrap_or_default();
         let takes_value = from_digest || xmss;
         if bytes.len() > MAX_INPUT {
             return Err(Lack::Length.into());
-        } else if takes_value && value.len() != n || !from_digest && randomizer.len() != n {
+        } else if (takes_value && value.len() != n) || (!from_digest && randomizer.len() != n) {
             return Err(Error::Fault(Fault::Length));
         }
-        self.prepare_tree(tree)?;
+        self.open_on_tree(tree)?;
         if takes_value {
             self.write_bytes(regs::VALUE, value)?;
         }
@@ -95,7 +101,9 @@ impl<T: Transport> Accelerator<T> {
             (regs::OTS_ADDR, nodes(proof.chains_at, params.chains())),
             (regs::PATH_ADDR, nodes(proof.path_at, params.height().into())),
         ];
-        let blocks = leaf_blocks(params, 1) + step_blocks(params, 32) + bytes.len() as u64 / 64;
+        let blocks = leaf_blocks(params, 1)
+            + step_blocks(params, MAX_HEIGHT)
+            + (bytes.len() / SHA256_BLOCK) as u64;
         let input = Input { pieces, signature: Some(signature) };
         let mut command = Command::new(Opcode::Verify, input, n / 4, blocks);
         command.variant = from_digest;
@@ -105,8 +113,10 @@ impl<T: Transport> Accelerator<T> {
     fn compute_root(
         &mut self,
         tree: &Tree,
-        (signature, proof): (&mut dyn Source, Proof),
-        (value, message): (&[u8], Option<Message>),
+        signature: &mut dyn Source,
+        proof: Proof,
+        value: &[u8],
+        message: Option<Message>,
         root: &mut [u32; 8],
     ) -> Outcome<T> {
         let command = &mut self.prepare_verify(tree, signature, proof, value, message)?;
@@ -121,15 +131,16 @@ impl<T: Transport> Accelerator<T> {
         values: &mut [u8],
         records: &mut [u8],
     ) -> Outcome<T> {
-        let (params, n) = (tree.params(), tree.params().n());
+        let params = tree.params();
+        let n = tree.params().n();
         self.capabilities().admit(params)?;
-        let size = if job.seed.is_some() { 4 } else { 4 + n };
+        let size = if job.seed.is_some() { DESCRIPTOR } else { DESCRIPTOR + n };
         let batch = (records.len() / size).min(ladder::MAX_CHAINS);
         let mut chains = job.first..=u16::MAX;
         for (spans, values) in job.spans.chunks(batch).zip(values.chunks_mut(batch * n)) {
             match job.seed {
-                Some(seed) => self.prepare_seeded(tree, seed)?,
-                None => self.prepare_tree(tree)?,
+                Some(seed) => self.open_with_seed(tree, seed)?,
+                None => self.open_on_tree(tree)?,
             }
             const { assert!(regs::COUNT == regs::LEAF + 4) };
             self.write_all(regs::LEAF, &[job.leaf, spans.len() as u32])?;
@@ -137,8 +148,8 @@ impl<T: Transport> Accelerator<T> {
             let parts = records.chunks_exact_mut(size).zip(spans).zip(values.chunks_exact(n));
             for (((record, span), value), chain) in parts.zip(&mut chains) {
                 let [high, low] = chain.to_be_bytes();
-                record[..4].copy_from_slice(&[high, low, span.from, span.to]);
-                record[4..].copy_from_slice(&value[..size - 4]);
+                record[..DESCRIPTOR].copy_from_slice(&[high, low, span.from, span.to]);
+                record[DESCRIPTOR..].copy_from_slice(&value[..size - DESCRIPTOR]);
             }
             let blocks = step_blocks(params, spans.len() as u64 * (u64::from(params.steps()) + 1));
             let words = spans.len() * n / 4;
@@ -153,15 +164,19 @@ impl<T: Transport> Accelerator<T> {
 
     /// Whether the message would have to crawl through the data window, or not fit at all, if it
     /// went in one command with the signature.
-    fn hashes_apart(&mut self, message: &[u8], signature: &impl Source) -> bool {
-        message.len() > MAX_INPUT
-            || message.len() > SHORT_MESSAGE && self.settled && {
-                let whole = signature.mapped(0, signature.len());
-                let reached = |bytes| self.transport.map(bytes).is_some();
-                let together = whole.is_some_and(|whole| [message, whole].into_iter().all(reached));
-                self.transport.unmap();
-                !together
-            }
+    fn needs_separate_hash(&mut self, message: &[u8], signature: &impl Source) -> bool {
+        if message.len() > MAX_INPUT {
+            return true;
+        }
+        // A device that may be busy may also be reading what is mapped now.
+        if message.len() <= SHORT_MESSAGE || !self.idle {
+            return false;
+        }
+        let whole = signature.mapped(0, signature.len());
+        let reached = |bytes| self.transport.map(bytes).is_some();
+        let together = whole.is_some_and(|whole| [message, whole].into_iter().all(reached));
+        self.transport.unmap();
+        !together
     }
 }
 
@@ -175,11 +190,11 @@ impl<T: Transport> HashEngine for Accelerator<T> {
     }
 
     fn takes_secrets(&self) -> bool {
-        self.admit_secrets().is_ok()
+        self.check_secrets_allowed().is_ok()
     }
 
     fn expect_secrets(&mut self) {
-        self.tainted = true;
+        self.needs_wipe = true;
     }
 
     #[inline(always)]
@@ -220,7 +235,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
                 seed.iter_mut().zip(&*data).for_each(|(to, from)| *to = *from);
                 let spans = &[Span::default()];
                 let job = Chains { leaf, first: chain, spans, seed: Some(&*seed) };
-                self.run_chains(tree, job, data, &mut [0; 4])
+                self.run_chains(tree, job, data, &mut [0; DESCRIPTOR])
             }
             Tweak::Step { leaf, chain, step } => {
                 let spans = &[Span { from: step, to: step.wrapping_add(1) }];
@@ -237,14 +252,16 @@ impl<T: Transport> HashEngine for Accelerator<T> {
     }
 
     fn leaves(&mut self, tree: &Tree, seed: &[u8], leaves: &[u32], out: &mut [u8]) -> Outcome<T> {
-        let (params, n) = (tree.params(), tree.params().n());
+        let params = tree.params();
+        let n = tree.params().n();
         for (leaves, out) in leaves.chunks(LEAF_BATCH).zip(out.chunks_mut(LEAF_BATCH * n)) {
             let mut indices = [[0; 4]; LEAF_BATCH];
             indices.iter_mut().zip(leaves).for_each(|(index, leaf)| *index = leaf.to_be_bytes());
-            self.prepare_seeded(tree, seed)?;
+            self.open_with_seed(tree, seed)?;
             self.write(regs::COUNT, leaves.len() as u32)?;
             let input = Input::bytes(indices[..leaves.len()].as_flattened());
-            let (words, blocks) = (leaves.len() * n / 4, leaf_blocks(params, leaves.len() as u64));
+            let words = leaves.len() * n / 4;
+            let blocks = leaf_blocks(params, leaves.len() as u64);
             self.run(&mut Command::new(Opcode::Leaves, input, words, blocks), out)?;
         }
         Ok(())
@@ -257,14 +274,15 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         job: Subtree,
         report: &mut dyn FnMut(Node),
     ) -> Outcome<T> {
-        let (params, n) = (tree.params(), tree.params().n());
+        let params = tree.params();
+        let n = tree.params().n();
         let beyond =
             params.height().checked_sub(job.height).is_none_or(|up| job.position >> up > 0);
         if beyond {
             return Err(Error::Fault(Fault::Operand));
         }
         let floor = job.lowest.min(job.height);
-        self.prepare_seeded(tree, seed)?;
+        self.open_with_seed(tree, seed)?;
         const { assert!(regs::FLOOR == regs::LEAF + 8) };
         self.write_all(regs::LEAF, &[job.position << job.height, job.height.into(), floor.into()])?;
         let words = ((2 << (job.height - floor)) - 1) * (n / 4);
@@ -272,17 +290,22 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         let command = &mut Command::new(Opcode::Subtree, Input::bytes(&[]), words, blocks);
 
         // Post-order: a right child is followed by its parent, a left one by the next at the floor.
-        let (mut height, mut position) = (floor, job.position << (job.height - floor));
-        let (mut value, mut filled) = ([[0; 4]; 8], 0);
+        let mut height = floor;
+        let mut position = job.position << (job.height - floor);
+        let mut value = [[0; 4]; 8];
+        let mut filled = 0;
         let each = &mut |word: u32| {
             value[filled] = word.to_be_bytes();
             filled = (filled + 1) % (n / 4);
             if filled == 0 {
                 report(Node { height, position, value: &value.as_flattened()[..n] });
-                (height, position) = match position & 1 {
-                    1 => (height + 1, position >> 1),
-                    _ => (floor, (position + 1) << (height - floor)),
-                };
+                if position & 1 == 1 {
+                    position >>= 1;
+                    height += 1;
+                } else {
+                    position = (position + 1) << (height - floor);
+                    height = floor;
+                }
             }
         };
         self.execute(command, Output::Each(each))
@@ -296,7 +319,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         value: &mut [u8],
     ) -> Result<(), VerifyError<Self::Error>> {
         let root = &mut [0; 8];
-        self.compute_root(&tree.any(), (signature, proof), (value, None), root)
+        self.compute_root(&tree.any(), signature, proof, value, None, root)
             .map_err(Error::in_verification)?;
         store(root, value);
         Ok(())
@@ -310,12 +333,12 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         (preamble, message): (Preamble, &[u8]),
         value: &mut [u8],
     ) -> Result<(), VerifyError<Self::Error>> {
-        if self.hashes_apart(message, signature) {
+        if self.needs_separate_hash(message, signature) {
             return ladder::message_root(self, tree, signature, proof, (preamble, message), value);
         }
         let message = Message { index: preamble.index, randomizer: value, bytes: message };
         let root = &mut [0; 8];
-        self.compute_root(&tree.any(), (signature, proof), (preamble.root, Some(message)), root)
+        self.compute_root(&tree.any(), signature, proof, preamble.root, Some(message), root)
             .map_err(Error::in_verification)?;
         store(root, value);
         Ok(())

@@ -35,7 +35,9 @@ pub enum Error<E> {
     #[error("the accelerator did not finish in time; check its clock and its DMA port")]
     Timeout,
     /// The device broke its protocol, and showed this status.
-    #[error("the accelerator's status {0:#010x} makes no sense; it was reset or has another user")]
+    #[error(
+        "the accelerator's status {0:#010x} is impossible now; check that it was not reset, and that nothing else uses it"
+    )]
     Protocol(u32),
     /// The signature's [`Source`](hbs_core::Source) failed.
     #[error("the signature could not be read")]

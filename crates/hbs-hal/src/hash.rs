@@ -46,7 +46,7 @@ impl<T: Transport> Accelerator<T> {
         } else if bytes.len() > MAX_INPUT {
             return Err(Lack::Length.into());
         }
-        self.prepare()?;
+        self.open_command()?;
         if let Some(state) = state {
             self.write_all(regs::VALUE, state)?;
         }
@@ -73,7 +73,7 @@ impl<T: Transport> Accelerator<T> {
             input.pieces[1] = input.pieces[0];
             input.pieces[0] = (regs::RANDOMIZER_ADDR, Piece::Bytes(&*before));
         }
-        self.prepare()?;
+        self.open_command()?;
         self.write(regs::DATA_LEN, blocks.len() as u32)?;
         let command =
             &mut Command::new(Opcode::Hash, input, SPONGE / 4, (blocks.len() / RATE) as u64);

@@ -54,7 +54,8 @@ impl<'a, T: Transport> Pending<'a, T> {
         driver: &'a mut Accelerator<T>,
         mut command: Command<'a>,
     ) -> Outcome<T, Self> {
-        let (mut running, len) = (Running(driver), command.words_to_come());
+        let mut running = Running(driver);
+        let len = command.words_to_come();
         running.start(&mut command)?;
         Ok(Self { running, command, words: [0; 8], len, state: State::Running })
     }

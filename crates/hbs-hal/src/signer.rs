@@ -1,6 +1,6 @@
 //! The signer inside the accelerator, which holds the seed and runs BDS traversal itself.
 
-use core::ops::RangeInclusive;
+use core::ops::{Range, RangeInclusive};
 
 use hbs_core::engine::Tree;
 use hbs_core::{
@@ -12,9 +12,16 @@ use zeroize::Zeroize;
 use crate::accelerator::Outcome;
 use crate::command::{Command, Input, MAX_INPUT, leaf_blocks};
 use crate::regs::{self, Fault, Opcode, status};
+use crate::stream::SHA256_BLOCK;
 use crate::{Accelerator, Error, Lack, Transport};
 
 type Failure<T, S> = SignError<Error<<T as Transport>::Error>, <S as StateStore>::Error>;
+
+// An exported state is a list of slots: the index, the root and the tag; a record for each level
+// of the tree; and the retained nodes.
+const SLOT_BYTES: usize = 32;
+const FIXED_SLOTS: usize = 3;
+const SLOTS_PER_LEVEL: usize = 5;
 
 /// How a key's secrets reach the device.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +53,8 @@ pub enum KeySource<'a> {
 ///
 /// fn sign<T: Transport, S: StateStore>(
 ///     accelerator: &mut Accelerator<T>,
-///     (secret, public): (&SecretKey, PublicKey),
+///     secret: &SecretKey,
+///     public: PublicKey,
 ///     store: S,
 ///     signature: &mut [u8],
 /// ) -> Result<usize, SignError<Error<T::Error>, S::Error>> {
@@ -110,7 +118,7 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         }
         let mut signer = Self { chip, public, store, state, durable: true, next };
         if signer.remaining() > 0 {
-            signer.prepare()?;
+            signer.make_ready()?;
         }
         Ok(signer)
     }
@@ -167,8 +175,8 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
     pub fn export(&mut self, out: &mut [u8]) -> Result<usize, Failure<T, S>> {
         let needed = self.export_len();
         let out = out.get_mut(..needed).ok_or(SignError::BufferTooSmall { needed })?;
-        self.prepare()?;
-        self.chip.prepare().map_err(SignError::Engine)?;
+        self.make_ready()?;
+        self.chip.open_command().map_err(SignError::Engine)?;
         self.chip.run(Opcode::Export, &[], 1, out).map_err(SignError::Engine)?;
         Ok(needed)
     }
@@ -187,7 +195,7 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         }
         self.sign_then(message, out, |signer, signature| {
             let verdict = signer.public.verifying_key().verify(checker, message, signature);
-            verdict.map_err(|error| checked(error, |_| SignError::Checker))
+            verdict.map_err(|error| self_check_error(error, |_| SignError::Checker))
         })
     }
 
@@ -202,19 +210,19 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         if message.len() > MAX_INPUT {
             return Err(SignError::Engine(Lack::Length.into()));
         }
-        self.prepare()?;
+        self.make_ready()?;
         self.reserve(1)?;
         let made = self.chip.sign(&mut self.next, self.state.next(), message, out);
         let outcome = made.map_err(SignError::Engine).and_then(|()| check(self, out));
         if outcome.is_err() {
             out.zeroize();
         }
-        self.chip.suspect = matches!(outcome, Err(SignError::SelfCheck));
+        self.chip.state_is_wrong = matches!(outcome, Err(SignError::SelfCheck));
         outcome.map(|()| needed)
     }
 
     /// Learns the device's index, which a failed command may have spent, and rebuilds if need be.
-    fn prepare(&mut self) -> Result<(), Failure<T, S>> {
+    fn make_ready(&mut self) -> Result<(), Failure<T, S>> {
         // The device stops at the stored index, so a reading above it is false, and must not make
         // the store give up the indices between.
         let possible = self.next..=self.state.next();
@@ -223,12 +231,12 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         if self.remaining() == 0 {
             return Err(SignError::Exhausted);
         }
-        if !ready || self.chip.suspect {
-            self.chip.suspect = true;
+        if !ready || self.chip.state_is_wrong {
+            self.chip.state_is_wrong = true;
             if self.chip.build()? != self.public {
                 return Err(SignError::WrongPublicKey);
             }
-            self.chip.suspect = false;
+            self.chip.state_is_wrong = false;
         }
         Ok(())
     }
@@ -243,7 +251,8 @@ impl<T: Transport, S> core::fmt::Debug for OnChipSigner<'_, T, S> {
     }
 }
 
-fn checked<F, E, S>(
+/// A rejected signature is a failed self-check. A failure of the checking engine goes to `failed`.
+fn self_check_error<F, E, S>(
     error: VerifyError<F>,
     failed: impl FnOnce(F) -> SignError<E, S>,
 ) -> SignError<E, S> {
@@ -265,7 +274,7 @@ impl<T: Transport, S: StateStore> Sign for OnChipSigner<'_, T, S> {
         self.sign_then(message, out, |signer, signature| {
             let verdict =
                 signer.public.verifying_key().verify(signer.chip.driver, message, signature);
-            verdict.map_err(|error| checked(error, SignError::Engine))
+            verdict.map_err(|error| self_check_error(error, SignError::Engine))
         })
     }
 }
@@ -274,7 +283,8 @@ impl KeySource<'_> {
     fn parts(&self) -> (&Params, &[u8]) {
         match *self {
             Self::Registers(secret) => {
-                let (params, seed) = (secret.params(), secret.expose_seed());
+                let params = secret.params();
+                let seed = secret.expose_seed();
                 (params, &seed[seed.len() - params.tree(0).id_len()..])
             }
             Self::Sideload { params, id } => (params, id),
@@ -288,13 +298,14 @@ struct Chip<'a, T: Transport> {
     params: Params,
     id: [u8; 32],
     /// Whether the traversal state has led to a wrong root.
-    suspect: bool,
+    state_is_wrong: bool,
 }
 
 impl<'a, T: Transport> Chip<'a, T> {
     fn load(driver: &'a mut Accelerator<T>, source: KeySource, next: u64) -> Outcome<T, Self> {
         let (&params, id) = source.parts();
-        let (tree, n) = (params.tree(0), params.tree(0).n());
+        let tree = params.tree(0);
+        let n = params.tree(0).n();
         driver.capabilities().admit(tree)?;
         if params.levels() > 1 {
             return Err(Lack::Levels.into());
@@ -303,14 +314,14 @@ impl<'a, T: Transport> Chip<'a, T> {
         } else if id.len() != tree.id_len() {
             return Err(Error::Fault(Fault::Length));
         }
-        let mut chip = Self { driver, params, id: [0; 32], suspect: false };
+        let mut chip = Self { driver, params, id: [0; 32], state_is_wrong: false };
         chip.id[..id.len()].copy_from_slice(id);
         if let KeySource::Registers(secret) = source {
             let (seed, rest) = secret.expose_seed().split_at(n);
-            chip.driver.prepare_seeded(&Tree::new(tree, id), seed)?;
+            chip.driver.open_with_seed(&Tree::new(tree, id), seed)?;
             chip.driver.write_bytes(regs::PRF_KEY, &rest[..rest.len() - id.len()])?;
         } else {
-            chip.prepare()?;
+            chip.open_command()?;
         }
         chip.driver.write(regs::LEAF, next as u32)?;
         let command = &mut chip.command(Opcode::LoadKey, &[], 1, 0);
@@ -319,13 +330,13 @@ impl<'a, T: Transport> Chip<'a, T> {
         Ok(chip)
     }
 
-    fn prepare(&mut self) -> Outcome<T> {
-        self.driver.prepare_tree(&Tree::new(self.params.tree(0), &self.id))
+    fn open_command(&mut self) -> Outcome<T> {
+        self.driver.open_on_tree(&Tree::new(self.params.tree(0), &self.id))
     }
 
     /// A command that takes no longer than `leaves` leaves, besides hashing its input.
     fn command<'i>(&self, opcode: Opcode, input: &'i [u8], leaves: u64, len: usize) -> Command<'i> {
-        let blocks = leaf_blocks(self.params.tree(0), leaves) + input.len() as u64 / 64;
+        let blocks = leaf_blocks(self.params.tree(0), leaves) + (input.len() / SHA256_BLOCK) as u64;
         Command::new(opcode, Input::bytes(input), len / 4, blocks)
     }
 
@@ -340,7 +351,7 @@ impl<'a, T: Transport> Chip<'a, T> {
 
     /// Whether the traversal state is there, and the next index.
     fn position(&mut self, possible: RangeInclusive<u64>) -> Outcome<T, (bool, u64)> {
-        self.driver.settle()?;
+        self.driver.ensure_idle()?;
         let word = self.driver.read(regs::STATUS)?;
         let index = regs::index::VALUE.get(self.driver.read(regs::INDEX)?).into();
         match (status::LOCKED.is_set(word), status::KEY_LOADED.is_set(word)) {
@@ -358,7 +369,7 @@ impl<'a, T: Transport> Chip<'a, T> {
 
     fn build<S>(&mut self) -> Result<PublicKey, SignError<Error<T::Error>, S>> {
         let root = &mut [0; 32][..self.params.tree(0).n()];
-        self.prepare().map_err(SignError::Engine)?;
+        self.open_command().map_err(SignError::Engine)?;
         // The bound allows for a rebuild that replays every update.
         let leaves = self.params.capacity() * self.leaves_per_signature();
         self.run(Opcode::Build, &[], leaves, root).map_err(SignError::Engine)?;
@@ -367,14 +378,14 @@ impl<'a, T: Transport> Chip<'a, T> {
 
     fn export_len(&self) -> usize {
         let height = self.params.tree(0).height();
-        let retained = 8 << self.driver.capabilities().bds_k.min(height);
-        4 * (24 + 40 * usize::from(height) + retained)
+        let retained_slots = 1 << self.driver.capabilities().bds_k.min(height);
+        SLOT_BYTES * (FIXED_SLOTS + SLOTS_PER_LEVEL * usize::from(height) + retained_slots)
     }
 
     fn import(&mut self, exported: &[u8], root: &[u8], next: u64) -> Outcome<T> {
         let made_at = exported.first_chunk().map_or(0, |word| u32::from_be_bytes(*word));
         let updates = next.saturating_sub(made_at.into());
-        self.prepare()?;
+        self.open_command()?;
         self.driver.write_bytes(regs::VALUE, root)?;
         self.run(Opcode::Import, exported, (updates + 1) * self.leaves_per_signature(), &mut [])
     }
@@ -382,12 +393,13 @@ impl<'a, T: Transport> Chip<'a, T> {
     /// Signs with the index `next`, and lays the device's output out in the wire format. `next`
     /// moves on once a word of the signature has come, whatever the device says of it later.
     fn sign(&mut self, next: &mut u64, durable: u64, message: &[u8], out: &mut [u8]) -> Outcome<T> {
-        let (tree, index) = (self.params.tree(0), *next as u32);
-        self.prepare()?;
+        let tree = self.params.tree(0);
+        let index = *next as u32;
+        self.open_command()?;
         self.driver.write(regs::DATA_LEN, message.len() as u32)?;
         self.driver.write(regs::DURABLE, durable as u32)?;
-        let (ots_len, path_len) =
-            (tree.n() * (1 + tree.chains()), tree.n() * tree.height() as usize);
+        let ots_len = tree.n() * (1 + tree.chains());
+        let path_len = tree.n() * tree.height() as usize;
         let (levels, out) =
             out.split_at_mut(if self.params.scheme() == Scheme::Hss { 4 } else { 0 });
         let len = 4 + ots_len + path_len;
@@ -400,14 +412,20 @@ impl<'a, T: Transport> Chip<'a, T> {
         }
         levels.fill(0);
         if tree.family() == Family::Lms {
-            let (lms, ots) = tree.lms_typecodes();
-            out.copy_within(4 + ots_len..4 + ots_len + path_len, 12 + ots_len);
-            out.copy_within(4..4 + ots_len, 8);
-            out[4..8].copy_from_slice(&ots.to_be_bytes());
-            out[8 + ots_len..12 + ots_len].copy_from_slice(&lms.to_be_bytes());
+            // RFC 8554, section 5.4, has a typecode before each part, and the device gives none.
+            let (lms_type, ots_type) = tree.lms_typecodes();
+            insert_word(out, 4 + ots_len..len, lms_type);
+            insert_word(out, 4..len + 4, ots_type);
         }
         Ok(())
     }
+}
+
+/// Moves the bytes in `range` up by a word, and puts `word` where they began.
+fn insert_word(bytes: &mut [u8], range: Range<usize>, word: u32) {
+    let start = range.start;
+    bytes.copy_within(range, start + 4);
+    bytes[start..start + 4].copy_from_slice(&word.to_be_bytes());
 }
 
 impl<T: Transport> Drop for Chip<'_, T> {

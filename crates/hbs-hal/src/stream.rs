@@ -9,8 +9,11 @@ use crate::{Accelerator, Error, Transport};
 /// The bytes in a block of SHAKE256, and in its state.
 pub(crate) const RATE: usize = 136;
 pub(crate) const SPONGE: usize = 200;
+/// The bytes in a block of SHA-256, and the least that its padding takes (FIPS 180-4, section 5.1.1).
+pub(crate) const SHA256_BLOCK: usize = 64;
+const SHA256_PADDING: usize = 9;
 /// Two blocks of SHA-256, so that most of the schemes' hashes take one command.
-const TWO_BLOCKS: usize = 128;
+const TWO_BLOCKS: usize = 2 * SHA256_BLOCK;
 
 pub(crate) fn store(words: &[u32; 8], out: &mut [u8]) {
     let (whole, rest) = out.as_chunks_mut();
@@ -29,12 +32,12 @@ impl State {
     /// The bytes in a block, and in the buffer.
     fn sizes(&self) -> (usize, usize) {
         match self {
-            Self::Sha256(_) => (64, TWO_BLOCKS),
+            Self::Sha256(_) => (SHA256_BLOCK, TWO_BLOCKS),
             Self::Shake256(_) => (RATE, RATE),
         }
     }
 
-    fn take<T: Transport>(
+    fn hash_blocks<T: Transport>(
         &mut self,
         driver: &mut Accelerator<T>,
         resumed: bool,
@@ -77,7 +80,7 @@ impl Stream {
 
     /// SHA-256, with this state after its first block.
     pub(crate) fn after_block(state: [u32; 8]) -> Self {
-        Self::new(State::Sha256(state), 64)
+        Self::new(State::Sha256(state), SHA256_BLOCK as u64)
     }
 
     /// The state of SHA-256 after the one block that has been buffered.
@@ -86,7 +89,9 @@ impl Stream {
         driver: &mut Accelerator<T>,
     ) -> Outcome<T, [u32; 8]> {
         let mut state = [0; 8];
-        driver.compress(&mut state, false, self.buffer[..64].as_chunks().0).map(|()| state)
+        driver
+            .compress(&mut state, false, self.buffer[..SHA256_BLOCK].as_chunks().0)
+            .map(|()| state)
     }
 
     pub(crate) fn update<T: Transport>(
@@ -110,7 +115,7 @@ impl Stream {
             let most =
                 driver.transport.map_capacity().saturating_sub(SPONGE).clamp(block, MAX_INPUT);
             for piece in blocks.chunks(most - most % block) {
-                self.state.take(driver, self.taken > 0, piece)?;
+                self.state.hash_blocks(driver, self.taken > 0, piece)?;
                 self.taken += piece.len() as u64;
             }
             bytes = rest;
@@ -132,15 +137,16 @@ impl Stream {
         self.buffer[self.used..].fill(0);
         let mut end = RATE;
         if let State::Shake256(_) = self.state {
+            // SHAKE's suffix, and then pad10*1 (FIPS 202, sections 5.1 and 6.2).
             self.buffer[self.used] = 0x1F;
             self.buffer[RATE - 1] |= 0x80;
         } else {
             let bits = (self.taken + self.used as u64) << 3;
             self.buffer[self.used] = 0x80;
-            end = (self.used + 9).next_multiple_of(64);
+            end = (self.used + SHA256_PADDING).next_multiple_of(SHA256_BLOCK);
             if end > TWO_BLOCKS {
                 self.flush(driver, TWO_BLOCKS)?;
-                end = 64;
+                end = SHA256_BLOCK;
                 self.buffer.fill(0);
             }
             self.buffer[end - 8..end].copy_from_slice(&bits.to_be_bytes());
@@ -157,7 +163,7 @@ impl Stream {
 
     /// Hands the first `len` bytes of the buffer to the device, and empties it.
     fn flush<T: Transport>(&mut self, driver: &mut Accelerator<T>, len: usize) -> Outcome<T> {
-        self.state.take(driver, self.taken > 0, &self.buffer[..len])?;
+        self.state.hash_blocks(driver, self.taken > 0, &self.buffer[..len])?;
         self.taken += len as u64;
         self.used = 0;
         Ok(())

@@ -44,12 +44,14 @@ fn a_research_set_is_refused_although_the_cores_have_its_hash() {
         let writes = driver.transport().writes;
         let sets = [(Design::XmssSimple, 10), (Design::XmssRobust, 5)];
         for params in sets.map(|(design, height)| set(design, hash, height, 1).unwrap()) {
-            let (tree, id) = (params.tree(0), &[0; 32]);
+            let tree = params.tree(0);
+            let id = &[0; 32];
             let refusal = Error::Unsupported(Lack::NotStandard(tree));
             assert!(!driver.serves(tree));
             assert!(refusal.to_string().contains(&tree.to_string()), "{refusal}");
 
-            let (proof, signature) = (Proof { leaf: 0, chains_at: 0, path_at: 0 }, &mut &[][..]);
+            let proof = Proof { leaf: 0, chains_at: 0, path_at: 0 };
+            let signature = &mut &[][..];
             let started = driver.start_root(&Tree::new(tree, id), signature, proof, id).err();
             assert_eq!(started, Some(refusal));
             assert_eq!(driver.leaves(&Tree::new(tree, id), id, &[0], &mut [0; 32]), Err(refusal));

@@ -23,7 +23,9 @@
 use std::collections::HashMap;
 
 use crate::constants;
-use crate::isa::{self, Alu, Condition, CoreKind, Count, Get, Instruction, Op, Put, REGISTERS, Sink};
+use crate::isa::{
+    self, Alu, Condition, CoreKind, Count, Get, Instruction, Op, Put, REGISTERS, Sink,
+};
 
 /// The register that always holds zero.
 const ZERO: u8 = 0;

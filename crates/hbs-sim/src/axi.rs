@@ -47,7 +47,8 @@ impl Transfer {
         ];
         let request =
             |(valid, ready, payload)| Request { valid, ready, payload, delay: Some(delay()) };
-        let (requests, response) = (requests.map(request).into(), [bvalid, bready, bresp, bresp]);
+        let requests = requests.map(request).into();
+        let response = [bvalid, bready, bresp, bresp];
         Self { requests, response, delay: delay(), offered: None, done: false }
     }
 

@@ -33,7 +33,8 @@ pub struct Design {
 impl Design {
     /// `hbs_core`, or one of the tops around it.
     pub fn new(top: &str, hardware: &Hardware) -> Result<Self> {
-        let (rtl, mut sources) = (root().join("rtl"), Vec::new());
+        let rtl = root().join("rtl");
+        let mut sources = Vec::new();
         for name in ["core/files.f", "bus/files.f"] {
             let list = fs::read_to_string(rtl.join(name)).with_context(|| format!("rtl/{name}"))?;
             sources.extend(list.lines().filter(|l| l.ends_with(".sv")).map(|l| rtl.join(l)));

@@ -38,11 +38,13 @@ impl Lockstep {
     }
 
     fn compare(&mut self) {
-        let (ours, theirs) = (self.emulator.take_trace(), self.rtl.take_trace());
+        let ours = self.emulator.take_trace();
+        let theirs = self.rtl.take_trace();
         if ours != theirs {
             let at = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
             let around = |len: usize| at.saturating_sub(3)..len.min(at + 3);
-            let (ours, theirs) = (&ours[around(ours.len())], &theirs[around(theirs.len())]);
+            let ours = &ours[around(ours.len())];
+            let theirs = &theirs[around(theirs.len())];
             panic!("lock-step: the traces differ\nemulator: {ours:?}\n     RTL: {theirs:?}");
         }
         self.events += ours.len() as u64;
@@ -56,7 +58,8 @@ impl Lockstep {
 impl Model for Lockstep {
     fn read(&mut self, offset: u16) -> u32 {
         let cycle = self.cycle();
-        let (ours, theirs) = (Model::read(&mut self.emulator, offset), self.rtl.read(offset));
+        let ours = Model::read(&mut self.emulator, offset);
+        let theirs = self.rtl.read(offset);
         self.compare();
         assert!(
             ours == theirs,

@@ -39,7 +39,8 @@ struct SimArgs {
 
 /// Also returns the time to the first signature, nearly all of which goes to making the key.
 fn timed(model: impl Model, name: &str, args: &MeasureArgs) -> Result<(Report, Duration)> {
-    let (start, mut first) = (Instant::now(), Duration::ZERO);
+    let start = Instant::now();
+    let mut first = Duration::ZERO;
     let report =
         measure(model, &args.params, args.options(), &mut |Progress { done, total, .. }| {
             if done == 1 {

@@ -116,7 +116,8 @@ impl Rtl {
         let now = self.sim.now();
         let sim = &mut self.sim;
         let [request, address, grant, valid, data, error] = self.dma;
-        let (granted, answer) = (self.port.grant(now), self.port.answer(now));
+        let granted = self.port.grant(now);
+        let answer = self.port.answer(now);
         sim.set(grant, granted);
         sim.set(valid, answer.is_some());
         sim.set(data, answer.flatten().unwrap_or(0xDEAD_BEEF));

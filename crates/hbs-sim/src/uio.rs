@@ -127,7 +127,8 @@ impl DeviceFile for StandIn {
         if kernel.counts.interrupts == kernel.seen {
             assert!(!kernel.masked, "the driver waits for an interrupt that is masked");
             if kernel.device.run_until_irq(100 * timeout.as_micros() as u64) {
-                (kernel.masked, kernel.counts.interrupts) = (true, kernel.counts.interrupts + 1);
+                kernel.masked = true;
+                kernel.counts.interrupts += 1;
             }
         }
         Ok(kernel.counts.interrupts != kernel.seen)

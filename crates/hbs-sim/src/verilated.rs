@@ -42,8 +42,8 @@ impl Verilated {
             std::fs::File::create(&waveform).with_context(|| format!("creating {waveform:?}"))?;
         }
         let waveform = CString::new(waveform.into_os_string().into_encoded_bytes())?;
-        // SAFETY: the library is shim.cpp, whose functions have these types. It is never unloaded,
-        // so they stay valid.
+        // SAFETY: `Design::build` compiled the library from shim.cpp, whose functions have these
+        // types. `ManuallyDrop` keeps it loaded, so they stay valid.
         unsafe {
             let library = ManuallyDrop::new(Library::new(&path)?);
             Ok(Self {
@@ -61,8 +61,9 @@ impl Verilated {
 
     /// Looks up a port, and sets it to zero until the model or the caller drives it.
     pub fn pin(&mut self, name: &str) -> Result<Pin> {
-        let (text, mut size) = (CString::new(name)?, 0);
-        // SAFETY: the handle is live, and both pointers outlast the call.
+        let text = CString::new(name)?;
+        let mut size = 0;
+        // SAFETY: only `drop` deletes the model. `text` and `size` outlast the call.
         let address = unsafe { (self.find)(self.handle, text.as_ptr(), &mut size) };
         ensure!(!address.is_null(), "the design has no port {name}");
         ensure!(size <= 8, "the port {name} is wider than 64 bits");
@@ -85,7 +86,8 @@ impl Verilated {
     /// The value of a port.
     pub fn get(&self, pin: Pin) -> u64 {
         let (address, size) = self.pins[pin.0];
-        // SAFETY: the model holds an integer of `size` bytes there for as long as it lives.
+        // SAFETY: the shim told `pin` that the model has an aligned integer of `size` bytes at this
+        // address. Only `drop` deletes the model.
         unsafe {
             match size {
                 1 => address.read().into(),
@@ -103,8 +105,10 @@ impl Verilated {
 
     /// Drives an input; `value` must fit its width.
     pub fn set(&mut self, pin: Pin, value: impl Into<u64>) {
-        let ((address, size), value) = (self.pins[pin.0], value.into());
-        // SAFETY: as in `get`.
+        let (address, size) = self.pins[pin.0];
+        let value = value.into();
+        // SAFETY: the shim told `pin` that the model has an aligned integer of `size` bytes at this
+        // address. Only `drop` deletes the model, and `&mut self` keeps it from running meanwhile.
         unsafe {
             match size {
                 1 => address.write(value as u8),
@@ -117,7 +121,7 @@ impl Verilated {
 
     /// A copy of the model's memory: every flip-flop and RAM, among its own pointers and padding.
     pub fn state(&self) -> Vec<u8> {
-        // SAFETY: the handle is live, and the buffer has the size that the shim asks for.
+        // SAFETY: only `drop` deletes the model. The first call gives the size that the second writes.
         unsafe {
             let mut bytes = vec![0; (self.state)(self.handle, std::ptr::null_mut())];
             (self.state)(self.handle, bytes.as_mut_ptr());
@@ -127,13 +131,13 @@ impl Verilated {
 
     /// The first half of a cycle: lowers the clock, and lets the outputs follow the inputs.
     pub fn settle(&mut self) {
-        // SAFETY: the handle is live.
+        // SAFETY: only `drop` deletes the model, and `&mut self` excludes every other use of it.
         unsafe { (self.settle)(self.handle) }
     }
 
     /// Ends the cycle that [`settle`](Self::settle) began.
     pub fn rise(&mut self) {
-        // SAFETY: the handle is live.
+        // SAFETY: only `drop` deletes the model, and `&mut self` excludes every other use of it.
         unsafe { (self.rise)(self.handle) };
         self.now += 1;
     }
@@ -161,7 +165,8 @@ impl Verilated {
 
 impl Drop for Verilated {
     fn drop(&mut self) {
-        // SAFETY: the handle is live, and nothing uses it or its pins after this.
+        // SAFETY: `new` made the model, and this is its only deletion. A `Pin` holds no address, so
+        // nothing reaches the model afterwards.
         unsafe { (self.delete)(self.handle) }
     }
 }

@@ -120,7 +120,8 @@ fn signing_with_k_8() {
 
 #[test]
 fn keccak_against_song_et_al() {
-    let (mut rows, mut hardware) = (Rows::default(), Hardware::new(37, 34));
+    let mut rows = Rows::default();
+    let mut hardware = Hardware::new(37, 34);
     hardware.hash = HashCore::Keccak;
     for (w, theirs) in [(1, 1_906_000), (2, 920_000), (4, 872_000), (8, 6_812_000)] {
         let params = format!("LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W{w}");

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
 use hbs_emu::Hardware;
+use serde::{Deserialize, Serialize};
 
 use crate::SizingError;
 
@@ -44,7 +44,10 @@ impl Synthesis {
 fn parts(parameters: &Parameters) -> [f64; PARTS] {
     let [cores, chains, lms, xmss, signer, keccak] =
         ["CORES", "CHAINS", "LMS", "XMSS", "SIGNER", "KECCAK"].map(|name| parameters[name]);
-    let (sha256, plain, only_lms, only_xmss) = (1 - keccak, cores - chains, 1 - xmss, 1 - lms);
+    let sha256 = 1 - keccak;
+    let plain = cores - chains;
+    let only_lms = 1 - xmss;
+    let only_xmss = 1 - lms;
     [
         1,
         signer,
@@ -127,7 +130,8 @@ impl AreaModel {
 
     /// The area of `hardware`. `MAX_HEIGHT` is taken as 25; a lower one saves a few flip-flops.
     pub fn predict(&self, hardware: &Hardware) -> Result<Area, SizingError> {
-        let (parameters, unknown) = (parameters(hardware), || SizingError::NoArea(*hardware));
+        let parameters = parameters(hardware);
+        let unknown = || SizingError::NoArea(*hardware);
         let mut sums = [0.0; 2];
         for (count, size) in parts(&parameters).into_iter().zip(self.sizes) {
             let size = size.or((count == 0.0).then_some([0.0; 2])).ok_or_else(unknown)?;
@@ -151,9 +155,11 @@ mod tests {
     use super::*;
 
     fn made_up(hardware: Hardware) -> Area {
-        let (cores, chains) = (u64::from(hardware.cores), u64::from(hardware.chains));
+        let cores = u64::from(hardware.cores);
+        let chains = u64::from(hardware.chains);
         let signer = u64::from(!hardware.verify_only);
-        let (lut, ff) = (1500 + 300 * signer + 700 * cores + 90 * chains, 800 + 600 * cores);
+        let lut = 1500 + 300 * signer + 700 * cores + 90 * chains;
+        let ff = 800 + 600 * cores;
         Area { lut, ff, bram: 3.5 + 2.5 * signer as f64 }
     }
 

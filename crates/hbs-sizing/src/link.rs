@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::Rc;
 
+use hbs_emu::bench::{Direct, Model, Ram, SpiPort};
+use hbs_emu::device::Device;
 use hbs_hal::Transport;
 use hbs_hal::transport::spi::Spi;
 use serde::Serialize;
-use hbs_emu::bench::{Direct, Model, Ram, SpiPort};
-use hbs_emu::device::Device;
 
 /// How input reaches the accelerator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

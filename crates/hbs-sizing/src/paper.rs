@@ -42,7 +42,12 @@ pub const DESIGNS: [Design; 3] = [
         luts: Luts { lms: 12_407, xmss: 12_986, both: 15_405 },
         verifier_luts: Some(Luts { lms: 3_914, xmss: 4_885, both: 6_334 }),
         lms: Cycles { keygen: 78_500_000, sign: 214_800, sign_with_k_8: 118_500, verify: 37_100 },
-        xmss: Cycles { keygen: 468_000_000, sign: 1_260_000, sign_with_k_8: 690_000, verify: 250_000 },
+        xmss: Cycles {
+            keygen: 468_000_000,
+            sign: 1_260_000,
+            sign_with_k_8: 690_000,
+            verify: 250_000,
+        },
     },
     Design {
         cores: 5,

@@ -26,7 +26,8 @@ fn rate(tree: TreeParams) -> Option<u64> {
 
 /// Estimates the instructions in an operation's worst case, with BDS k = 2.
 pub fn cortex_m4(params: &Params, operation: Operation, image_bytes: Option<u64>) -> Option<u64> {
-    let (tree, work) = (params.tree(params.levels() - 1), Work::new(params, 2));
+    let tree = params.tree(params.levels() - 1);
+    let work = Work::new(params, 2);
     let image = image_bytes.map_or(0, |bytes| Blocks::of(tree, bytes).saturating_mul(IMAGE));
     let (compressions, image) = match operation {
         Operation::Verify => (work.verify_worst, image),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hbs_core::{Family, HashFn, Params};
-use rayon::prelude::*;
 use hbs_emu::{Hardware, HashCore};
+use rayon::prelude::*;
 
 use crate::answer::least;
 use crate::worst::{EMULATED_HEIGHT, Workload, with_bds_k};
@@ -91,7 +91,8 @@ impl Question {
         progress: &(dyn Fn() + Sync),
     ) -> Result<Answer, SizingError> {
         let &(cores, chains) = sizes.last().expect("there is a size");
-        let (widest, bds_ks) = (self.hardware(cores, chains)?, self.bds_ks());
+        let widest = self.hardware(cores, chains)?;
+        let bds_ks = self.bds_ks();
         let workload = Workload::new(self, widest, &bds_ks, EMULATED_HEIGHT)?;
         let try_size = |&(cores, chains): &(u32, u32)| {
             self.assess(self.hardware(cores, chains)?, &workload, &bds_ks).inspect(|_| progress())
@@ -166,7 +167,8 @@ impl Question {
         hardware: Hardware,
         worst: BTreeMap<Operation, Timing>,
     ) -> Outcome<Candidate> {
-        let (area, budget) = (AreaModel::built_in().predict(&hardware)?, self.budget);
+        let area = AreaModel::built_in().predict(&hardware)?;
+        let budget = self.budget;
         let times = worst.iter().filter_map(|(&operation, timing)| {
             let deadline = *self.deadlines.get(&operation)?;
             Some((Limit::Deadline(operation), timing.cycles as f64 / deadline as f64))

@@ -1,10 +1,13 @@
 use hbs_core::engine::{Preamble, Tree, ladder};
 use hbs_core::sign::VolatileStore;
 use hbs_core::{Family, HashEngine, Params, SecretKey, Sign, SoftEngine, TreeParams, VerifyError};
-use hbs_hal::{Accelerator, KeySource, OnChipSigner};
-use hbs_emu::measure::digests::{Climb, Digest, MESSAGE, hardest_to_sign, hardest_to_verify, hash_message, root, slowest_verification};
+use hbs_emu::measure::digests::{
+    Climb, Digest, MESSAGE, hardest_to_sign, hardest_to_verify, hash_message, root,
+    slowest_verification,
+};
 use hbs_emu::measure::{Options, measure};
 use hbs_emu::{Hardware, HashCore};
+use hbs_hal::{Accelerator, KeySource, OnChipSigner};
 
 use crate::link::{Port, Shared};
 use crate::timer::Timer;
@@ -47,10 +50,13 @@ fn assert_bounds(estimate: u64, real: u64, percent: u64) {
 
 /// The digest that `signature` signs.
 fn digest_of(key: &hbs_core::PublicKey, id: &[u8], index: u64, signature: &[u8]) -> Digest {
-    let (key, mut engine, mut digest) = (key.verifying_key(), SoftEngine::new(), [0; 32]);
+    let key = key.verifying_key();
+    let mut engine = SoftEngine::new();
+    let mut digest = [0; 32];
     let shape = key.params().unwrap().tree(0);
     let at = if shape.family() == Family::Lms { 12 } else { 4 };
-    let (tree, preamble) = (Tree::new(shape, id), Preamble { index, root: key.root() });
+    let tree = Tree::new(shape, id);
+    let preamble = Preamble { index, root: key.root() };
     let Ok(mut stream) = engine.begin(shape.hash());
     let randomizer = &signature[at..][..shape.n()];
     let Ok(()) = ladder::preamble(&mut engine, &mut stream, &tree, preamble, randomizer);
@@ -72,14 +78,15 @@ fn the_timing_only_mode_equals_the_full_model() {
     ] {
         let params = Params::named(name);
         let seed = vec![7; params.seed_len()];
-        let (secret, id) =
-            (SecretKey::new(params, &seed).unwrap(), &seed[..params.tree(0).id_len()]);
+        let secret = SecretKey::new(params, &seed).unwrap();
+        let id = &seed[..params.tree(0).id_len()];
         let mut driver = full_model(&hardware, link);
         let source = KeySource::Registers(&secret);
         let mut signer = OnChipSigner::generate(&mut driver, source, VolatileStore::new()).unwrap();
         let keygen = signer.accelerator_mut().transport_mut().lap();
-        let (mut signature, mut digests, mut sign) =
-            (vec![0; params.signature_len()], vec![], vec![]);
+        let mut signature = vec![0; params.signature_len()];
+        let mut digests = vec![];
+        let mut sign = vec![];
         for index in 0..32 {
             signer.sign_checked_on(&mut SoftEngine::new(), &MESSAGE, &mut signature).unwrap();
             sign.push(signer.accelerator_mut().transport_mut().lap());
@@ -107,11 +114,12 @@ fn the_worst_case_is_what_emu_reports_and_above_every_real_signature() {
         options.lifetime = true;
         let real = measure(hardware.device().unwrap(), &params, options, &mut |_| ()).unwrap();
         let workload = workload(params, hardware, EMULATED_HEIGHT);
-        let (worst, single) = (real.worst_case, params.levels() == 1);
+        let worst = real.worst_case;
+        let single = params.levels() == 1;
         assert_eq!(Some(workload.verify(&hardware).unwrap().cycles), worst.verify);
         assert!(worst.verify > real.nothing_left_out.verify);
-        let (keygen, sign) =
-            (workload.keygen(&hardware).unwrap(), workload.sign(&hardware).unwrap());
+        let keygen = workload.keygen(&hardware).unwrap();
+        let sign = workload.sign(&hardware).unwrap();
         assert_bounds(keygen.cycles, worst.keygen.unwrap(), if single { 0 } else { 3 });
         assert_bounds(sign.cycles, worst.sign.unwrap(), if single { 25 } else { 120 });
         assert_eq!([keygen.extrapolated, sign.extrapolated], [!single; 2]);
@@ -222,7 +230,8 @@ fn no_drawn_digest_makes_a_slower_signature() {
 
 #[test]
 fn an_image_adds_what_hashing_it_takes() {
-    let (params, hardware) = (Params::named("5/4"), hardware(3, 2, 2));
+    let params = Params::named("5/4");
+    let hardware = hardware(3, 2, 2);
     for (link, bytes) in [
         (Link::Dma, 0),
         (Link::Dma, 70_001),
@@ -230,7 +239,8 @@ fn an_image_adds_what_hashing_it_takes() {
         (Link::Spi, 10_000),
         (Link::Dma, 2 * EMULATED_BYTES + 5),
     ] {
-        let (mut driver, tree) = (full_model(&hardware, link), params.tree(0));
+        let mut driver = full_model(&hardware, link);
+        let tree = params.tree(0);
         let mut time = |image: Option<&[u8]>| {
             if let Some(image) = image {
                 let mut stream = driver.begin(tree.hash()).unwrap();
@@ -263,7 +273,8 @@ fn work_is_counted_as_the_standards_need() {
 #[test]
 fn the_choice_is_the_smallest_that_fits_and_its_k_the_least() {
     let mut question = Question::new(Params::named("5/4"));
-    (question.max_cores, question.signer) = (4, true);
+    question.max_cores = 4;
+    question.signer = true;
     let free = question.answer(&|| ()).unwrap();
     let mut smallest = Hardware::new(1, 1);
     smallest.xmss = false;

@@ -11,10 +11,10 @@ use hbs_core::{
     HashEngine, HashFn, Params, Policy, PublicKey, SecretKey, Source, State, StateStore,
     TreeParams, VerifyError,
 };
-use hbs_hal::{Accelerator, KeySource, OnChipSigner};
-use hbs_emu::measure::digests::{Digest, MESSAGE, slowest_verification};
 use hbs_emu::Hardware;
 use hbs_emu::device::Stall;
+use hbs_emu::measure::digests::{Digest, MESSAGE, slowest_verification};
+use hbs_hal::{Accelerator, KeySource, OnChipSigner};
 
 use crate::link::{Port, Shared};
 use crate::{Link, Outcome, SizingError};
@@ -150,7 +150,8 @@ impl Timer {
     /// It needs no tree: one index earlier they are all finished, and the state is then only that
     /// index and nodes.
     pub fn halfway(&self, params: &Params) -> Position {
-        let (index, height) = (params.capacity() / 2, params.tree(0).height());
+        let index = params.capacity() / 2;
+        let height = params.tree(0).height();
         let retained = 8 << self.driver.capabilities().bds_k.min(height);
         let mut exported = (index as u32 - 1).to_be_bytes().to_vec();
         exported.resize(4 * (24 + 40 * usize::from(height) + retained), 0);
@@ -159,7 +160,9 @@ impl Timer {
 
     /// Resumes a key at `position`, which any device with the same BDS k made, and signs once.
     pub fn sign_at(&mut self, params: &Params, at: &Position, digest: &Digest) -> Outcome<Timing> {
-        let (secret, tree, mut store) = (secret(params), params.tree(0), VolatileStore::new());
+        let secret = secret(params);
+        let tree = params.tree(0);
+        let mut store = VolatileStore::new();
         let Ok(()) = store.store(&State::new(at.index..params.capacity()));
         let public = PublicKey::from_root(params, &NODE[..tree.id_len()], &NODE[..tree.n()])
             .expect("both have the set's lengths");
@@ -188,8 +191,8 @@ impl Shared {
     fn lap(&self, port: &mut Port) -> Timing {
         let cycles = port.lap();
         let stats = self.0.borrow_mut().take_stats();
-        let (hashing, stalls) =
-            (stats.core_busy.iter().sum(), Stall::ALL.map(|c| stats.stalled(c)));
+        let hashing = stats.core_busy.iter().sum();
+        let stalls = Stall::ALL.map(|c| stats.stalled(c));
         Timing { cycles, extrapolated: false, hashing, busy: stats.busy, stalls }
     }
 

@@ -34,14 +34,16 @@ impl Work {
         let mut work = Self::default();
         for level in 0..params.levels() {
             let tree = params.tree(level);
-            let (blocks, height) = (Blocks::new(tree), u64::from(tree.height()));
+            let blocks = Blocks::new(tree);
+            let height = u64::from(tree.height());
             let signed = match tree.family() {
                 _ if level + 1 == params.levels() => blocks.message(32),
                 Family::Lms => blocks.message(24 + tree.n() as u64),
                 Family::Xmss => 0,
             };
             let (mean, most) = verifier_steps(tree);
-            let (leaves, grows) = (most_leaves(tree, bds_k), u64::from(level > 0));
+            let leaves = most_leaves(tree, bds_k);
+            let grows = u64::from(level > 0);
             work.keygen += ((blocks.leaf() + blocks.join) << height) - blocks.join;
             work.sign_worst += signed
                 + blocks.all_chains()
@@ -67,15 +69,19 @@ pub(crate) struct Blocks {
 
 impl Blocks {
     pub fn new(tree: TreeParams) -> Self {
-        let (n, chains, of) = (tree.n() as u64, tree.chains() as u64, |len| Self::of(tree, len));
+        let n = tree.n() as u64;
+        let chains = tree.chains() as u64;
+        let of = |len| Self::of(tree, len);
         if tree.family() == Family::Lms {
-            let (step, gather) = (of(LMS_PREFIX + 1 + n), of(LMS_PREFIX + chains * n) + of(LMS_PREFIX + n));
+            let step = of(LMS_PREFIX + 1 + n);
+            let gather = of(LMS_PREFIX + chains * n) + of(LMS_PREFIX + n);
             return Self { tree, secret: step, step, gather, join: of(LMS_PREFIX + 2 * n) };
         }
         let keyed = padding(tree) + n;
         let cached = u64::from(keyed == block_shape(tree).0);
         let prf = of(keyed + 32) - cached;
-        let (secret, join) = (of(keyed + n + 32) - cached, 3 * prf + of(keyed + 2 * n));
+        let secret = of(keyed + n + 32) - cached;
+        let join = 3 * prf + of(keyed + 2 * n);
         Self { tree, secret, step: 2 * prf + of(keyed + n), gather: (chains - 1) * join, join }
     }
 
@@ -125,7 +131,8 @@ fn block_shape(tree: TreeParams) -> (u64, u64) {
 
 /// The chain steps of a verification: their mean over all digests, and the most.
 fn verifier_steps(tree: TreeParams) -> (f64, u64) {
-    let (w, top) = (usize::from(tree.w()), usize::from(tree.steps()));
+    let w = usize::from(tree.w());
+    let top = usize::from(tree.steps());
     let digits = 8 * tree.n() / w;
     // The checksum counts the digest's steps, and is a sum of uniform digits.
     let mut odds = vec![1.0];

@@ -5,11 +5,12 @@ use std::cmp::max_by_key;
 
 use hbs_core::engine::{Chains, Span, Subtree, Tweak};
 use hbs_core::{Family, HashEngine, Params, TreeParams};
-use rayon::prelude::*;
-use hbs_emu::measure::digests::{
-    Climb, Digest, MESSAGE, blank_tree, hardest_to_sign, hardest_to_verify, hash_message, ordinary, root,
-};
 use hbs_emu::Hardware;
+use hbs_emu::measure::digests::{
+    Climb, Digest, MESSAGE, blank_tree, hardest_to_sign, hardest_to_verify, hash_message, ordinary,
+    root,
+};
+use rayon::prelude::*;
 
 use crate::timer::{Position, Timer};
 use crate::{Link, Outcome, Question, Timing};
@@ -80,7 +81,8 @@ impl Workload {
                 Some((known, extra)) if known == tree => extra,
                 _ => crowding(timer, hardware, tree)?,
             };
-            (timing, last) = (timing.plus(extra), Some((tree, extra)));
+            timing = timing.plus(extra);
+            last = Some((tree, extra));
         }
         Ok(timing)
     }
@@ -127,7 +129,8 @@ impl Workload {
             slowest(digests, |digest| timer.sign_at(&self.params, at, &digest))
         };
         // The update starts once the signature is out, so the two can be chosen one by one.
-        let (tree, first) = (self.params.tree(0), &positions[0]);
+        let tree = self.params.tree(0);
+        let first = &positions[0];
         let (hardest, digest) = time(first, &hardest_to_sign(tree, hardware.chains))?;
         let (usual, _) = time(first, &ordinary(tree)[..1])?;
         let mut timing = hardest;
@@ -142,7 +145,8 @@ impl Workload {
         let mut climb = |tree: TreeParams| {
             timer.time(|driver| root(driver, tree, Climb::from_last_leaf(tree, [0xff; 32])))
         };
-        let (low, high) = (climb(lower.tree(0))?, climb(self.params.tree(0))?);
+        let low = climb(lower.tree(0))?;
+        let high = climb(self.params.tree(0))?;
         Ok(high.less(low).scaled(1, (self.params.total_height() - lower.total_height()).into()))
     }
 
@@ -152,8 +156,8 @@ impl Workload {
         sample: u8,
         cost: impl Fn(&Parts) -> Timing,
     ) -> Outcome<Timing> {
-        let (mut sum, mut parts) =
-            (Timing::default(), Parts::time(timer, self.params.tree(0), sample)?);
+        let mut sum = Timing::default();
+        let mut parts = Parts::time(timer, self.params.tree(0), sample)?;
         for level in 0..self.params.levels() {
             if self.params.tree(level) != parts.tree {
                 parts = Parts::time(timer, self.params.tree(level), sample)?;
@@ -247,8 +251,10 @@ struct Parts {
 
 impl Parts {
     fn time(timer: &mut Timer, params: TreeParams, sample: u8) -> Outcome<Self> {
-        let (n, zeros) = (params.n(), [0; 64]);
-        let (tree, seed) = (&blank_tree(params), &zeros[..n]);
+        let n = params.n();
+        let zeros = [0; 64];
+        let tree = &blank_tree(params);
+        let seed = &zeros[..n];
         let mut time_subtree = |height| {
             let job = Subtree { height, position: 0, lowest: 0 };
             timer.time(|driver| driver.subtree(tree, seed, job, &mut |_| ()))
@@ -279,7 +285,8 @@ impl Parts {
 
     /// As if every level signed, took its longest step and finished its next tree at once.
     fn sign(&self, bds_k: u32) -> Timing {
-        let (height, grows) = (u64::from(self.tree.height()), self.level.min(1));
+        let height = u64::from(self.tree.height());
+        let grows = self.level.min(1);
         let leaves = most_leaves(self.tree, bds_k) + grows;
         (self.signature.plus(self.leaf.times(leaves)))
             .plus(self.join.times(leaves + height * (1 + grows)))

@@ -92,7 +92,8 @@ fn where_nothing_fits_it_says_which_limit_binds_and_writes_no_parameters() {
 
 #[test]
 fn the_clock_that_it_advises_is_enough() {
-    let (site, question) = (Site::new(), "size --params 10/4 --verify-within 50us --max-luts 6k");
+    let site = Site::new();
+    let question = "size --params 10/4 --verify-within 50us --max-luts 6k";
     let said = text(site.says(question, 1, "").stdout);
     let clock = said.split("would be in time at ").nth(1).unwrap().split(".\n").next().unwrap();
     site.ok(&format!("{question} --clock {clock}"));
@@ -162,7 +163,8 @@ fn the_report_stands_alone_and_has_each_picture() {
 #[cfg(unix)]
 #[test]
 fn a_file_name_stays_text_in_the_report_and_out_of_the_rtl() {
-    let (site, name) = (Site::new(), "<img src=x onerror=\"f()\">&\nendpackage $(x).sv");
+    let site = Site::new();
+    let name = "<img src=x onerror=\"f()\">&\nendpackage $(x).sv";
     let question = "size --params 5/4 --max-cores 1 --verify-only --report r.html --out";
     site.ok(&format!("{question} plain.sv"));
     site::expect(site.hbs(question).arg(name), 0, "");
@@ -217,7 +219,8 @@ fn params_recommends_the_least_key_that_lasts_twice_over() {
 
 #[test]
 fn a_trace_changes_no_cycle() {
-    let (site, question) = (Site::new(), "emu --params 5/2 --cores 3 --chains 2");
+    let site = Site::new();
+    let question = "emu --params 5/2 --cores 3 --chains 2";
     assert_eq!(site.json(&format!("{question} --trace t.vcd")), site.json(question));
     let trace = site.read("t.vcd");
     let mut parser = vcd::Parser::new(&trace[..]);

@@ -6,8 +6,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use hbs_emu::measure::{Options, measure};
-use hbs_sizing::{Area, AreaModel, Operation, Question, Synthesis};
 use hbs_emu::{Hardware, HardwareArgs};
+use hbs_sizing::{Area, AreaModel, Operation, Question, Synthesis};
 use serde_json::Value;
 
 use super::{Passed, sources, synth};
@@ -100,7 +100,8 @@ fn synthesise(hardware: &Hardware) -> Result<Area> {
 
 /// Prints the model's area beside the real one, and returns the larger error in percent.
 fn compare(model: &AreaModel, hardware: &Hardware) -> Result<f64> {
-    let (predicted, real) = (model.predict(hardware)?, synthesise(hardware)?);
+    let predicted = model.predict(hardware)?;
+    let real = synthesise(hardware)?;
     println!("{hardware}");
     let counts = [
         ("LUTs", predicted.lut as f64, real.lut as f64),
@@ -153,7 +154,8 @@ fn validate() -> Result<()> {
 /// built from the parameter file.
 fn cycles_agree(design: &Hardware, params: &str) -> Result<bool> {
     let mut question = Question::new(params.parse()?);
-    (question.signer, question.bds_k) = (!design.verify_only, Some(design.bds_k));
+    question.signer = !design.verify_only;
+    question.bds_k = Some(design.bds_k);
     question.both_schemes = design.lms == design.xmss;
     let answer = question.answer_among(&[(design.cores, design.chains)], &|| ())?;
     let mut options = Options::default();
@@ -169,7 +171,8 @@ fn cycles_agree(design: &Hardware, params: &str) -> Result<bool> {
     let mut agree = simulated == serde_json::to_value(emulated)?;
     for (operation, timing) in answer.nearest().worst.iter() {
         let real = simulated["worst_case"][operation.to_string()].as_u64();
-        let (predicted, real) = (timing.cycles, real.context("the simulation has no worst case")?);
+        let predicted = timing.cycles;
+        let real = real.context("the simulation has no worst case")?;
         println!(
             "  {:14}{predicted:9} predicted {real:9} simulated",
             format!("{operation} cycles")

@@ -19,43 +19,46 @@ const DEPTH: u32 = 10;
 /// One edit of the guard's source, and the claim that it must break.
 struct Bug {
     name: &'static str,
-    edit: (&'static str, &'static str),
+    from: &'static str,
+    to: &'static str,
     breaks: &'static str,
 }
 
 const BUGS: [Bug; 8] = [
     Bug {
         name: "reload",
-        edit: ("if (load_i && !loaded_o)", "if (load_i)"),
+        from: "if (load_i && !loaded_o)",
+        to: "if (load_i)",
         breaks: "never_twice",
     },
     Bug {
         name: "abort-refunds",
-        edit: (
-            "if (flush_i) open_o <= 1'b0;",
-            "if (flush_i) open_o <= 1'b0;
+        from: "if (flush_i) open_o <= 1'b0;",
+        to: "if (flush_i) open_o <= 1'b0;
              if (flush_i && open_o) {index_o, inverse_q} <= {index_o - 1'b1, inverse_q + 1'b1};",
-        ),
         breaks: "never_twice",
     },
     Bug {
         name: "off-by-one",
-        edit: ("index_o < durable_q", "index_o <= durable_q"),
+        from: "index_o < durable_q",
+        to: "index_o <= durable_q",
         breaks: "never_before_durable",
     },
     Bug {
         name: "starts-at-zero",
-        edit: ("durable_q <= load_index_i;", "{index_o, inverse_q} <= {BITS'(0), ~BITS'(0)};"),
+        from: "durable_q <= load_index_i;",
+        to: "{index_o, inverse_q} <= {BITS'(0), ~BITS'(0)};",
         breaks: "never_below_the_loaded_index",
     },
-    Bug { name: "survives-zeroize", edit: (" && !drop_i;", ";"), breaks: "never_without_a_key" },
-    Bug { name: "two-a-command", edit: (" && !open_o", ""), breaks: "one_index_a_command" },
+    Bug { name: "survives-zeroize", from: " && !drop_i;", to: ";", breaks: "never_without_a_key" },
+    Bug { name: "two-a-command", from: " && !open_o", to: "", breaks: "one_index_a_command" },
     Bug {
         name: "stays-open",
-        edit: ("if (flush_i) open_o <= 1'b0;", ""),
+        from: "if (flush_i) open_o <= 1'b0;",
+        to: "",
         breaks: "no_output_without_an_index",
     },
-    Bug { name: "one-copy", edit: (" && agree", ""), breaks: "a_mismatch_locks" },
+    Bug { name: "one-copy", from: " && agree", to: "", breaks: "a_mismatch_locks" },
 ];
 
 #[derive(clap::Args)]
@@ -128,7 +131,7 @@ impl Prover {
 
 impl Bug {
     fn seed(&self, guard: &str) -> Result<String> {
-        let (from, to) = self.edit;
+        let Self { from, to, .. } = *self;
         let once = guard.matches(from).count() == 1;
         ensure!(once, "{GUARD} no longer has `{from}` once; update the bug `{}`", self.name);
         Ok(guard.replace(from, to))
@@ -148,7 +151,8 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// Proves the guard, and then that each claim can fail: by a run from power-up, with no lemma.
 pub fn check() -> Result<()> {
-    let (prover, guard) = (Prover::new()?, guard()?);
+    let prover = Prover::new()?;
+    let guard = guard()?;
     prover.prove("guard", &guard)?;
     for bug @ Bug { name, breaks, .. } in &BUGS {
         let verdict = prover.attempt(name, &bug.seed(&guard)?, WIDTHS[0], Some(breaks))?;

@@ -120,8 +120,11 @@ fn sources_of(top: &str) -> Result<Vec<PathBuf>> {
 
 fn lint() -> Result<()> {
     let verilator = tools::verilator()?;
-    let (mut lms, mut xmss) = (Hardware::new(3, 1), Hardware::new(5, 4));
-    (lms.xmss, xmss.lms, xmss.max_height) = (false, false, 10);
+    let mut lms = Hardware::new(3, 1);
+    let mut xmss = Hardware::new(5, 4);
+    lms.xmss = false;
+    xmss.lms = false;
+    xmss.max_height = 10;
     let mut keccak = Hardware::new(3, 2);
     keccak.hash = HashCore::Keccak;
     for (top, hardware) in [

@@ -36,13 +36,13 @@ pub fn ecp5(program: &str) -> Result<PathBuf> {
     }
 }
 
-fn conda_tool(name: &str, pinned: &str, suits: impl Fn(&Path) -> bool) -> Result<PathBuf> {
+fn conda_tool(name: &str, version: &str, suits: impl Fn(&Path) -> bool) -> Result<PathBuf> {
     match which(name) {
         Some(path) if suits(&path) => return Ok(announce(path)),
-        Some(path) => eprintln!("{} is too old; using {name} {pinned}", path.display()),
+        Some(path) => eprintln!("{} is too old; using {name} {version}", path.display()),
         None => {}
     }
-    Ok(conda(name, &[&format!("{name}={pinned}")])?.join("bin").join(name))
+    Ok(conda(name, &[&format!("{name}={version}")])?.join("bin").join(name))
 }
 
 fn announce(path: PathBuf) -> PathBuf {

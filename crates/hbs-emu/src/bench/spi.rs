@@ -99,10 +99,11 @@ impl<M: Model> Frame<'_, M> {
         let step = if matches!(opcode, Opcode::Read | Opcode::Write) { 4 } else { 0 };
         let first = usize::from(u16::from_be_bytes([high, low & !3]));
         let offset = |word: usize| ((first + step * word) % REGISTER_SPACE) as u16;
-        let (len, mut at) = (4 * (usize::from(more) + 1), self.position - 1 - HEADER);
+        let len = 4 * (usize::from(more) + 1);
+        let mut at = self.position - 1 - HEADER;
 
         if matches!(opcode, Opcode::Read | Opcode::ReadStream) {
-            if at % 4 == 0 && at < len {
+            if at.is_multiple_of(4) && at < len {
                 self.run_to(self.time - BIT_CYCLES);
                 self.covered.extend(self.model.read(offset(at / 4)).to_le_bytes());
             }

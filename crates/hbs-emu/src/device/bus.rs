@@ -9,6 +9,8 @@ use super::cores::{self, Core, VALUE};
 use super::{Event, Job, Mode, Stats};
 use crate::Hardware;
 
+/// The slots that a job's tag can name.
+pub(super) const TAGS: usize = 1024;
 /// Cycles from the decision to send a job to its first: the bus register, the core's, and its start.
 const START: u64 = 3;
 
@@ -31,7 +33,7 @@ pub(super) struct Bus {
     done: u64,
     next_done: u64,
     /// The slots that a core owes a result.
-    owed: [bool; 1024],
+    owed: [bool; TAGS],
     /// The free cores that a claim in this cycle would get.
     pub free_chain: Option<usize>,
     pub free_any: Option<usize>,
@@ -57,7 +59,7 @@ impl Bus {
             running: 0,
             done: 0,
             next_done: u64::MAX,
-            owed: [false; 1024],
+            owed: [false; TAGS],
             free_chain: None,
             free_any: None,
             winner: 0,
@@ -70,8 +72,13 @@ impl Bus {
     }
 
     pub fn flush(&mut self) {
-        (self.held, self.running, self.done, self.next_done) = (0, 0, 0, u64::MAX);
-        (self.free_chain, self.free_any, self.phase) = (None, None, None);
+        self.held = 0;
+        self.running = 0;
+        self.done = 0;
+        self.next_done = u64::MAX;
+        self.free_chain = None;
+        self.free_any = None;
+        self.phase = None;
         self.stream = Stream::default();
         self.cores.iter_mut().for_each(|core| core.flush());
         self.owed.fill(false);
@@ -120,7 +127,8 @@ impl Bus {
     pub fn go(&mut self, now: u64, core: usize, job: Job, tag: u16, mode: Mode) {
         let timing = self.cores[core].timing(job, mode);
         self.cores[core].run(job, mode, self.fixed_hash);
-        let (mut start, duration) = (now + START, timing.duration);
+        let mut start = now + START;
+        let duration = timing.duration;
         if core == self.stream_core() {
             start = start.max(self.stream.next_start);
         }
@@ -144,7 +152,9 @@ impl Bus {
         if let Some(trace) = &mut self.trace {
             // Within a cycle the job comes first.
             let at = trace.len() - usize::from(trace.last().is_some_and(|last| last.cycle() > now));
-            let (cycle, core, kind) = (now + 1, core as u8, job.kind as u8);
+            let cycle = now + 1;
+            let core = core as u8;
+            let kind = job.kind as u8;
             trace.insert(at, Event::Job { cycle, core, kind, tag });
         }
     }
@@ -198,7 +208,8 @@ impl Bus {
         self.phase = Some(-4);
         self.stats.results_waiting += now - self.done_at[self.winner];
         if let Some(trace) = &mut self.trace {
-            let (core, tag) = (self.winner as u8, self.tags[self.winner]);
+            let core = self.winner as u8;
+            let tag = self.tags[self.winner];
             trace.push(Event::Result { cycle: now + 1, core, tag });
         }
     }

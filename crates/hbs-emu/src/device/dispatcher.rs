@@ -1,6 +1,6 @@
 //! `hbs_dispatcher.sv`: hands out the chains of one leaf.
 
-use super::{Job, JobKind, Mode};
+use super::{Job, JobKind, Mode, SEED_STEP};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum State {
@@ -55,7 +55,9 @@ impl Dispatcher {
     }
 
     pub fn start(&mut self, span: u32, mode: Mode) {
-        (self.span, self.chain, self.checksum) = (span, 0, 0);
+        self.span = span;
+        self.chain = 0;
+        self.checksum = 0;
         self.state = State::Gather(mode.w);
     }
 
@@ -76,7 +78,10 @@ impl Dispatcher {
                 self.state = State::Claim;
             }
             (State::Gather(left), _) => self.state = State::Gather(left - 1),
-            (State::Claim, Some(core)) => (self.core, self.state) = (core, State::Send(0)),
+            (State::Claim, Some(core)) => {
+                self.core = core;
+                self.state = State::Send(0);
+            }
             (State::Send(sent), _) if self.span != DIGIT_TO_END || input.is_some() => {
                 return (true, Some(self.send(sent, input, mode)));
             }
@@ -86,7 +91,8 @@ impl Dispatcher {
     }
 
     fn next_digit(&mut self, mode: Mode) {
-        let (w, bits) = (mode.w, 32 * mode.words() as u32);
+        let w = mode.w;
+        let bits = 32 * mode.words() as u32;
         let largest = (1 << w) - 1;
         let checksum_bits = (bits / w * largest).ilog2() / w * w + w;
         let end = (u32::from(self.chain) + 1) * w;
@@ -97,17 +103,20 @@ impl Dispatcher {
         } else {
             self.checksum >> (bits + checksum_bits - end) & largest
         };
-        (self.digit, self.last) = (digit as u8, end == bits + checksum_bits);
+        self.digit = digit as u8;
+        self.last = end == bits + checksum_bits;
     }
 
     fn send(&mut self, sent: usize, input: Option<u32>, mode: Mode) -> Beat {
-        let (chain, largest) = (self.chain, ((1u32 << mode.w) - 1) as u8);
-        let (kind, from, to) = match self.span {
-            DIGIT_TO_END => (JobKind::Chain, self.digit, largest),
-            SEED_TO_DIGIT => (JobKind::SeededChain, 0xff, self.digit),
-            _ => (JobKind::SeededChain, 0xff, largest),
+        let chain = self.chain;
+        let largest = ((1u32 << mode.w) - 1) as u8;
+        let whole = Job { kind: JobKind::SeededChain, chain, from: SEED_STEP, to: largest };
+        let job = match self.span {
+            DIGIT_TO_END => Job { kind: JobKind::Chain, from: self.digit, ..whole },
+            SEED_TO_DIGIT => Job { to: self.digit, ..whole },
+            _ => whole,
         };
-        let word = input.filter(|_| kind == JobKind::Chain).map(|word| (sent, word));
+        let word = input.filter(|_| job.kind == JobKind::Chain).map(|word| (sent, word));
         let starts = word.is_none() || sent + 1 == mode.words();
         self.state = match (starts, self.last) {
             (false, _) => State::Send(sent + 1),
@@ -115,6 +124,6 @@ impl Dispatcher {
             (true, true) => State::Idle,
         };
         self.chain += u16::from(starts);
-        Beat { core: self.core, word, job: starts.then_some(Job { kind, chain, from, to }) }
+        Beat { core: self.core, word, job: starts.then_some(job) }
     }
 }

@@ -73,7 +73,9 @@ impl Dma {
     }
 
     pub fn set_address(&mut self, address: u32) {
-        (self.word, self.offset, self.discard) = (address >> 2, address & 3, false);
+        self.word = address >> 2;
+        self.offset = address & 3;
+        self.discard = false;
     }
 
     /// Starts a string whose last byte is `last` bytes after its first.
@@ -81,7 +83,8 @@ impl Dma {
         let unaligned = self.offset != 0;
         self.active = true;
         self.rest = last >> 2;
-        (self.prime_request, self.prime_answer) = (unaligned, unaligned);
+        self.prime_request = unaligned;
+        self.prime_answer = unaligned;
         self.repeat = unaligned && self.offset + (last & 3) < 4;
     }
 }

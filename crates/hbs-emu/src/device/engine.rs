@@ -2,15 +2,19 @@
 
 use hbs_microcode::isa::{Count, Get, Op, Put, Sink, Source};
 
-use super::bus::Bus;
+use super::bus::{Bus, TAGS};
 use super::cores::{KEY, RIGHT, VALUE};
 use super::dispatcher::Dispatcher;
 use super::mover::Mover;
 use super::sequencer::{Sequencer, Step};
-use super::{Job, JobKind, Mode, Stall};
+use super::{CHAIN_MASK, Job, JobKind, Mode, Stall};
 use crate::Hardware;
 
+/// The address of `ARGS` in the node memory.
 const OPERANDS: usize = 34 * 64;
+/// The words in a stream's block.
+const SHA256_WORDS: usize = 16;
+const KECCAK_WORDS: usize = 34;
 
 /// What the enclosing module shows the engine in a cycle.
 pub(super) struct Inputs {
@@ -87,13 +91,14 @@ impl Engine {
         self.sequencer.enter(entry);
         self.dispatcher.flush();
         self.bus.flush();
-        (self.mover, self.stream) = (Mover::IDLE, Stream::default());
+        self.mover = Mover::IDLE;
+        self.stream = Stream::default();
     }
 
     /// One cycle. Every decision rests on the state at its start, as in the RTL.
     pub fn tick(&mut self, inputs: &Inputs) -> Outputs {
         let step = self.sequencer.step();
-        let slot = step.map_or(0, |step| step.a as usize >> 3 & 1023);
+        let slot = step.map_or(0, |step| (step.a as usize / 8) % TAGS);
         let blocked = self.bus.owes(slot) || self.dispatcher.will_fill(slot);
         let dispatching = self.dispatcher.busy();
         let starved = self.dispatcher.wants_input() && inputs.input.is_none();
@@ -184,7 +189,7 @@ impl Engine {
                 let job = Job {
                     kind: JobKind::ALL
                         [port as usize - Put::GoChain as usize + JobKind::Chain as usize],
-                    chain: (value >> 16) as u16 & 0x1ff,
+                    chain: (value >> 16) as u16 & CHAIN_MASK,
                     from: (value >> 8) as u8,
                     to: value as u8,
                 };
@@ -253,7 +258,7 @@ impl Engine {
             Count::Four => 4,
             Count::Fill => {
                 self.stream.half = None;
-                (30 - self.stream.position as u32) % 16 + 1
+                ((2 * SHA256_WORDS - 2 - self.stream.position) % SHA256_WORDS + 1) as u32
             }
             Count::Long => a,
         };
@@ -280,16 +285,18 @@ impl Engine {
     /// A SHA-256 stream is padded to a block's end by the microprogram, a Keccak stream by its core.
     fn ends_block(&self) -> bool {
         if self.hardware.is_keccak() {
-            self.stream.position == 33 || self.ends_stream()
+            self.stream.position == KECCAK_WORDS - 1 || self.ends_stream()
         } else {
-            self.stream.position == 15
+            self.stream.position == SHA256_WORDS - 1
         }
     }
 
     fn stream_word(&mut self, data: u32, now: u64) {
-        let (ends_stream, ends_block) = (self.ends_stream(), self.ends_block());
-        let (stream, core, keccak) =
-            (&mut self.stream, self.bus.stream_core(), self.hardware.is_keccak());
+        let ends_stream = self.ends_stream();
+        let ends_block = self.ends_block();
+        let stream = &mut self.stream;
+        let core = self.bus.stream_core();
+        let keccak = self.hardware.is_keccak();
         let word = match &mut stream.half {
             Some(half) => std::mem::replace(half, data) << 16 | data >> 16,
             None => data,

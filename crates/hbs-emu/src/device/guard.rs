@@ -33,14 +33,18 @@ impl Guard {
         if released {
             self.index += 1;
             self.copy += 1;
-            (self.ready, self.open) = (false, true);
+            self.ready = false;
+            self.open = true;
         }
         released
     }
 
     pub fn load(&mut self, index: u32) {
         if !self.loaded {
-            (self.loaded, self.index, self.copy, self.durable) = (true, index, index, index);
+            self.loaded = true;
+            self.index = index;
+            self.copy = index;
+            self.durable = index;
         }
     }
 }

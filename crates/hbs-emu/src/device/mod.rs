@@ -57,6 +57,14 @@ use fifo::Fifo;
 use guard::Guard;
 
 const INPUT_WORDS: usize = 32;
+const OUTPUT_WORDS: usize = 1024;
+const VERIFY_ONLY_OUTPUT_WORDS: usize = 32;
+/// The bits of a byte offset that choose a register.
+const OFFSET_MASK: u16 = 0x1fc;
+/// The bits of a chain's number that the hash bus carries.
+const CHAIN_MASK: u16 = 0x1ff;
+/// The seed stands before step 0 of a chain, and LMS hashes it with this step number.
+const SEED_STEP: u8 = 0xff;
 const LAST_OPERAND: u16 = regs::RANDOMIZER_ADDR;
 
 /// The parameter set of the running command.
@@ -148,14 +156,14 @@ impl<M: Memory> Device<M> {
 
     /// Reads the register at a byte offset. It takes one cycle, and gives the value in that cycle.
     pub fn read(&mut self, offset: u16) -> u32 {
-        let value = self.register(offset & 0x1fc);
-        self.tick(Access::Read(offset & 0x1fc));
+        let value = self.register(offset & OFFSET_MASK);
+        self.tick(Access::Read(offset & OFFSET_MASK));
         value
     }
 
     /// Writes the register at a byte offset. It takes one cycle.
     pub fn write(&mut self, offset: u16, value: u32) {
-        self.tick(Access::Write(offset & 0x1fc, value));
+        self.tick(Access::Write(offset & OFFSET_MASK, value));
     }
 
     /// Lets `cycles` pass.
@@ -171,8 +179,8 @@ impl<M: Memory> Device<M> {
 
     /// The interrupt line.
     pub fn irq(&self) -> bool {
-        self.done && config::IRQ_DONE.is_set(self.config)
-            || config::IRQ_OUTPUT.is_set(self.config) && self.output.level() > 0
+        (config::IRQ_DONE.is_set(self.config) && self.done)
+            || (config::IRQ_OUTPUT.is_set(self.config) && self.output.level() > 0)
     }
 
     /// Cycles since reset.
@@ -290,7 +298,9 @@ impl<M: Memory> Device<M> {
     /// One cycle. Returns whether anything but time changed, and what the sequencer waited for.
     #[inline(always)]
     fn tick(&mut self, access: Access) -> (bool, Option<Stall>) {
-        let (now, flush, dma_error) = (self.now, self.flush.take(), self.dma.error);
+        let now = self.now;
+        let flush = self.flush.take();
+        let dma_error = self.dma.error;
         let uses_dma = command::DMA.is_set(self.command);
         let out = match flush {
             Some(entry) => {
@@ -302,15 +312,16 @@ impl<M: Memory> Device<M> {
         let (mut changed, fetched) = self.dma.tick(&mut self.port, now, flush.is_some());
 
         let window = self.busy && !uses_dma && !self.wiping && self.input.used() < INPUT_WORDS;
-        let (written, popped, misused) = match access {
-            Access::Write(regs::DATA_IN, word) => (window.then_some(word), false, !window),
-            Access::Read(regs::DATA_OUT) => {
-                (None, self.output.level() > 0, self.output.level() == 0)
-            }
-            Access::Write(regs::COMMAND | regs::SCHEME..=LAST_OPERAND, _) => {
-                (None, false, self.busy)
-            }
-            _ => (None, false, false),
+        let written = match access {
+            Access::Write(regs::DATA_IN, word) if window => Some(word),
+            _ => None,
+        };
+        let popped = matches!(access, Access::Read(regs::DATA_OUT)) && self.output.level() > 0;
+        let misused = match access {
+            Access::Write(regs::DATA_IN, _) => !window,
+            Access::Read(regs::DATA_OUT) => !popped,
+            Access::Write(regs::COMMAND | regs::SCHEME..=LAST_OPERAND, _) => self.busy,
+            _ => false,
         };
         changed |= self.input.tick(fetched.or(written), out.pop_input);
         changed |= self.output.tick(out.output, popped);
@@ -337,12 +348,14 @@ impl<M: Memory> Device<M> {
         match access {
             Access::Write(regs::CONFIG, value) => self.config = value & 7,
             Access::Write(regs::COMMAND, value) if !self.busy => {
-                (self.command, entry) = (value, Some(Entry::Command));
+                self.command = value;
+                entry = Some(Entry::Command);
                 self.clear_queues();
             }
             Access::Write(regs::CONTROL, value) => {
                 if control::ACKNOWLEDGE.is_set(value) {
-                    (self.done, self.misuse) = (false, false);
+                    self.done = false;
+                    self.misuse = false;
                 }
                 fault = control::STOP.is_set(value).then_some(Fault::Aborted as u32).or(fault);
                 entry = control::ZEROIZE.is_set(value).then_some(Entry::Wipe);
@@ -357,13 +370,14 @@ impl<M: Memory> Device<M> {
             _ => {}
         }
         self.misuse |= misused;
-        self.change_course(entry, fault, ends);
+        self.update_life_cycle(entry, fault, ends);
         (changed || out.changed || locks, out.stall)
     }
 
     fn inputs(&self) -> Inputs {
         let opcode = command::OPCODE.get(self.command);
-        let room = self.output.used() < if self.hardware.verify_only { 32 } else { 1024 };
+        let depth = if self.hardware.verify_only { VERIFY_ONLY_OUTPUT_WORDS } else { OUTPUT_WORDS };
+        let room = self.output.used() < depth;
         Inputs {
             now: self.now,
             command: opcode | command::VARIANT.get(self.command) << 4,
@@ -394,15 +408,22 @@ impl<M: Memory> Device<M> {
     }
 
     /// A command or wipe that the host starts comes before a fault, and a fault before the end.
-    fn change_course(&mut self, entry: Option<Entry>, fault: Option<u32>, ends: bool) {
+    fn update_life_cycle(&mut self, entry: Option<Entry>, fault: Option<u32>, ends: bool) {
         if entry.is_some() {
-            (self.busy, self.done, self.fault, self.cycles) = (true, false, 0, 0);
-            (self.flush, self.wiping) = (entry, entry == Some(Entry::Wipe));
+            self.busy = true;
+            self.done = false;
+            self.fault = 0;
+            self.cycles = 0;
+            self.flush = entry;
+            self.wiping = entry == Some(Entry::Wipe);
         } else if let Some(fault) = fault.filter(|_| self.busy && !self.wiping && self.fault == 0) {
-            (self.fault, self.wiping) = (fault, fault == Fault::KeyChanged as u32);
+            self.fault = fault;
+            self.wiping = fault == Fault::KeyChanged as u32;
             self.flush = Some(if self.wiping { Entry::Wipe } else { Entry::Fault });
         } else if ends {
-            (self.busy, self.wiping, self.done) = (false, false, true);
+            self.busy = false;
+            self.wiping = false;
+            self.done = true;
         }
     }
 

@@ -32,7 +32,9 @@ impl Sequencer {
     }
 
     pub fn enter(&mut self, address: usize) {
-        (self.pc, self.delay, self.age) = (address, Some(AFTER_JUMP), 0);
+        self.pc = address;
+        self.delay = Some(AFTER_JUMP);
+        self.age = 0;
     }
 
     pub fn step(&self) -> Option<Step> {
@@ -50,7 +52,8 @@ impl Sequencer {
             self.delay = self.delay.map(|cycles| cycles - 1);
             return self.delay.is_some();
         };
-        let (mut write, mut target) = (None, None);
+        let mut write = None;
+        let mut target = None;
         match (op, answer) {
             (Op::Alu(Alu::Shl | Alu::Shr, _), _) if self.age < b % u32::BITS => {
                 self.age += 1;
@@ -58,7 +61,10 @@ impl Sequencer {
             }
             (Op::Alu(alu, d), _) => write = Some((d, compute(alu, a, b))),
             (Op::Branch(when, to), _) => target = holds(when, a, b).then_some(usize::from(to)),
-            (Op::Jump(d), _) => (write, target) = (Some((d, self.pc as u32 + 1)), Some(b as usize)),
+            (Op::Jump(d), _) => {
+                write = Some((d, self.pc as u32 + 1));
+                target = Some(b as usize);
+            }
             (_, None) => {
                 self.age = 1;
                 return first;
@@ -72,7 +78,8 @@ impl Sequencer {
         match target {
             Some(address) => self.enter(address),
             None => {
-                (self.pc, self.age) = (self.pc + 1, 0);
+                self.pc += 1;
+                self.age = 0;
                 self.delay = (!matches!(op, Op::Put(Put::End))).then_some(1);
             }
         }

@@ -29,7 +29,8 @@ fn digit_count(tree: TreeParams) -> u32 {
 
 /// The digest whose last `count` digits share `sum` evenly, and whose others are zero.
 fn spread(tree: TreeParams, sum: u32, count: u32) -> Digest {
-    let (w, mut digest) = (u32::from(tree.w()), [0; 32]);
+    let w = u32::from(tree.w());
+    let mut digest = [0; 32];
     for back in 0..count {
         let bit = (digit_count(tree) - 1 - back) * w;
         let digit = sum / count + u32::from(back < sum % count);
@@ -49,7 +50,8 @@ fn schedule(lengths: impl Iterator<Item = u8>, units: u32) -> u32 {
 
 /// `flip` is 0 where a chain's length is the complement of its digit, and 0xff where it is the digit.
 fn hardest(tree: TreeParams, units: u32, flip: u8) -> Vec<Digest> {
-    let (digits, top) = (digit_count(tree), u32::from(tree.steps()));
+    let digits = digit_count(tree);
+    let top = u32::from(tree.steps());
     let digest = |(sum, count)| spread(tree, sum, count).map(|byte| byte ^ flip);
     // The steps to give up so that the checksum's lowest chain has its full length.
     let least = if flip == 0 { digits * top % (top + 1) } else { top };
@@ -177,7 +179,8 @@ pub fn hash_message<E: HashEngine>(
     shape: TreeParams,
     message: &[u8],
 ) -> Result<(), E::Error> {
-    let (tree, zeros) = (&blank_tree(shape), &[0; 32][..shape.n()]);
+    let tree = &blank_tree(shape);
+    let zeros = &[0; 32][..shape.n()];
     let mut stream = engine.begin(shape.hash())?;
     ladder::preamble(engine, &mut stream, tree, Preamble { index: 0, root: zeros }, zeros)?;
     engine.update(&mut stream, message)?;

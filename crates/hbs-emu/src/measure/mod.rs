@@ -184,7 +184,8 @@ pub fn measure<M: Model>(
     let seed: Vec<u8> = (0..params.seed_len() as u8).collect();
     let secret = SecretKey::new(*params, &seed).expect("the seed has the set's length");
     let cache = |traversal: Traversal| Cache::new(traversal, vec![0; traversal.cache_len(params)]);
-    let (store, start) = (VolatileStore::new(), driver.transport().cycle());
+    let store = VolatileStore::new();
+    let start = driver.transport().cycle();
     let new_log = |public: &PublicKey, progress| Log {
         public: public.clone(),
         signature: vec![0; params.signature_len()],
@@ -198,7 +199,8 @@ pub fn measure<M: Model>(
     if options.no_signing || !capabilities.signer {
         let cache = cache(Traversal::Stored { levels: 16 });
         let key = SigningKey::generate(secret, SoftEngine::new(), store, cache)?;
-        (log, keygen) = (new_log(key.public_key(), progress), None);
+        log = new_log(key.public_key(), progress);
+        keygen = None;
         log.fill(
             &mut (key, &mut driver),
             |both| both.1,

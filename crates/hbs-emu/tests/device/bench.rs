@@ -95,7 +95,8 @@ impl Bench {
     }
 
     pub fn finish(&mut self, window: Vec<u32>) -> Result<Vec<u8>, Fault> {
-        let (mut window, mut output) = (window.into_iter(), Vec::new());
+        let mut window = window.into_iter();
+        let mut output = Vec::new();
         loop {
             let state = self.device.read(regs::STATUS);
             let free = if status::BUSY.is_set(state) { status::IN_FREE.get(state) } else { 0 };
@@ -136,7 +137,8 @@ impl Bench {
 
     /// The root that a signature, as SIGN lays it out, leads to.
     pub fn verify(&mut self, key: &Key, root: &[u8], message: &[u8], signature: &[u8]) -> Vec<u8> {
-        let (index, n) = (words(&signature[..4])[0], key.tree.n());
+        let index = words(&signature[..4])[0];
+        let n = key.tree.n();
         let (randomizer, rest) = signature[4..].split_at(n);
         let (values, path) = rest.split_at(n * key.tree.chains());
         self.set_bytes(regs::VALUE, root);
@@ -166,7 +168,8 @@ pub struct Reference(SigningKey<SoftEngine, VolatileStore, Vec<u8>>);
 impl Key {
     pub fn new(name: &str) -> Self {
         let params = Params::parse(name).unwrap();
-        let (params, tree) = (params.bare().unwrap_or(params), params.tree(0));
+        let tree = params.tree(0);
+        let params = params.bare().unwrap_or(params);
         let prf = bytes(if tree.family() == Family::Xmss { tree.n() } else { 0 }, 3);
         Self { params, tree, id: bytes(tree.id_len(), 1), seed: bytes(tree.n(), 2), prf }
     }
@@ -189,7 +192,8 @@ impl Key {
         let secret = SecretKey::new(self.params, &seed).unwrap();
         let traversal = Traversal::Stored { levels: 10 };
         let cache = Cache::new(traversal, vec![0; traversal.cache_len(&self.params)]);
-        let (engine, store) = (SoftEngine::default(), VolatileStore::new());
+        let engine = SoftEngine::default();
+        let store = VolatileStore::new();
         Reference(SigningKey::generate(secret, engine, store, cache).unwrap())
     }
 }

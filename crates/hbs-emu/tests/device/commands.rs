@@ -24,7 +24,8 @@ fn tree(key: &Key) -> Tree<'_> {
 }
 
 fn digest(hash: HashFn, message: &[u8]) -> [u8; 32] {
-    let (mut soft, mut digest) = (SoftEngine::default(), [0; 32]);
+    let mut soft = SoftEngine::default();
+    let mut digest = [0; 32];
     let mut stream = soft.begin(hash).unwrap();
     soft.update(&mut stream, message).unwrap();
     soft.finish(&mut stream, &mut digest).unwrap();
@@ -64,7 +65,8 @@ fn keccak_hashing_resumes_from_a_state() {
 #[test]
 fn chains_equal_the_softwares() {
     for key in all_sets() {
-        let (n, steps) = (key.tree.n(), usize::from(key.tree.steps()));
+        let n = key.tree.n();
+        let steps = usize::from(key.tree.steps());
         for (mut bench, seeded) in benches(&key).zip([false, true, true, false]) {
             let span = |i: usize| {
                 let to = i * 11 % (steps + 1);
@@ -91,7 +93,8 @@ fn chains_equal_the_softwares() {
 #[test]
 fn leaves_and_subtrees_equal_the_softwares() {
     for key in all_sets() {
-        let (mut leaves, mut nodes) = (vec![0; 3 * key.tree.n()], Vec::new());
+        let mut leaves = vec![0; 3 * key.tree.n()];
+        let mut nodes = Vec::new();
         let mut soft = SoftEngine::default();
         soft.leaves(&tree(&key), &key.seed, &[31, 0, 12], &mut leaves).unwrap();
         let job = Subtree { height: 3, position: 2, lowest: 1 };
@@ -130,11 +133,12 @@ fn a_signature_leads_to_the_root() {
 #[test]
 fn a_message_of_any_length_is_padded_correctly() {
     for key in all_sets().iter().filter(|key| key.tree.w() == 4) {
-        let (n, mut bench) = (key.tree.n(), Bench::new(key.hardware(4, 4)));
+        let n = key.tree.n();
+        let mut bench = Bench::new(key.hardware(4, 4));
         let signature = [&[0; 4], &bytes(n * (2 + key.tree.chains()), 5)[..]].concat();
         let (randomizer, rest) = signature[4..].split_at(n);
-        let (root, domain) =
-            (bytes(n, 6), [&[0; 31][..if n == 32 { 31 } else { 3 }], &[2]].concat());
+        let root = bytes(n, 6);
+        let domain = [&[0; 31][..if n == 32 { 31 } else { 3 }], &[2]].concat();
         let prefix = match key.tree.family() {
             Family::Lms => [&key.id[..], &[0, 0, 0, 0, 0x81, 0x81], randomizer].concat(),
             Family::Xmss => [&domain[..], randomizer, &root, &vec![0; n]].concat(),
@@ -159,7 +163,8 @@ fn a_message_of_any_length_is_padded_correctly() {
 fn a_fixed_hash_keeps_the_timing() {
     for name in [LMS, "XMSS-SHA2_10_256", "XMSS-SHAKE256_10_256"] {
         let key = Key::new(name);
-        let (digest, values) = (bytes(32, 7), bytes(67 * 32, 8));
+        let digest = bytes(32, 7);
+        let values = bytes(67 * 32, 8);
         let path = bytes(32 * usize::from(key.tree.height()), 9);
         let [full, fixed] = [None, words(&digest).try_into().ok()].map(|hash| {
             let mut bench = Bench::new(key.hardware(5, 4));

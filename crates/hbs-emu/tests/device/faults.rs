@@ -67,7 +67,8 @@ fn a_build_refuses_what_it_lacks() {
         assert_eq!(verifier.run(code, &[]), Err(Fault::Command), "{code}");
     }
     let [mut xmss, mut low] = [Hardware::new(1, 1); 2];
-    (xmss.lms, low.max_height) = (false, 5);
+    xmss.lms = false;
+    low.max_height = 5;
     for hardware in [xmss, low] {
         let mut bench = ready(hardware);
         bench.set(&[(regs::HEIGHT, 6)]);

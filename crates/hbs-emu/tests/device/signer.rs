@@ -25,7 +25,8 @@ fn keys_and_signatures_equal_the_softwares_across_a_power_cycle() {
     let keys = all_sets().into_iter().filter(|key| !slow(key));
     for (key, cores) in keys.zip([1, 18, 2, 18].into_iter().cycle()) {
         let hardware = key.hardware(cores, cores.min(17));
-        let (mut reference, mut bench) = (key.reference(), Bench::new(hardware));
+        let mut reference = key.reference();
+        let mut bench = Bench::new(hardware);
         bench.load(&key, 0);
         let root = bench.plain(Opcode::Build).unwrap();
         assert_eq!(root, reference.root());
@@ -89,7 +90,8 @@ fn an_abort_never_lets_an_index_sign_twice() {
     let key = Key::new(LMS);
     let (mut bench, root) = built(&key, 0);
     let state = bench.plain(Opcode::Export).unwrap();
-    let (mut kept, mut burnt) = (0, 0);
+    let mut kept = 0;
+    let mut burnt = 0;
     for cycles in (0..1200).step_by(50) {
         let index = bench.device.read(regs::INDEX);
         bench.set(&[(regs::DURABLE, 32)]);

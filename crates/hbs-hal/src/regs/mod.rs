@@ -26,7 +26,7 @@ impl Field {
 
     /// This field's value in `word`.
     pub const fn get(self, word: u32) -> u32 {
-        word >> self.shift & self.mask
+        (word >> self.shift) & self.mask
     }
 
     /// Whether any of this field's bits is set in `word`.

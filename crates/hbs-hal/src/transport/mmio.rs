@@ -16,7 +16,8 @@ use super::{REGISTER_SPACE, Transport};
 ///
 /// impl hbs_hal::transport::mmio::Platform for Board {
 ///     fn dma_address(&mut self, bytes: &[u8]) -> Option<u32> {
-///         let (ram, range) = (0x2000_0000..=0x2008_0000, bytes.as_ptr_range());
+///         let ram = 0x2000_0000..=0x2008_0000;
+///         let range = bytes.as_ptr_range();
 ///         let inside = ram.contains(&range.start.addr()) && ram.contains(&range.end.addr());
 ///         inside.then(|| range.start.expose_provenance() as u32)
 ///     }
@@ -64,7 +65,8 @@ pub struct Mmio<P = Polled> {
     platform: P,
 }
 
-// SAFETY: the caller of `new` gave this value sole use of the registers, which belong to no thread.
+// SAFETY: the caller of `new` guarantees that nothing else accesses the registers, so only the
+// thread that owns this value does. The device itself is tied to no thread.
 unsafe impl<P: Send> Send for Mmio<P> {}
 
 impl<P: Platform> Mmio<P> {
@@ -92,7 +94,8 @@ impl<P: Platform> Mmio<P> {
     #[inline(always)]
     fn register(&self, offset: u16, index: usize) -> NonNull<u32> {
         let word = (usize::from(offset) / 4).wrapping_add(index) % (REGISTER_SPACE / 4);
-        // SAFETY: `word` lies inside the block that the caller of `new` vouched for.
+        // SAFETY: the caller of `new` guarantees that `REGISTER_SPACE` bytes from `base` are one
+        // valid block. The remainder above keeps `word` inside it.
         unsafe { self.base.add(word) }
     }
 }
@@ -103,7 +106,8 @@ impl<P: Platform> Transport for Mmio<P> {
     #[inline]
     fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<(), Infallible> {
         for (index, word) in words.iter_mut().enumerate() {
-            // SAFETY: `register` stays inside the block that the caller of `new` vouched for.
+            // SAFETY: `register` returns an aligned word of the block. The caller of `new`
+            // guarantees that the block takes volatile reads, and has no other user.
             *word = unsafe { self.register(offset, index).read_volatile() };
         }
         Ok(())
@@ -112,7 +116,8 @@ impl<P: Platform> Transport for Mmio<P> {
     #[inline]
     fn write(&mut self, offset: u16, words: &[u32]) -> Result<(), Infallible> {
         for (index, &word) in words.iter().enumerate() {
-            // SAFETY: as in `read`.
+            // SAFETY: `register` returns an aligned word of the block. The caller of `new`
+            // guarantees that the block takes volatile writes, and has no other user.
             unsafe { self.register(offset, index).write_volatile(word) };
         }
         Ok(())

@@ -46,9 +46,9 @@ pub enum Opcode {
 pub fn crc16(parts: &[&[u8]]) -> u16 {
     parts.iter().copied().flatten().fold(0xFFFF, |crc, &byte| {
         // Without a table or a branch, as a seed may be among the bytes.
-        let mut x = crc >> 8 ^ u16::from(byte);
+        let mut x = (crc >> 8) ^ u16::from(byte);
         x ^= x >> 4;
-        crc << 8 ^ x << 12 ^ x << 5 ^ x
+        (crc << 8) ^ (x << 12) ^ (x << 5) ^ x
     })
 }
 
@@ -120,7 +120,8 @@ impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
     fn send(&mut self, opcode: Opcode, offset: u16, words: &[u32]) -> Outcome<D, I> {
         let mut buffer = Zeroizing::new([[0; 4]; BURST]);
         buffer.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-        let (header, data) = (header(opcode, offset, words.len()), &buffer[..words.len()]);
+        let header = header(opcode, offset, words.len());
+        let data = &buffer[..words.len()];
         let mut check = [0; 2];
         let frame = &mut [
             Operation::Write(&header),
@@ -133,7 +134,8 @@ impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
 
     fn receive(&mut self, opcode: Opcode, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
         let mut buffer = Zeroizing::new([[0; 4]; BURST]);
-        let (header, data) = (header(opcode, offset, words.len()), &mut buffer[..words.len()]);
+        let header = header(opcode, offset, words.len());
+        let data = &mut buffer[..words.len()];
         let mut check = [0; 2];
         let frame = &mut [
             Operation::Write(&[header[0], header[1], header[2], 0]),
@@ -152,7 +154,7 @@ type Outcome<D, I> =
 
 fn header(opcode: Opcode, offset: u16, words: usize) -> [u8; 3] {
     let [high, low] = offset.to_be_bytes();
-    [(opcode as u8) << 4 | high & 0xF, low, (words - 1) as u8]
+    [((opcode as u8) << 4) | (high & 0xF), low, (words - 1) as u8]
 }
 
 fn compare<B, P>(check: [u8; 2], parts: &[&[u8]]) -> Result<(), Error<B, P>> {

@@ -51,7 +51,7 @@ pub trait Words {
 }
 
 /// One of a device's memory maps, as sysfs describes it.
-struct Region<M> {
+struct MemoryMap<M> {
     map: M,
     /// Where the device's memory starts in the first page.
     start: usize,
@@ -68,8 +68,8 @@ struct Region<M> {
 /// ```
 pub struct Uio<F: DeviceFile = File> {
     file: F,
-    registers: Region<F::Map>,
-    dma: Option<Region<F::Map>>,
+    registers: MemoryMap<F::Map>,
+    dma: Option<MemoryMap<F::Map>>,
     dma_used: usize,
     has_interrupt: bool,
 }
@@ -96,7 +96,8 @@ impl<F: DeviceFile> core::fmt::Debug for Uio<F> {
 
 /// Finds a UIO device in sysfs by its number: in a container, its file may bear another's name.
 fn sysfs_of(file: &fs::Metadata) -> Option<PathBuf> {
-    let (major, minor) = (rustix::fs::major(file.rdev()), rustix::fs::minor(file.rdev()));
+    let major = rustix::fs::major(file.rdev());
+    let minor = rustix::fs::minor(file.rdev());
     let folder = PathBuf::from(format!("/sys/dev/char/{major}:{minor}"));
     let is_uio = file.file_type().is_char_device()
         && fs::read_link(folder.join("subsystem")).is_ok_and(|class| class.ends_with("uio"));
@@ -117,12 +118,12 @@ impl<F: DeviceFile> Uio<F> {
     /// Uses an open device file, which the folder `sysfs` describes.
     #[doc(hidden)]
     pub fn with_file(mut file: F, sysfs: &Path) -> io::Result<Self> {
-        let registers = region(&mut file, sysfs, 0)?;
+        let registers = memory_map(&mut file, sysfs, 0)?;
         if registers.len < REGISTER_SPACE {
             return Err(invalid("the first memory map is smaller than the registers"));
         }
         let name = fs::read_to_string(sysfs.join("maps/map1/name")).unwrap_or_default();
-        let dma = (name.trim() == "dma").then(|| region(&mut file, sysfs, 1)).transpose()?;
+        let dma = (name.trim() == "dma").then(|| memory_map(&mut file, sysfs, 1)).transpose()?;
         if dma.as_ref().is_some_and(|dma| dma.address.saturating_add(dma.len as u64) > 1 << 32) {
             return Err(invalid("the `dma` memory map must lie below 4 GiB"));
         }
@@ -161,7 +162,11 @@ fn invalid(why: &str) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, format!("{why}; check the device tree"))
 }
 
-fn region<F: DeviceFile>(file: &mut F, sysfs: &Path, number: u64) -> io::Result<Region<F::Map>> {
+fn memory_map<F: DeviceFile>(
+    file: &mut F,
+    sysfs: &Path,
+    number: u64,
+) -> io::Result<MemoryMap<F::Map>> {
     let attribute = |name: &str| {
         let path = sysfs.join(format!("maps/map{number}/{name}"));
         let text = fs::read_to_string(&path).unwrap_or_default();
@@ -169,13 +174,14 @@ fn region<F: DeviceFile>(file: &mut F, sysfs: &Path, number: u64) -> io::Result<
         value.map_err(|_| invalid(&format!("{} holds no number", path.display())))
     };
     let page = rustix::param::page_size() as u64;
-    let (size, start) = (attribute("size")?, attribute("offset")?);
+    let size = attribute("size")?;
+    let start = attribute("offset")?;
     let sizes = usize::try_from(size).ok().filter(|_| start < size && start % 4 == 0);
     let size = sizes.ok_or_else(|| invalid("a memory map's offset does not fit its size"))?;
     let address = (attribute("addr")? & !(page - 1)).saturating_add(start);
     // The offset of a mapping chooses the map, and is no position in it.
     let map = file.mmap(number * page, size)?;
-    Ok(Region { map, start: start as usize, len: (size - start as usize) & !3, address })
+    Ok(MemoryMap { map, start: start as usize, len: (size - start as usize) & !3, address })
 }
 
 impl<F: DeviceFile> Transport for Uio<F> {
@@ -236,7 +242,8 @@ impl DeviceFile for File {
     type Map = Mapping;
 
     fn mmap(&mut self, offset: u64, len: usize) -> io::Result<Mapping> {
-        let (anywhere, access) = (std::ptr::null_mut(), ProtFlags::READ | ProtFlags::WRITE);
+        let anywhere = std::ptr::null_mut();
+        let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: a new mapping at an address of the kernel's choice disturbs no other memory.
         let base =
             unsafe { rustix::mm::mmap(anywhere, len, access, MapFlags::SHARED, self, offset) };
@@ -263,19 +270,21 @@ unsafe impl Send for Mapping {}
 impl Mapping {
     fn word(&self, offset: usize) -> NonNull<u32> {
         assert!(offset / 4 < self.len / 4, "an access outside the mapping");
-        // SAFETY: the word lies inside the mapping, as just checked.
+        // SAFETY: the assertion above keeps the word inside the `len` bytes that `mmap` mapped.
         unsafe { self.base.add(offset / 4) }
     }
 }
 
 impl Words for Mapping {
     fn load(&mut self, offset: usize) -> u32 {
-        // SAFETY: `word` gives an aligned address inside the live mapping.
+        // SAFETY: `word` checks that the address is an aligned word of the mapping. `mmap` made the
+        // mapping readable, and only `drop` removes it.
         unsafe { self.word(offset).read_volatile() }
     }
 
     fn store(&mut self, offset: usize, word: u32) {
-        // SAFETY: as in `load`.
+        // SAFETY: `word` checks that the address is an aligned word of the mapping. `mmap` made the
+        // mapping writable, and this type hands out no reference into it.
         unsafe { self.word(offset).write_volatile(word) }
     }
 }

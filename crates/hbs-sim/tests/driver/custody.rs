@@ -84,11 +84,13 @@ impl Model for Tap<'_> {
 /// and with or without a power cycle after it.
 #[test]
 fn a_failure_at_any_transfer_reuses_no_index() {
-    let (secret, signature) = (secret(QUICK, 1), &mut [0; QUICK.signature_len()]);
+    let secret = secret(QUICK, 1);
+    let signature = &mut [0; QUICK.signature_len()];
     let source = KeySource::Registers(&secret);
     let mut burnt = 0;
     for point in 0.. {
-        let (store, released) = (Store::default(), RefCell::default());
+        let store = Store::default();
+        let released = RefCell::default();
         let power_on = || Accelerator::new(Flaky::new(Direct::new(Tap::new(&store, &released))));
         let mut driver = power_on().unwrap();
         let mut signer = OnChipSigner::generate(&mut driver, source, &store).unwrap();
@@ -126,11 +128,16 @@ fn a_failure_at_any_transfer_reuses_no_index() {
 /// The device acts on a damaged frame before the driver can know of the damage.
 #[test]
 fn flipped_bits_on_spi_reuse_no_index() {
-    let (secret, signature) = (secret(QUICK, 1), &mut [0; QUICK.signature_len()]);
-    let (source, mut failures) = (KeySource::Registers(&secret), 0);
+    let secret = secret(QUICK, 1);
+    let signature = &mut [0; QUICK.signature_len()];
+    let source = KeySource::Registers(&secret);
+    let mut failures = 0;
     for seed in 0..12 {
-        let (store, released, countdown) = (Store::default(), RefCell::default(), Cell::new(-1));
-        let (mut fpga, mut random) = (SpiPort::new(Tap::new(&store, &released)), Random(seed));
+        let store = Store::default();
+        let released = RefCell::default();
+        let countdown = Cell::new(-1);
+        let mut fpga = SpiPort::new(Tap::new(&store, &released));
+        let mut random = Random(seed);
         let link = Frames(|frame: &mut [u8]| {
             // The header and the first word decide what a frame does.
             if countdown.replace(countdown.get() - 1) == 0 {

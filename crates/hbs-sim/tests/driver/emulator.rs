@@ -54,8 +54,11 @@ fn suite_through_the_data_window() {
 
 #[test]
 fn suite_on_reduced_builds() {
-    let (mut lms, mut xmss) = (Hardware::new(3, 1), Hardware::new(64, 64));
-    (lms.xmss, lms.max_height, xmss.lms) = (false, 10, false);
+    let mut lms = Hardware::new(3, 1);
+    let mut xmss = Hardware::new(64, 64);
+    lms.xmss = false;
+    lms.max_height = 10;
+    xmss.lms = false;
     for hardware in [Hardware::preset(Preset::Verifier), lms, xmss] {
         suite::run(emulator(&hardware), &hardware, 6);
     }
@@ -82,7 +85,8 @@ fn a_failed_dma_read_is_an_error_and_no_verdict() {
 
 #[test]
 fn an_abandoned_result_leaves_no_output_and_no_interrupt() {
-    let (mut emulator, blocks) = (emulator(&Hardware::new(1, 1)), [[7; 64]]);
+    let mut emulator = emulator(&Hardware::new(1, 1));
+    let blocks = [[7; 64]];
     let mut driver = Accelerator::new(&mut emulator).unwrap();
     std::mem::forget(driver.start_compress(None, &blocks).unwrap());
     Model::run(driver.transport_mut().model_mut(), 1000);
@@ -96,7 +100,8 @@ fn an_abandoned_result_leaves_no_output_and_no_interrupt() {
 fn operands_of_the_wrong_length_are_refused() {
     let mut driver = driver(&Hardware::new(1, 1));
     let tree = &Tree::new(Params::named("XMSS-SHA2_10_256").tree(0), &[0; 32]);
-    let (proof, signature) = (Proof { leaf: 0, chains_at: 0, path_at: 0 }, &mut &[0; 4096][..]);
+    let proof = Proof { leaf: 0, chains_at: 0, path_at: 0 };
+    let signature = &mut &[0; 4096][..];
     let refused = Some(Error::Fault(Fault::Length));
     assert_eq!(driver.start_root(tree, signature, proof, &[0; 24]).err(), refused);
     for (root, randomizer) in [(&[0; 32][..], &[0; 31][..]), (&[0; 33], &[0; 32])] {
@@ -132,7 +137,8 @@ fn reports_are_consistent() {
     };
     for params in [suite::QUICK, "5/2,5/1".parse().unwrap()] {
         let full = report(Hardware::new(1, 1), &params);
-        let (counted, whole) = (full.cycles, full.nothing_left_out);
+        let counted = full.cycles;
+        let whole = full.nothing_left_out;
         assert!(counted.keygen < whole.keygen && counted.verify < whole.verify, "{full}");
         assert!(counted.sign.unwrap() + counted.verify.unwrap() < whole.sign.unwrap(), "{full}");
         assert!(counted.verify < full.worst_case.verify, "{full}");

@@ -120,9 +120,11 @@ fn a_repeated_read_is_an_error_and_no_verdict() {
 
 #[test]
 fn a_false_index_spends_none() {
-    let (false_index, secret) = (Cell::new(None), hbs_testkit::secret(QUICK, 1));
+    let false_index = Cell::new(None);
+    let secret = hbs_testkit::secret(QUICK, 1);
     let change = |offset, word| false_index.get().filter(|_| offset == regs::INDEX).unwrap_or(word);
-    let (mut driver, signature) = (tampered(change).unwrap(), &mut [0; QUICK.signature_len()]);
+    let mut driver = tampered(change).unwrap();
+    let signature = &mut [0; QUICK.signature_len()];
     let source = KeySource::Registers(&secret);
     let mut signer = OnChipSigner::generate(&mut driver, source, VolatileStore::new()).unwrap();
     signer.sign(b"", signature).unwrap();
@@ -137,9 +139,11 @@ fn a_false_index_spends_none() {
 
 #[test]
 fn nonsense_neither_panics_nor_hangs_nor_accepts() {
-    let (secret, signed) = (hbs_testkit::secret(QUICK, 1), &SIGNED[0]);
+    let secret = hbs_testkit::secret(QUICK, 1);
+    let signed = &SIGNED[0];
     for seed in 0..200 {
-        let (mut random, rarity) = (Random(seed), 1 << (seed % 12));
+        let mut random = Random(seed);
+        let rarity = 1 << (seed % 12);
         let change = |offset, word: u32| match offset > regs::CAPS && random.below(rarity) == 0 {
             true if seed % 3 == 0 => random.word(),
             true => word ^ 1 << random.below(32),

@@ -45,8 +45,10 @@ impl StateStore for &Store {
 /// exported state, a damaged one, and none.
 fn matches_software(params: Params, count: u64, cycles: &[u64]) {
     let mut soft = generate(SoftEngine::new(), secret(params, 1), WHOLE);
-    let (secret, store) = (secret(params, 1), Store::default());
-    let (source, mut signature) = (KeySource::Registers(&secret), vec![0; params.signature_len()]);
+    let secret = secret(params, 1);
+    let store = Store::default();
+    let source = KeySource::Registers(&secret);
+    let mut signature = vec![0; params.signature_len()];
     let mut exported = Vec::new();
     let ends = cycles.iter().copied().chain([count]);
     for (round, end) in ends.enumerate() {
@@ -102,8 +104,11 @@ fn a_whole_xmss_tree_matches_software() {
 
 #[test]
 fn no_signature_leaves_before_its_index_is_durable() {
-    let (secret, store, mut driver) = (secret(QUICK, 1), Store::default(), driver(&HARDWARE));
-    let (source, mut signature) = (KeySource::Registers(&secret), [0; QUICK.signature_len()]);
+    let secret = secret(QUICK, 1);
+    let store = Store::default();
+    let mut driver = driver(&HARDWARE);
+    let source = KeySource::Registers(&secret);
+    let mut signature = [0; QUICK.signature_len()];
     let mut signer = OnChipSigner::generate(&mut driver, source, &store).unwrap();
     store.full.set(true);
     for _ in 0..2 {
@@ -143,9 +148,12 @@ fn no_signature_leaves_before_its_index_is_durable() {
 #[test]
 fn a_split_key_stops_at_the_end_of_its_range() {
     let public = generate(SoftEngine::new(), secret(QUICK, 1), WHOLE).public_key().clone();
-    let (secret, store, mut driver) = (secret(QUICK, 1), Store::default(), driver(&HARDWARE));
+    let secret = secret(QUICK, 1);
+    let store = Store::default();
+    let mut driver = driver(&HARDWARE);
     store.state.set(Some(6..7));
-    let (source, mut signature) = (KeySource::Registers(&secret), [0; QUICK.signature_len()]);
+    let source = KeySource::Registers(&secret);
+    let mut signature = [0; QUICK.signature_len()];
     let mut signer = OnChipSigner::open(&mut driver, source, public, &store, &[]).unwrap();
     signer.sign(b"", &mut signature).unwrap();
     assert_eq!(index_of(&signature), 6);
@@ -155,7 +163,8 @@ fn a_split_key_stops_at_the_end_of_its_range() {
 #[test]
 fn a_sideloaded_seed_gives_the_same_key() {
     let soft = generate(SoftEngine::new(), secret(QUICK, 1), WHOLE);
-    let (secret, mut driver) = (secret(QUICK, 1), driver(&HARDWARE));
+    let secret = secret(QUICK, 1);
+    let mut driver = driver(&HARDWARE);
     let (seed, id) = secret.expose_seed().split_at(24);
     let mut words: Vec<_> = seed.as_chunks().0.iter().map(|b| u32::from_be_bytes(*b)).collect();
     words.resize(16, 0);
@@ -176,7 +185,8 @@ fn wrong_keys_are_refused() {
     let public = generate(SoftEngine::new(), secret(QUICK, 1), WHOLE).public_key().clone();
     let mut seed = secret(QUICK, 1).expose_seed().to_vec();
     seed[0] ^= 1;
-    let (other, store) = (hbs_core::SecretKey::new(QUICK, &seed).unwrap(), Store::default());
+    let other = hbs_core::SecretKey::new(QUICK, &seed).unwrap();
+    let store = Store::default();
     let mut open = || {
         OnChipSigner::open(&mut driver, KeySource::Registers(&other), public.clone(), &store, &[])
             .err()

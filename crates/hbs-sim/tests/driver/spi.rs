@@ -154,11 +154,13 @@ impl<F: FnMut(&mut [u8])> SpiDevice for Frames<F> {
 
 #[test]
 fn a_flipped_bit_on_either_wire_is_an_error_or_harmless() {
-    let (countdown, mut random, mut fpga) = (std::cell::Cell::new(-1), Random(7), emulated());
+    let countdown = std::cell::Cell::new(-1);
+    let mut random = Random(7);
+    let mut fpga = emulated();
     let link = Frames(|frame: &mut [u8]| {
         let hit = countdown.replace(countdown.get() - 1) == 0;
-        let (at, bit) =
-            (random.below(frame.len() as u32) as usize, u8::from(hit) << random.below(8));
+        let at = random.below(frame.len() as u32) as usize;
+        let bit = u8::from(hit) << random.below(8);
         let outbound = random.below(2) == 0;
         frame[at] ^= if outbound { bit } else { 0 };
         fpga.transfer_in_place(frame).unwrap();
@@ -187,9 +189,12 @@ fn an_unwired_bus_is_an_error() {
 #[test]
 #[cfg(feature = "rtl")]
 fn rtl_and_emulator_answer_alike_in_the_same_cycles() {
-    let (mut ours, mut theirs, mut random) = (emulated(), simulated(), Random(3));
+    let mut ours = emulated();
+    let mut theirs = simulated();
+    let mut random = Random(3);
     let mut both = |frame: &mut [u8]| {
-        let (sent, mut copy) = (frame.to_vec(), frame.to_vec());
+        let sent = frame.to_vec();
+        let mut copy = frame.to_vec();
         ours.transfer_in_place(frame).unwrap();
         theirs.transfer_in_place(&mut copy).unwrap();
         assert_eq!(frame, copy, "the answers to {sent:02x?}");

@@ -40,8 +40,8 @@ pub static SIGNED: LazyLock<[Signed; 5]> = LazyLock::new(|| {
         (Params::named("XMSSMT-SHAKE256_20/4_192"), 33),
     ]
     .map(|(params, len)| {
-        let (mut key, message) =
-            (generate(SoftEngine::new(), secret(params, 1), WHOLE), bytes(2, len));
+        let mut key = generate(SoftEngine::new(), secret(params, 1), WHOLE);
+        let message = bytes(2, len);
         let signature = (0..6).map(|_| sign(&mut key, &message)).last().unwrap();
         Signed { public: key.public_key().clone(), message, signature }
     })
@@ -136,7 +136,8 @@ fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardwa
 
 fn hashing_matches_software(driver: &mut Driver) {
     fn shake<E: HashEngine>(engine: &mut E, parts: [&[u8]; 2]) -> Result<[u8; 32], E::Error> {
-        let (mut stream, mut digest) = (engine.begin(HashFn::Shake256)?, [0; 32]);
+        let mut stream = engine.begin(HashFn::Shake256)?;
+        let mut digest = [0; 32];
         parts.iter().try_for_each(|part| engine.update(&mut stream, part))?;
         engine.finish(&mut stream, &mut digest).map(|()| digest)
     }
@@ -180,7 +181,8 @@ fn signatures_get_the_right_verdict(driver: &mut Driver) {
 fn commands_start_apart_from_their_wait(driver: &mut Driver) {
     let mut blocks = [[0x61; 64]; 9];
     blocks[8] = [0; 64];
-    (blocks[8][0], blocks[8][62]) = (0x80, 0x10);
+    blocks[8][0] = 0x80;
+    blocks[8][62] = 0x10;
     drop(driver.start_compress(None, &blocks).unwrap());
     let refused = driver.start_compress(None, &[]).and_then(|pending| pending.wait());
     assert_eq!(refused, Err(Error::Fault(Fault::Length)));
@@ -209,7 +211,8 @@ impl Source for FailsAt {
 fn refused_commands_leave_the_device_usable(driver: &mut Driver) {
     let signed = served(driver);
     let params = signed.public.verifying_key().top();
-    let (tree, value) = (Tree::new(params, &[0; 32]), &mut [0; 32][..params.n()]);
+    let tree = Tree::new(params, &[0; 32]);
+    let value = &mut [0; 32][..params.n()];
 
     let backwards = Chains { leaf: 0, first: 0, spans: &[Span { from: 2, to: 1 }], seed: None };
     let refused = driver.chains(&tree, backwards, value);
@@ -251,7 +254,8 @@ fn failed_transfers_give_no_verdict(driver: &mut Driver, effort: u32) {
 }
 
 fn both_signers_match_software(driver: &mut Driver, effort: u32) {
-    let (count, params) = (effort.min(16), quick(driver));
+    let count = effort.min(16);
+    let params = quick(driver);
     let mut soft = generate(SoftEngine::new(), secret(params, 3), WHOLE);
     let expected: Vec<_> =
         (0..2 * count).map(|at| sign(&mut soft, &bytes(4, at as usize))).collect();
@@ -259,8 +263,10 @@ fn both_signers_match_software(driver: &mut Driver, effort: u32) {
     let mut key = generate(&mut *driver, secret(params, 3), Traversal::Bds { k: 3 });
     (0..count as usize).for_each(|at| assert!(sign(&mut key, &bytes(4, at)) == expected[at]));
 
-    let (secret, mut store) = (secret(params, 3), VolatileStore::new());
-    let (source, mut signature) = (KeySource::Registers(&secret), [0; QUICK.signature_len()]);
+    let secret = secret(params, 3);
+    let mut store = VolatileStore::new();
+    let source = KeySource::Registers(&secret);
+    let mut signature = [0; QUICK.signature_len()];
     let mut signer = OnChipSigner::generate(driver, source, &mut store).unwrap();
     assert_eq!(signer.public_key(), soft.public_key());
     let mut exported = vec![0; signer.export_len()];
@@ -282,7 +288,8 @@ pub fn index_of(signature: &[u8]) -> u32 {
 }
 
 fn failed_transfers_reuse_no_index(driver: &mut Driver, effort: u32) {
-    let (secret, mut signature) = (secret(quick(driver), 5), [0; QUICK.signature_len()]);
+    let secret = secret(quick(driver), 5);
+    let mut signature = [0; QUICK.signature_len()];
     let source = KeySource::Registers(&secret);
     let mut signer = OnChipSigner::generate(driver, source, VolatileStore::new()).unwrap();
     let before = signer.accelerator_mut().transport().accesses;

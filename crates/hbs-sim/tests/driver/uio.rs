@@ -42,7 +42,8 @@ fn works_without_dma_or_an_interrupt() {
 
 #[test]
 fn a_wrong_device_tree_is_refused() {
-    let (short, high) = (("registers", 0, 0x1000, 0xF00), ("dma", 1 << 32, DMA_LEN, 0));
+    let short = ("registers", 0, 0x1000, 0xF00);
+    let high = ("dma", 1 << 32, DMA_LEN, 0);
     for maps in [&[][..], &[short], &[REGISTERS, high], &[("registers", 0, 0x1000, 0x2000)]] {
         let error = Uio::with_file(stand_in(None), sysfs(maps).path()).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::InvalidData, "{error}");
@@ -51,7 +52,8 @@ fn a_wrong_device_tree_is_refused() {
 
 #[test]
 fn a_real_file_is_mapped_by_page() {
-    let (page, dir) = (rustix::param::page_size(), sysfs(&[REGISTERS, DMA]));
+    let page = rustix::param::page_size();
+    let dir = sysfs(&[REGISTERS, DMA]);
     let path = dir.path().join(format!("not-uio-{}", process::id()));
     fs::write(&path, vec![0; page + DMA_LEN]).unwrap();
     assert_eq!(Uio::open(&path).err().unwrap().kind(), ErrorKind::InvalidInput);

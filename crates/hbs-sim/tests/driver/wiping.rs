@@ -48,7 +48,8 @@ fn a_signature_that_is_only_begun_wipes_the_device_and_a_public_hash_does_not() 
     let params = "XMSSMT-SHA2_20/4_256".parse().unwrap();
     let mut made = generate(SoftEngine::new(), secret(params, 1), WHOLE);
     made.prepare().unwrap();
-    let (cache, mut store) = (Cache::new(WHOLE, made.seal_cache().to_vec()), VolatileStore::new());
+    let cache = Cache::new(WHOLE, made.seal_cache().to_vec());
+    let mut store = VolatileStore::new();
     store.store(&State::new(0..params.capacity())).unwrap();
 
     let begun = wipes_after(|driver| {

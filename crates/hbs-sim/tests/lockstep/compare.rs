@@ -26,7 +26,8 @@ fn random_commands(hardware: Hardware, salt: u64) {
         host.command();
         commands += 1;
     }
-    let (cycles, events) = (host.models.cycle(), host.models.events);
+    let cycles = host.models.cycle();
+    let events = host.models.events;
     eprintln!("{hardware}: {commands} commands, {cycles} cycles and {events} bus events alike");
 }
 
@@ -65,7 +66,8 @@ configurations! {
 
 #[test]
 fn rtl_and_emulator_report_the_same_cycles() {
-    let (hardware, params) = (Hardware::preset(Preset::Small), Params::named("5/2"));
+    let hardware = Hardware::preset(Preset::Small);
+    let params = Params::named("5/2");
     let rtl = Rtl::new(&Design::new("hbs_core", &hardware).unwrap()).unwrap();
     let ours = measure(hardware.device().unwrap(), &params, Options::default(), &mut |_| ());
     assert_eq!(ours.unwrap(), measure(rtl, &params, Options::default(), &mut |_| ()).unwrap());

@@ -43,7 +43,8 @@ impl<M: Sideload> Host<M> {
     pub fn new(mut models: M, hardware: Hardware, seed: u64) -> Self {
         models.with_ram(|ram| ram.randomize(seed));
         let script = Script { random: Random(!seed), hardware, key: Key::default() };
-        let (outcomes, random) = (BTreeMap::new(), Random(seed << 32));
+        let outcomes = BTreeMap::new();
+        let random = Random(seed << 32);
         let mut host = Self { models, outcomes, script, random, doing: "the first wipe".into() };
         host.serve(Vec::new(), None);
         host
@@ -60,7 +61,8 @@ impl<M: Sideload> Host<M> {
 
     /// Draws one command, and sees it to its end.
     pub fn command(&mut self) {
-        let (word, index) = (self.models.read(regs::STATUS), self.models.read(regs::INDEX));
+        let word = self.models.read(regs::STATUS);
+        let index = self.models.read(regs::INDEX);
         let Command { opcode, variant, writes, input, sideload } = self.script.draw(word, index);
         let dma = !self.chance(3);
         self.doing = format!("opcode {opcode}, variant {variant}, DMA {dma}, after {writes:x?}");
@@ -109,9 +111,11 @@ impl<M: Sideload> Host<M> {
 
     /// Feeds and drains the device until it is idle. Returns its last status and its output.
     fn serve(&mut self, mut window: Vec<u32>, mut abort: Option<u64>) -> (u32, Vec<u32>) {
-        let (mut output, deadline) = (Vec::new(), self.models.cycle() + PATIENCE);
+        let mut output = Vec::new();
+        let deadline = self.models.cycle() + PATIENCE;
         // A lazy host lets the queues fill up and run dry.
-        let (lazy, careless) = (self.chance(4), self.chance(8));
+        let lazy = self.chance(4);
+        let careless = self.chance(8);
         window.reverse();
         loop {
             assert!(self.models.cycle() < deadline, "the device hangs");
@@ -120,7 +124,8 @@ impl<M: Sideload> Host<M> {
                 self.models.write(regs::CONTROL, action.put(1));
             }
             let word = self.models.read(regs::STATUS);
-            let (busy, waiting) = (status::BUSY.is_set(word), status::OUT_LEVEL.get(word));
+            let busy = status::BUSY.is_set(word);
+            let waiting = status::OUT_LEVEL.get(word);
             if !busy && waiting == 0 {
                 return (word, output);
             }

@@ -39,7 +39,8 @@ impl Tree {
     }
 
     fn chains(&self) -> u32 {
-        let (w, steps) = (self.0[2], (1 << self.0[2]) - 1);
+        let w = self.0[2];
+        let steps = (1 << self.0[2]) - 1;
         let digits = 8 * self.0[1] / w;
         digits + (digits * steps).ilog2() / w + 1
     }
@@ -142,7 +143,8 @@ impl Script {
         let tree = self.on_tree(command, false);
         command.variant &= !self.hardware.verify_only || self.random.below(8) == 0;
         let most = if self.random.below(8) == 0 { 200 } else { 12 };
-        let (count, mut records) = (1 + self.random.below(most), Vec::new());
+        let count = 1 + self.random.below(most);
+        let mut records = Vec::new();
         for _ in 0..count {
             let to = self.random.below((1 << tree.0[2]).min(if count > 12 { 3 } else { 256 }));
             let from = if command.variant { 0 } else { to.saturating_sub(self.random.below(20)) };

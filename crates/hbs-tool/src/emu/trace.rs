@@ -60,7 +60,8 @@ struct Dump<W: Write> {
 
 impl<W: Write> Dump<W> {
     fn new(file: W, cores: u32) -> io::Result<Self> {
-        let (mut writer, mut signals) = (Writer::new(Counted(file, 0)), Vec::new());
+        let mut writer = Writer::new(Counted(file, 0));
+        let mut signals = Vec::new();
         let kinds = JobKind::ALL.map(|kind| format!("{} {kind:?}", kind as u8)).join(", ");
         writer.version(concat!("hbs ", env!("CARGO_PKG_VERSION")))?;
         writer.comment(&format!("One step is a cycle. Kinds of job: {kinds}."))?;
@@ -282,7 +283,9 @@ mod tests {
         let id = |name| header.find_var(&["hash_bus", name]).unwrap().code;
         let busy = ["core0", "core1", "core2"]
             .map(|core| header.find_var(&["hash_bus", core, "busy"]).unwrap().code);
-        let (mut values, mut now, mut events) = (BTreeMap::<IdCode, u16>::new(), 0, Vec::new());
+        let mut values = BTreeMap::<IdCode, u16>::new();
+        let mut now = 0;
+        let mut events = Vec::new();
         for command in parser {
             match command.unwrap() {
                 vcd::Command::ChangeScalar(id, bit) => {
@@ -296,15 +299,17 @@ mod tests {
                     let get = |name| values[&id(name)];
                     assert_eq!(get("cores_busy"), busy.iter().map(|id| values[id]).sum::<u16>());
                     for cycle in (now..next).take_while(|_| get("job") + get("result") > 0) {
-                        let (core, kind, tag) =
-                            (get("job_core") as u8, get("job_kind") as u8, get("job_tag"));
+                        let core = get("job_core") as u8;
+                        let kind = get("job_kind") as u8;
+                        let tag = get("job_tag");
                         events.extend((get("job") == 1).then_some(Event::Job {
                             cycle,
                             core,
                             kind,
                             tag,
                         }));
-                        let (core, tag) = (get("result_core") as u8, get("result_tag"));
+                        let core = get("result_core") as u8;
+                        let tag = get("result_tag");
                         events.extend((get("result") == 1).then_some(Event::Result {
                             cycle,
                             core,

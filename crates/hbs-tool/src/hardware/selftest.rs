@@ -75,7 +75,8 @@ fn hashes(device: &mut Accelerator, hash: HashFn) -> Result<bool> {
         hash: HashFn,
         len: usize,
     ) -> Result<[u8; 32], E::Error> {
-        let (mut stream, mut digest) = (engine.begin(hash)?, [0; 32]);
+        let mut stream = engine.begin(hash)?;
+        let mut digest = [0; 32];
         engine.update(&mut stream, &MESSAGE.repeat(len)[1..=len])?;
         engine.finish(&mut stream, &mut digest).map(|()| digest)
     }

@@ -12,7 +12,8 @@ fn flags(candidate: &Candidate) -> Value {
 
 /// A candidate's place in one operation's chart.
 fn point(candidate: &Candidate, operation: Operation) -> Value {
-    let (area, timing) = (candidate.area, candidate.worst[&operation]);
+    let area = candidate.area;
+    let timing = candidate.worst[&operation];
     json!({
         "hardware": flags(candidate),
         "cores": candidate.hardware.cores,
@@ -59,7 +60,8 @@ fn whole(study: &Study, candidate: &Candidate, tightest: Operation) -> Value {
 }
 
 pub fn of(study: &Study) -> Value {
-    let (Study { question, answer, .. }, tightest) = (study, study.answer.tightest());
+    let Study { question, answer, .. } = study;
+    let tightest = study.answer.tightest();
     let whole = |candidate| whole(study, candidate, tightest);
     let points = |candidates: Vec<&Candidate>, operation| -> Value {
         candidates.into_iter().map(|candidate| point(candidate, operation)).collect()

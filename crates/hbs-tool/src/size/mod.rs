@@ -114,7 +114,8 @@ impl Args {
         let mut destinations = Destinations::default();
         let mut claim =
             |path: &Option<PathBuf>| path.as_ref().map(|path| destinations.claim(path)).transpose();
-        let (config, report) = (claim(&self.out)?, claim(&self.report)?);
+        let config = claim(&self.out)?;
+        let report = claim(&self.report)?;
 
         let sizes = question.sizes().len() as u64;
         let bar = output::progress(true, sizes, "sizes");
@@ -141,7 +142,8 @@ impl Args {
     }
 
     fn question(&self, clock: Hertz) -> Result<Question> {
-        let (Self { limits, sweep, .. }, mut question) = (self, Question::new(self.params));
+        let Self { limits, sweep, .. } = self;
+        let mut question = Question::new(self.params);
         for (operation, words) in [
             (Operation::Verify, &limits.verify_within),
             (Operation::Sign, &limits.sign_within),
@@ -175,7 +177,8 @@ impl Args {
         );
         let unlimited = question.deadlines.is_empty() && question.budget.lut.is_none();
         question.signer = sweep.signer || sweep.bds_k.is_some() || unlimited && !sweep.verify_only;
-        (question.link, question.bds_k) = (self.transport, sweep.bds_k);
+        question.link = self.transport;
+        question.bds_k = sweep.bds_k;
         question.max_cores = sweep.max_cores;
         ensure!((1..=64).contains(&sweep.max_cores), "--max-cores takes 1 to 64");
         Ok(question)

@@ -123,7 +123,8 @@ impl Study {
             ("block RAMs".into(), area.bram.to_string() + &share(Limit::Bram)),
         ];
         for (&operation, &timing) in worst {
-            let (time, share) = (self.time(timing), share(Limit::Deadline(operation)));
+            let time = self.time(timing);
+            let share = share(Limit::Deadline(operation));
             let text = format!("{time}, {} cycles at worst{share}", grouped(timing.cycles));
             facts.push((noun(operation).into(), text));
         }
@@ -141,8 +142,11 @@ impl Study {
             let text = options.iter().map(option).collect::<Vec<_>>().join(", ");
             facts.push(("signing by BDS k".into(), text));
         }
-        let (mut both, mut signer) = (*hardware, *hardware);
-        (both.lms, both.xmss, signer.verify_only) = (true, true, false);
+        let mut both = *hardware;
+        let mut signer = *hardware;
+        both.lms = true;
+        both.xmss = true;
+        signer.verify_only = false;
         for (name, larger) in [("with both schemes", both), ("with the signer", signer)] {
             if let Ok(area) = AreaModel::built_in().predict(&larger)
                 && larger != *hardware
@@ -155,9 +159,11 @@ impl Study {
 
     /// What else is worth knowing, and where nothing fits, what would help.
     pub fn advice(&self) -> Vec<String> {
-        let (Self { question, answer, .. }, operation) = (self, self.answer.tightest());
+        let Self { question, answer, .. } = self;
+        let operation = self.answer.tightest();
         let describe = |one: &Candidate| {
-            let (time, luts) = (self.time(one.worst[&operation]), grouped(one.area.lut));
+            let time = self.time(one.worst[&operation]);
+            let luts = grouped(one.area.lut);
             format!("{}, with {luts} LUTs and {} in {time}", shape(one, operation), noun(operation))
         };
         let mut lines = Vec::new();
@@ -210,7 +216,8 @@ impl Study {
                 Some(_) => ": it may need no accelerator",
                 None => "",
             };
-            let (about, time) = (units::about(count as f64), self.duration(count));
+            let about = units::about(count as f64);
+            let time = self.duration(count);
             (noun(operation).into(), format!("about {about} instructions, {time} or more{verdict}"))
         };
         self.question.operations().iter().map(fact).collect()

@@ -34,7 +34,8 @@ pub fn of(study: &Study) -> String {
 }
 
 fn front(study: &Study) -> Vec<String> {
-    let (answer, operation) = (&study.answer, study.answer.tightest());
+    let answer = &study.answer;
+    let operation = study.answer.tightest();
     let row = |[cores, chains, luts, ffs, cycles, time]: [&str; 6]| {
         format!("{cores:>7}{chains:>8}{luts:>9}{ffs:>12}{cycles:>19}{time:>11}")
     };
@@ -46,7 +47,8 @@ fn front(study: &Study) -> Vec<String> {
         row(["cores", "chains", "LUTs", "flip-flops", "cycles at worst", "time"]),
     ];
     for one in answer.front(operation) {
-        let (hardware, timing) = (one.hardware, one.worst[&operation]);
+        let hardware = one.hardware;
+        let timing = one.worst[&operation];
         let counts = [
             hardware.cores.into(),
             hardware.chains.into(),
@@ -67,7 +69,8 @@ fn front(study: &Study) -> Vec<String> {
 fn optima(study: &Study) -> Vec<Fact> {
     let optimum = |&operation| {
         let one = study.answer.optimum(operation);
-        let (luts, time) = (grouped(one.area.lut), study.time(one.worst[&operation]));
+        let luts = grouped(one.area.lut);
+        let time = study.time(one.worst[&operation]);
         (noun(operation).into(), format!("{}: {luts} LUTs, {time}", shape(one, operation)))
     };
     study.question.operations().iter().map(optimum).collect()

@@ -1,11 +1,18 @@
 //! `hbs_keccak_core.sv`.
 
-use super::{Core, ID, IV, KEY, Slot, Slots, Timing, VALUE, Xmss, put_words};
+use super::{
+    Core, ID, IV, KEY, LMS_CHAIN_AT, LMS_ID_WORDS, LMS_STEP_AT, LMS_VALUE_AT, Slot, Slots, Timing,
+    VALUE, Xmss, put_words,
+};
 use crate::device::{Job, JobKind, Mode};
 
 /// Words in a block.
 const RATE: usize = 34;
+const SPONGE_WORDS: usize = 50;
+/// The first word of SHAKE's padding.
 const MARK: u32 = 0x1f00_0000;
+/// The separator of an LMS one-time public key (RFC 8554, section 4.3).
+const D_PBLC: u32 = 0x8080;
 
 /// A cycle to load the working state, and the rounds.
 const PERMUTE: u64 = 25;
@@ -32,14 +39,15 @@ impl Core for Keccak {
             KEY => self.sponge.absorb(&[word]),
             IV => {
                 self.sponge.xor(self.turned, word);
-                self.turned = (self.turned + 1) % 50;
+                self.turned = (self.turned + 1) % SPONGE_WORDS;
             }
             _ => self.memory[slot][offset] = word,
         }
     }
 
     fn flush(&mut self) {
-        (self.sponge, self.turned) = (Sponge::default(), 0);
+        self.sponge = Sponge::default();
+        self.turned = 0;
     }
 
     fn timing(&self, job: Job, mode: Mode) -> Timing {
@@ -68,7 +76,8 @@ impl Core for Keccak {
 
     fn run(&mut self, job: Job, mode: Mode, fixed: Option<Slot>) {
         if let Some(hash) = fixed {
-            (self.memory[VALUE], self.sponge.position) = (hash, 0);
+            self.memory[VALUE] = hash;
+            self.sponge.position = 0;
             return;
         }
         let n = mode.words();
@@ -89,14 +98,15 @@ impl Core for Keccak {
 
 impl Keccak {
     fn lms_chain(&self, job: Job, n: usize) -> Slot {
-        let mut block = [0; 56];
-        put_words(&mut block, &self.memory[ID][..5]);
-        block[20..22].copy_from_slice(&job.lms_chain().to_be_bytes());
-        block[23 + 4 * n] = 0x1f;
+        // With room for the longest value, and the padding's first byte.
+        let mut block = [0; LMS_VALUE_AT + 32 + 1];
+        put_words(&mut block, &self.memory[ID][..LMS_ID_WORDS]);
+        block[LMS_CHAIN_AT..LMS_STEP_AT].copy_from_slice(&job.lms_chain().to_be_bytes());
+        block[LMS_VALUE_AT + 4 * n] = 0x1f;
 
         job.lms_steps().fold(self.memory[job.source()], |value, step| {
-            block[22] = step;
-            put_words(&mut block[23..], &value[..n]);
+            block[LMS_STEP_AT] = step;
+            put_words(&mut block[LMS_VALUE_AT..], &value[..n]);
             let mut sponge = Sponge::default();
             for (lane, bytes) in sponge.lanes.iter_mut().zip(block.as_chunks().0) {
                 *lane = u64::from_le_bytes(*bytes);
@@ -106,8 +116,9 @@ impl Keccak {
     }
 
     fn lms_key(&self, job: Job, n: usize) -> Slot {
-        let (mut sponge, mut half) = (Sponge::default(), 0x8080);
-        sponge.absorb(&self.memory[ID][..5]);
+        let mut sponge = Sponge::default();
+        let mut half = D_PBLC;
+        sponge.absorb(&self.memory[ID][..LMS_ID_WORDS]);
         let end = |chain| self.lms_chain(Job { chain, ..job }, n).into_iter().take(n);
         for word in (0..=job.chain).flat_map(end).chain([MARK]) {
             sponge.absorb(&[std::mem::replace(&mut half, word) << 16 | word >> 16]);

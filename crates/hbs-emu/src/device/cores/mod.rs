@@ -5,7 +5,7 @@ mod sha256;
 
 use std::ops::Range;
 
-use super::{Job, JobKind, Mode};
+use super::{CHAIN_MASK, Job, JobKind, Mode, SEED_STEP};
 
 type Slot = [u32; 8];
 type Slots = [Slot; 8];
@@ -18,6 +18,28 @@ pub(super) const RIGHT: usize = 4;
 pub(super) const KEY: usize = 5;
 const ID: usize = 6;
 const ADDRESS: usize = 7;
+
+// The input of an LMS chain step (RFC 8554, algorithm 1): I and q, and then these.
+const LMS_ID_WORDS: usize = 5;
+const LMS_CHAIN_AT: usize = 20;
+const LMS_STEP_AT: usize = 22;
+const LMS_VALUE_AT: usize = 23;
+
+// XMSS's domain prefixes (RFC 8391, section 5.1, and SP 800-208, section 5).
+const DOMAIN_F: u32 = 0;
+const DOMAIN_H: u32 = 1;
+const DOMAIN_PRF: u32 = 3;
+const DOMAIN_PRF_KEYGEN: u32 = 4;
+
+// The words of an XMSS address, and the values of its type (RFC 8391, section 2.5).
+const TYPE: usize = 3;
+const LEAF: usize = 4;
+const CHAIN_OR_HEIGHT: usize = 5;
+const STEP_OR_INDEX: usize = 6;
+const KEY_AND_MASK: usize = 7;
+const TYPE_OTS: u32 = 0;
+const TYPE_L_TREE: u32 = 1;
+const TYPE_HASH_TREE: u32 = 2;
 
 /// Cycles from a job's first. All but `duration` concern only the blocks of a stream.
 #[derive(Default)]
@@ -58,11 +80,14 @@ impl Job {
 
     /// The step numbers of an LMS chain, in which the seed stands before step 0.
     fn lms_steps(self) -> impl Iterator<Item = u8> {
-        (self.kind != JobKind::Chain).then_some(0xff).into_iter().chain(self.steps())
+        (self.kind != JobKind::Chain).then_some(SEED_STEP).into_iter().chain(self.steps())
     }
 
     fn lms_chain(self) -> u16 {
-        if self.chain >= 0x180 { self.chain | 0xfe00 } else { self.chain }
+        // The bus has nine bits for the number. With the top two set, it stands for one just below
+        // 0x10000, from which LMS derives a secret.
+        const TOP_TWO: u16 = 0b11 << 7;
+        if self.chain & TOP_TWO == TOP_TWO { self.chain | !CHAIN_MASK } else { self.chain }
     }
 
     /// The slot from which a chain starts.
@@ -82,39 +107,49 @@ trait Xmss: Core {
     fn hash(&self, domain: u32, n: usize, parts: &[&[u32]]) -> Slot;
 
     fn prf(&self, address: &Slot, n: usize) -> Slot {
-        self.hash(3, n, &[&self.memory()[ID][..n], address])
+        self.hash(DOMAIN_PRF, n, &[&self.memory()[ID][..n], address])
     }
 
     /// The key (0) or a mask (1, 2) at an address, xor-ed with `value`.
     fn mask(&self, value: Slot, mut address: Slot, which: u32, n: usize) -> Slot {
-        address[7] = which;
+        address[KEY_AND_MASK] = which;
         let mask = self.prf(&address, n);
         std::array::from_fn(|i| value[i] ^ mask[i])
     }
 
+    /// `chain` of RFC 8391, algorithm 2. A seeded one first derives its start with `PRF_keygen`.
     fn xmss_chain(&self, job: Job, n: usize) -> Slot {
-        let (mut address, mut value) = (self.memory()[ADDRESS], self.memory()[job.source()]);
-        address[3] = 0;
-        address[5..].copy_from_slice(&[job.chain.into(), 0, 0]);
+        let mut address = self.memory()[ADDRESS];
+        let mut value = self.memory()[job.source()];
+        address[TYPE] = TYPE_OTS;
+        address[CHAIN_OR_HEIGHT..].copy_from_slice(&[job.chain.into(), 0, 0]);
         if job.kind == JobKind::SeededChain {
-            value = self.hash(4, n, &[&value[..n], &self.memory()[ID][..n], &address]);
+            value =
+                self.hash(DOMAIN_PRF_KEYGEN, n, &[&value[..n], &self.memory()[ID][..n], &address]);
         }
         for step in job.steps() {
-            address[6] = step.into();
-            let (key, masked) = (self.mask([0; 8], address, 0, n), self.mask(value, address, 1, n));
-            value = self.hash(0, n, &[&key[..n], &masked[..n]]);
+            address[STEP_OR_INDEX] = step.into();
+            let key = self.mask([0; 8], address, 0, n);
+            let masked = self.mask(value, address, 1, n);
+            value = self.hash(DOMAIN_F, n, &[&key[..n], &masked[..n]]);
         }
         value
     }
 
+    /// `RAND_HASH` of RFC 8391, algorithm 7.
     fn join(&self, job: Job, n: usize) -> Slot {
         let memory = self.memory();
         let mut address = memory[ADDRESS];
-        let (kind, leaf) = if job.kind == JobKind::TreeJoin { (2, 0) } else { (1, address[4]) };
-        address[3..6].copy_from_slice(&[kind, leaf, job.to.into()]);
+        if job.kind == JobKind::TreeJoin {
+            address[TYPE] = TYPE_HASH_TREE;
+            address[LEAF] = 0;
+        } else {
+            address[TYPE] = TYPE_L_TREE;
+        }
+        address[CHAIN_OR_HEIGHT] = job.to.into();
         let key = self.mask([0; 8], address, 0, n);
         let left = self.mask(memory[VALUE], address, 1, n);
         let right = self.mask(memory[RIGHT], address, 2, n);
-        self.hash(1, n, &[&key[..n], &left[..n], &right[..n]])
+        self.hash(DOMAIN_H, n, &[&key[..n], &left[..n], &right[..n]])
     }
 }

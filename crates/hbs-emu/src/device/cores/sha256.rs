@@ -3,7 +3,8 @@
 use sha2::block_api::compress256;
 
 use super::{
-    Core, ID, IV, KEY, MIDSTATE, RIGHT, STATE, Slot, Slots, Timing, VALUE, Xmss, put_words,
+    Core, DOMAIN_PRF, ID, IV, KEY, LMS_CHAIN_AT, LMS_ID_WORDS, LMS_STEP_AT, LMS_VALUE_AT, MIDSTATE,
+    RIGHT, STATE, Slot, Slots, Timing, VALUE, Xmss, put_words,
 };
 use crate::device::{Job, JobKind, Mode};
 
@@ -27,7 +28,8 @@ impl Core for Sha256 {
     }
 
     fn timing(&self, job: Job, mode: Mode) -> Timing {
-        let (prf, f, h, keygen) = if mode.n24 { (2, 1, 2, 2) } else { (1, 2, 3, 3) };
+        // The blocks in each of XMSS's hashes.
+        let [prf, f, h, keygen] = if mode.n24 { [2, 1, 2, 2] } else { [1, 2, 3, 3] };
         let steps = job.steps().len() as u64;
         let duration = match (job.kind, mode.xmss) {
             (JobKind::Chain, false) if steps == 0 => 0,
@@ -62,15 +64,15 @@ impl Core for Sha256 {
 impl Sha256 {
     fn lms_chain(&self, job: Job, n: usize) -> Slot {
         let mut block = [0; 64];
-        put_words(&mut block, &self.memory[ID][..5]);
-        block[20..22].copy_from_slice(&job.lms_chain().to_be_bytes());
-        block[23 + 4 * n] = 0x80;
-        block[62..].copy_from_slice(&(8 * (23 + 4 * n as u16)).to_be_bytes());
+        put_words(&mut block, &self.memory[ID][..LMS_ID_WORDS]);
+        block[LMS_CHAIN_AT..LMS_STEP_AT].copy_from_slice(&job.lms_chain().to_be_bytes());
+        block[LMS_VALUE_AT + 4 * n] = 0x80;
+        block[62..].copy_from_slice(&(8 * (LMS_VALUE_AT + 4 * n) as u16).to_be_bytes());
 
         let mut value = self.memory[job.source()];
         for step in job.lms_steps() {
-            block[22] = step;
-            put_words(&mut block[23..], &value[..n]);
+            block[LMS_STEP_AT] = step;
+            put_words(&mut block[LMS_VALUE_AT..], &value[..n]);
             value = self.memory[IV];
             compress256(&mut value, &[block]);
         }
@@ -91,7 +93,7 @@ impl Xmss for Sha256 {
     fn prf(&self, address: &Slot, n: usize) -> Slot {
         match n {
             8 => Input::default().push(address).finish(self.memory[MIDSTATE], 64),
-            _ => self.hash(3, n, &[&self.memory[ID][..n], address]),
+            _ => self.hash(DOMAIN_PRF, n, &[&self.memory[ID][..n], address]),
         }
     }
 }

@@ -88,7 +88,8 @@ fn label(x: f64, y: f64, colour: &str, words: &str) -> Markup {
 
 /// The region that keeps to the deadline and the budget, as far as the axes reach.
 fn limits(axes: &Axes, deadline: Option<f64>, budget: Option<u64>) -> Markup {
-    let (x, y) = (budget.map_or(RIGHT, |luts| axes.x(luts)), deadline.map_or(TOP, |s| axes.y(s)));
+    let x = budget.map_or(RIGHT, |luts| axes.x(luts));
+    let y = deadline.map_or(TOP, |s| axes.y(s));
     html! {
         @if deadline.is_some() || budget.is_some() {
             rect x=(LEFT) y=(y) width=(px(x - LEFT)) height=(px(BOTTOM - y)) fill=(GREEN) opacity="0.08" {}
@@ -106,24 +107,28 @@ fn limits(axes: &Axes, deadline: Option<f64>, budget: Option<u64>) -> Markup {
 
 pub fn chart(study: &Study, operation: Operation) -> Markup {
     let Study { question, answer, .. } = study;
-    let (grid, front) = (answer.grid(operation), answer.front(operation));
+    let grid = answer.grid(operation);
+    let front = answer.front(operation);
     let place = |one: &Candidate| (one.area.lut, study.seconds(one.worst[&operation].cycles));
     let theirs = paper::points(study, operation);
     let deadline = question.deadlines.get(&operation).map(|&cycles| study.seconds(cycles));
 
     let places = || grid.iter().map(|one| place(one)).chain(theirs.iter().map(|(_, place)| *place));
     let times = || places().map(|(_, seconds)| seconds);
-    let (low, high) = (times().fold(f64::MAX, f64::min), times().fold(0.0, f64::max));
+    let low = times().fold(f64::MAX, f64::min);
+    let high = times().fold(0.0, f64::max);
     // A deadline that is far from every design would squeeze them into a line.
     let shown = deadline.filter(|it| (low / 10.0..high * 10.0).contains(it)).unwrap_or(low);
-    let (low, high) = (low.min(shown), high.max(shown));
+    let low = low.min(shown);
+    let high = high.max(shown);
     let margin = (high / low).powf(0.09).max(1.02);
     let luts = 1.06 * places().fold(0, |most, (luts, _)| most.max(luts)) as f64;
     let axes = Axes { luts, seconds: (low / margin, high * margin) };
     let at = |(luts, seconds)| (axes.x(luts), axes.y(seconds));
 
     let dot = |one: &Candidate, radius: f64, colour: &str| {
-        let ((x, y), time) = (at(place(one)), study.time(one.worst[&operation]));
+        let (x, y) = at(place(one));
+        let time = study.time(one.worst[&operation]);
         html! { circle cx=(x) cy=(y) r=(radius) fill=(colour) {
             title { (shape(one, operation)) ": " (grouped(one.area.lut)) " LUTs, " (time) }
         } }
@@ -133,7 +138,8 @@ pub fn chart(study: &Study, operation: Operation) -> Markup {
         grid.iter().find(|one| one.is_as_large_as(answer.nearest())).expect("it was tried");
     let optimum = answer.optimum(operation);
     let role = if answer.best().is_some() { "chosen" } else { "nearest" };
-    let ((x, y), (optimum_x, optimum_y)) = (at(place(chosen)), at(place(optimum)));
+    let (x, y) = at(place(chosen));
+    let (optimum_x, optimum_y) = at(place(optimum));
     let mark = if chosen.worst[&operation].extrapolated { ", extrapolated" } else { "" };
 
     let content = html! {

@@ -66,13 +66,16 @@ fn map(
 ) -> Markup {
     let most = study.question.max_cores;
     let across = f64::from(most.max(6));
-    let (width, height) = (WIDTH / across, HEIGHT / across);
+    let width = WIDTH / across;
+    let height = HEIGHT / across;
     let x = |cores: u32| px(LEFT + width * f64::from(cores - 1));
     let y = |chains: u32| px(BOTTOM - height * f64::from(chains));
-    let (width, height) = (px(width), px(height));
+    let width = px(width);
+    let height = px(height);
     let corner = px(height / 3.0);
     let values = || grid.iter().map(|one| figure(one).0);
-    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max));
+    let low = values().fold(f64::MAX, f64::min);
+    let high = values().fold(0.0, f64::max);
     let chosen = study.answer.nearest().hardware;
 
     let is_extrapolated = |one: &Candidate| match limit {
@@ -80,7 +83,8 @@ fn map(
         _ => false,
     };
     let cell = |one: &Candidate| {
-        let ((value, exact), hardware) = (figure(one), one.hardware);
+        let (value, exact) = figure(one);
+        let hardware = one.hardware;
         let share = if high > low { (value / low).ln() / (high / low).ln() } else { 0.0 };
         let ink = if share > 0.62 { "#fff" } else { INK };
         html! { g transform={ "translate(" (x(hardware.cores)) " " (y(hardware.chains)) ")" } {

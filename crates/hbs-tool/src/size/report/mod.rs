@@ -40,7 +40,8 @@ fn facts(facts: Vec<Fact>) -> Markup {
 }
 
 pub fn page(study: &Study) -> String {
-    let (operations, commands) = (study.question.operations(), study.next_commands());
+    let operations = study.question.operations();
+    let commands = study.next_commands();
     let page = html! {
         (DOCTYPE)
         html lang="en" {

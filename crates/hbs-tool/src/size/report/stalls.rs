@@ -30,7 +30,8 @@ fn shares(timing: Timing) -> [(&'static str, &'static str, u64); 8] {
 }
 
 fn row(one: &Candidate, operation: Operation, chosen: bool) -> Markup {
-    let (shares, used) = (shares(one.worst[&operation]), one.utilisation(operation));
+    let shares = shares(one.worst[&operation]);
+    let used = one.utilisation(operation);
     let total = shares.iter().map(|(.., cycles)| *cycles as f64).sum::<f64>();
     let bars = shares.iter().scan(0.0, |end, &(name, colour, cycles)| {
         let share = cycles as f64 / total;
@@ -52,7 +53,8 @@ fn row(one: &Candidate, operation: Operation, chosen: bool) -> Markup {
 }
 
 pub fn chart(study: &Study, operation: Operation) -> Markup {
-    let (front, nearest) = (study.answer.front(operation), study.answer.nearest());
+    let front = study.answer.front(operation);
+    let nearest = study.answer.nearest();
     let mut shown = Vec::from_iter((0..ROWS).map(|at| front[at * (front.len() - 1) / (ROWS - 1)]));
     shown
         .extend(study.answer.grid(operation).into_iter().filter(|one| one.is_as_large_as(nearest)));
