@@ -42,7 +42,7 @@ module hbs_apb #(
   logic partial;
   assign partial   = pwrite_i && pstrb_i != 4'hf;
   assign pready_o  = 1'b1;
-  assign pslverr_o = psel_i && penable_i && partial && |pstrb_i;
+  assign pslverr_o = psel_i && penable_i && partial && (|pstrb_i);
 
   // The trace ports are for simulation.
   /* verilator lint_off PINCONNECTEMPTY */
@@ -86,5 +86,18 @@ module hbs_apb #(
 
   logic unused_bits;
   assign unused_bits = ^paddr_i[1:0];
+
+`ifndef SYNTHESIS
+  bit was_reset_q;  // the state is arbitrary until the first reset
+  logic setup_q;
+
+  always_ff @(posedge clk_i) begin
+    setup_q <= rst_ni && psel_i && !penable_i;
+    if (!rst_ni) was_reset_q <= 1'b1;
+    else if (was_reset_q) begin
+      SetupIsNeverAbandoned : assert (!setup_q || (psel_i && penable_i));
+    end
+  end
+`endif
 
 endmodule

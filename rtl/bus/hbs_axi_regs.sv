@@ -40,17 +40,22 @@ module hbs_axi_regs (
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      {write_q, read_q, fetch_q, reg_req_o, bvalid_o, rvalid_o} <= '0;
+      write_q   <= '0;
+      read_q    <= '0;
+      fetch_q   <= '0;
+      reg_req_o <= '0;
+      bvalid_o  <= '0;
+      rvalid_o  <= '0;
     end else begin
       write_q   <= start_write;
       read_q    <= start_read;
       fetch_q   <= read_q;
-      reg_req_o <= start_read || (start_write && &wstrb_i);
+      reg_req_o <= start_read || (start_write && (&wstrb_i));
       bvalid_o  <= write_q || (bvalid_o && !bready_i);
       rvalid_o  <= fetch_q || (rvalid_o && !rready_i);
     end
     reg_addr_o <= start_write ? awaddr_i : araddr_i;
-    if (write_q) refused_q <= !reg_req_o && |wstrb_i;
+    if (write_q) refused_q <= !reg_req_o && (|wstrb_i);
     // A word that was read may be secret, so it is not kept past its handshake.
     if (fetch_q) rdata_o <= reg_rdata_i;
     else if (!rvalid_o || rready_i) rdata_o <= '0;
@@ -63,5 +68,19 @@ module hbs_axi_regs (
   assign rresp_o     = 2'b00;
   assign reg_we_o    = write_q;
   assign reg_wdata_o = wdata_i;
+
+`ifndef SYNTHESIS
+  bit was_reset_q;  // the state is arbitrary until the first reset
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) was_reset_q <= 1'b1;
+    else if (was_reset_q) begin
+      ChannelsTakeTurns : assert (!(write_q && read_q));
+      RequestHasATransfer : assert (!reg_req_o || write_q || read_q);
+      NoWriteResponseIsLost : assert (!(write_q && bvalid_o));
+      NoReadResponseIsLost : assert (!(fetch_q && rvalid_o));
+    end
+  end
+`endif
 
 endmodule

@@ -84,12 +84,12 @@ module hbs_spi_regs (
       end
       StData: begin
         feedback = crc_q[15] ^ (reg_we_o ? mosi : out_q);
-        request  = reg_we_o ? word_end : bit_q == 5'd30 && more_q != '0;
+        request  = reg_we_o ? word_end : (bit_q == 5'd30 && more_q != '0);
         if (word_end && more_q == '0) state_d = StCheck;
       end
       default: ;
     endcase
-    crc_d = state_q == StTurn ? crc_q : {crc_q[14:0], 1'b0} ^ (feedback ? CrcPolynomial : '0);
+    crc_d = state_q == StTurn ? crc_q : ({crc_q[14:0], 1'b0} ^ (feedback ? CrcPolynomial : '0));
   end
 
   always_ff @(posedge clk_i) begin
@@ -109,9 +109,9 @@ module hbs_spi_regs (
       state_q   <= state_d;
       shift_q   <= {shift_q[30:0], mosi};
       crc_q     <= crc_d;
-      bit_q     <= header_end && state_d == StData ? '0 : bit_q + 1'b1;
+      bit_q     <= (header_end && state_d == StData) ? '0 : bit_q + 1'b1;
       reg_req_o <= request;
-      out_q     <= state_d == StCheck ? crc_d[15] : sending && shift_q[31];
+      out_q     <= state_d == StCheck ? crc_d[15] : (sending && shift_q[31]);
       if (header_end) begin
         reg_we_o   <= state_d == StData;
         step_q     <= opcode inside {OpRead, OpWrite};
@@ -129,5 +129,17 @@ module hbs_spi_regs (
   end
 
   assign reg_wdata_o = swap_bytes(shift_q);
+
+`ifndef SYNTHESIS
+  bit was_reset_q;  // the state is arbitrary until the first reset
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) was_reset_q <= 1'b1;
+    else if (was_reset_q) begin
+      LegalState : assert (state_q inside {StHeader, StTurn, StData, StCheck, StIgnore});
+      AccessOnlyAfterAHeader : assert (!reg_req_o || state_q inside {StTurn, StData, StCheck});
+    end
+  end
+`endif
 
 endmodule

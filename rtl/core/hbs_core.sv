@@ -48,7 +48,6 @@ module hbs_core
   localparam int InputWords = 32;
   localparam int OutputWords = SIGNER ? 1024 : 32;
   localparam int OutputBits = $clog2(OutputWords);
-  localparam logic [3:0] OpcodeSign = 4'd8;
 
   hbs_regs__in_t hw_in;
   hbs_regs__out_t hw;
@@ -92,7 +91,7 @@ module hbs_core
   assign starts = hw.COMMAND.req && !busy_q;
   assign zeroize = hw.CONTROL.req && hw.CONTROL.wr_data.zeroize;
   assign operand_write = hw.ARGS.req && hw.ARGS.req_is_wr;
-  assign clear = starts || flush_q && entry_q != EntryCommand;
+  assign clear = starts || (flush_q && entry_q != EntryCommand);
 
   always_comb begin
     fails = busy_q && !wiping_q && fault_q == fault__NONE;
@@ -107,18 +106,28 @@ module hbs_core
   always_ff @(posedge clk_i) begin
     flush_q <= 1'b0;
     if (busy_q) cycles_q <= cycles_q + 1'b1;
-    if (hw.CONTROL.req && hw.CONTROL.wr_data.acknowledge) {done_q, misuse_q} <= '0;
-    if ((hw.COMMAND.req || operand_write) && busy_q || hw.DATA_IN.req && !window_open ||
-        hw.DATA_OUT.req && !output_valid)
+    if (hw.CONTROL.req && hw.CONTROL.wr_data.acknowledge) begin
+      done_q   <= '0;
+      misuse_q <= '0;
+    end
+    if (((hw.COMMAND.req || operand_write) && busy_q) || (hw.DATA_IN.req && !window_open) ||
+        (hw.DATA_OUT.req && !output_valid))
       misuse_q <= 1'b1;
 
     if (!rst_ni || zeroize) begin
-      {busy_q, wiping_q, flush_q, done_q} <= 4'b1110;
-      {fault_q, cycles_q} <= '0;
-      entry_q <= EntryWipe;
+      busy_q   <= 1'b1;
+      wiping_q <= 1'b1;
+      flush_q  <= 1'b1;
+      done_q   <= 1'b0;
+      fault_q  <= fault__NONE;
+      cycles_q <= '0;
+      entry_q  <= EntryWipe;
     end else if (starts) begin
-      {busy_q, flush_q, done_q} <= 3'b110;
-      {fault_q, cycles_q} <= '0;
+      busy_q    <= 1'b1;
+      flush_q   <= 1'b1;
+      done_q    <= 1'b0;
+      fault_q   <= fault__NONE;
+      cycles_q  <= '0;
       entry_q   <= EntryCommand;
       opcode_q  <= hw.COMMAND.wr_data.opcode;
       dma_q     <= hw.COMMAND.wr_data.dma;
@@ -128,12 +137,20 @@ module hbs_core
       fault_q  <= fault;
       wiping_q <= fault == fault__KEY_CHANGED;
       entry_q  <= fault == fault__KEY_CHANGED ? EntryWipe : EntryFault;
-    end else if (put && port == PutEnd) {busy_q, wiping_q, done_q} <= 3'b001;
+    end else if (put && port == PutEnd) begin
+      busy_q   <= 1'b0;
+      wiping_q <= 1'b0;
+      done_q   <= 1'b1;
+    end
 
-    if (!rst_ni) {misuse_q, dma_q, opcode_q} <= '0;
+    if (!rst_ni) begin
+      misuse_q <= '0;
+      dma_q    <= '0;
+      opcode_q <= '0;
+    end
   end
 
-  assign irq_o = hw.CONFIG.irq_done.value && done_q || hw.CONFIG.irq_output.value && output_valid;
+  assign irq_o = (hw.CONFIG.irq_done.value && done_q) || (hw.CONFIG.irq_output.value && output_valid);
 
   // ---- Input and output ----
 
@@ -171,8 +188,8 @@ module hbs_core
       .clk_i,
       .clear_i(clear),
       .wipe_i (wiping_q),
-      .push_i (dma_push || hw.DATA_IN.req && window_open),
-      .data_i (wiping_q ? '0 : dma_q ? dma_data : hw.DATA_IN.wr_data.value),
+      .push_i (dma_push || (hw.DATA_IN.req && window_open)),
+      .data_i (wiping_q ? '0 : (dma_q ? dma_data : hw.DATA_IN.wr_data.value)),
       .used_o (input_used),
       .pop_i  (input_pop),
       .data_o (input_data),
@@ -208,7 +225,7 @@ module hbs_core
         .BITS(MAX_HEIGHT + 1)
     ) u_guard (
         .clk_i,
-        .drop_i         (wiping_q || put && port == PutKeyDrop),
+        .drop_i         (wiping_q || (put && port == PutKeyDrop)),
         .load_i         (put && port == PutKeyLoad),
         .load_index_i   (value[MAX_HEIGHT:0]),
         .durable_write_i(hw.DURABLE.req),
@@ -229,7 +246,13 @@ module hbs_core
     logic unused_durable;
     assign unused_durable = ^durable;
   end else begin : g_no_guard
-    assign {index, key_loaded, key_locked, key_ready, key_durable, key_released, key_open} = '0;
+    assign index = '0;
+    assign key_loaded = '0;
+    assign key_locked = '0;
+    assign key_ready = '0;
+    assign key_durable = '0;
+    assign key_released = '0;
+    assign key_open = '0;
   end
 
   hbs_engine #(
@@ -263,7 +286,7 @@ module hbs_core
       .key_data_i,
       .key_ready_o,
       // Whatever the microprogram does, SIGN outputs nothing until the guard has released an index.
-      .output_ready_i (!output_used[OutputBits] && (opcode_q != OpcodeSign || key_open)),
+      .output_ready_i (!output_used[OutputBits] && (opcode_q != opcode__SIGN || key_open)),
       .output_push_o  (output_push),
       .output_data_o  (result),
       .trace_job_o,
@@ -307,5 +330,20 @@ module hbs_core
 
   logic unused;
   assign unused = ^{reg_addr_i[1:0], output_used};
+
+`ifndef SYNTHESIS
+  bit was_reset_q;  // the state is arbitrary until the first reset
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) was_reset_q <= 1'b1;
+    else if (was_reset_q) begin
+      PortNeverStalls : assert (unused_handshake[1:0] == '0);
+      WipeIsBusy : assert (!wiping_q || busy_q);
+      BusyIsNotDone : assert (!(busy_q && done_q));
+      IdleMeansNoDma : assert (busy_q || dma_idle);
+      SignatureHasAnIndex : assert (!(output_push && opcode_q == opcode__SIGN) || key_open);
+    end
+  end
+`endif
 
 endmodule

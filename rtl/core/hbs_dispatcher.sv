@@ -40,10 +40,26 @@ module hbs_dispatcher
 
   always_comb begin
     unique case (w_log_i)
-      2'd0: {largest, last_bit, checksum_start} = {8'h01, 3'd0, n24_i ? End - 9'd8 : End - 9'd9};
-      2'd1: {largest, last_bit, checksum_start} = {8'h03, 3'd1, End - 9'd10};
-      2'd2: {largest, last_bit, checksum_start} = {8'h0f, 3'd3, End - 9'd12};
-      2'd3: {largest, last_bit, checksum_start} = {8'hff, 3'd7, End - 9'd16};
+      2'd0: begin
+        largest        = 8'h01;
+        last_bit       = 3'd0;
+        checksum_start = n24_i ? End - 9'd8 : End - 9'd9;
+      end
+      2'd1: begin
+        largest        = 8'h03;
+        last_bit       = 3'd1;
+        checksum_start = End - 9'd10;
+      end
+      2'd2: begin
+        largest        = 8'h0f;
+        last_bit       = 3'd3;
+        checksum_start = End - 9'd12;
+      end
+      2'd3: begin
+        largest        = 8'hff;
+        last_bit       = 3'd7;
+        checksum_start = End - 9'd16;
+      end
     endcase
   end
 
@@ -72,8 +88,12 @@ module hbs_dispatcher
 
     unique case (state_q)
       Idle: begin
-        {position_q, chain_q, digit_q, checksum_q, count_q} <= '0;
-        span_q <= span_i;
+        position_q <= '0;
+        chain_q    <= '0;
+        digit_q    <= '0;
+        checksum_q <= '0;
+        count_q    <= '0;
+        span_q     <= span_i;
         if (start_i) state_q <= Gather;
       end
       Gather: begin
@@ -95,7 +115,8 @@ module hbs_dispatcher
       if (send_o) begin
         count_q <= count_q + 1'b1;
         if (beat_o.go) begin
-          {digit_q, count_q} <= '0;
+          digit_q <= '0;
+          count_q <= '0;
           chain_q <= chain_q + 1'b1;
           state_q <= position_q == End ? Idle : Gather;
         end
@@ -104,5 +125,18 @@ module hbs_dispatcher
 
     if (flush_i) state_q <= Idle;
   end
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      StartsOnlyWhileIdle : assert (!(start_i && busy_o));
+      DigestHoldsStill : assert (!(digest_write_i && busy_o));
+      PositionInRange : assert (!busy_o || position_q <= End);
+    end
+  end
+`endif
 
 endmodule

@@ -36,9 +36,9 @@ module hbs_dma (
   assign addr_o = {word_q, 2'b00};
   assign idle_o = !active_q && outstanding_q == '0;
   assign granted = req_o && gnt_i;
-  assign finishes = discard_q || !prime_request_q && rest_q == '0;
+  assign finishes = discard_q || (!prime_request_q && rest_q == '0);
   assign advances = !finishes && !(repeat_q && rest_q == {25'd0, !prime_request_q});
-  assign wraps = granted && advances && &word_q;
+  assign wraps = granted && advances && (&word_q);
   assign reserves = granted && !prime_request_q && !discard_q;
 
   assign swapped = {rdata_i[7:0], rdata_i[15:8], rdata_i[23:16], rdata_i[31:24]};
@@ -54,7 +54,7 @@ module hbs_dma (
   end
 
   always_ff @(posedge clk_i) begin
-    error_o <= !flush_i && (wraps || rvalid_i && err_i && !discard_q);
+    error_o <= !flush_i && (wraps || (rvalid_i && err_i && !discard_q));
     if (granted != rvalid_i) outstanding_q <= granted ? outstanding_q + 1'b1 : outstanding_q - 1'b1;
     if (reserves != pop_i) reserved_q <= reserves ? reserved_q + 1'b1 : reserved_q - 1'b1;
     if (clear_i) reserved_q <= '0;
@@ -70,7 +70,8 @@ module hbs_dma (
     else if (rvalid_i) previous_q <= swapped[23:0];
 
     if (set_address_i) begin
-      {word_q, offset_q} <= value_i;
+      word_q    <= value_i[31:2];
+      offset_q  <= value_i[1:0];
       discard_q <= 1'b0;
     end
     if (start_i) begin
@@ -86,7 +87,29 @@ module hbs_dma (
       active_q  <= req_o && !gnt_i;
       discard_q <= 1'b1;
     end
-    if (!rst_ni) {active_q, outstanding_q, error_o} <= '0;
+    if (!rst_ni) begin
+      active_q      <= '0;
+      outstanding_q <= '0;
+      error_o       <= '0;
+    end
   end
+
+`ifndef SYNTHESIS
+  bit was_reset_q;  // the state is arbitrary until the first reset
+  logic waited_q;
+  logic [29:0] waiting_word_q;
+
+  always_ff @(posedge clk_i) begin
+    waited_q       <= rst_ni && req_o && !gnt_i;
+    waiting_word_q <= word_q;
+    if (!rst_ni) was_reset_q <= 1'b1;
+    else if (was_reset_q) begin
+      RequestIsHeldUntilGranted : assert (!waited_q || (req_o && word_q == waiting_word_q));
+      AnswerWasRequested : assert (!rvalid_i || outstanding_q != '0);
+      QueueHasRoom : assert (clear_i || reserved_q <= 6'd32);
+      AddressSetOnlyWhileIdle : assert (!set_address_i || idle_o);
+    end
+  end
+`endif
 
 endmodule

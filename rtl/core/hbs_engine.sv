@@ -47,7 +47,7 @@ module hbs_engine
     output logic [CORES-1:0] trace_active_o
 );
 
-  localparam int RamWords = !SIGNER ? 3072 : BDS_K <= 6 ? 4096 : 6144;
+  localparam int RamWords = !SIGNER ? 3072 : (BDS_K <= 6 ? 4096 : 6144);
   localparam int RamBits = $clog2(RamWords);
   localparam int BlockWords = KECCAK ? 34 : 16;
   localparam int PositionBits = $clog2(BlockWords);
@@ -126,7 +126,7 @@ module hbs_engine
     if (claim_chain) claimed_q <= chain_core;
     if (claim_any) claimed_q <= any_core;
     // The slot at address a awaits a result, or belongs to a chain that is yet to be handed out.
-    blocked_q <= owed || dispatching && a[12:3] >= tag_t'(dispatch_beat.job.chain) && a[12:3] < MostChains;
+    blocked_q <= owed || (dispatching && a[12:3] >= tag_t'(dispatch_beat.job.chain) && a[12:3] < MostChains);
   end
 
   // ---- The mover, and the stream of words that it cuts into blocks ----
@@ -152,7 +152,7 @@ module hbs_engine
   assign moved = valid && accept;
   // A SHA-256 stream is padded to a block's end by the microprogram, a Keccak stream by its core.
   assign ends_stream = last && sink_q == SinkStreamEnd;
-  assign ends_block = position_q == PositionBits'(BlockWords - 1) || KECCAK && ends_stream;
+  assign ends_block = position_q == PositionBits'(BlockWords - 1) || (KECCAK && ends_stream);
 
   always_comb begin
     unique case (count_kind)
@@ -205,7 +205,7 @@ module hbs_engine
       .accept_i   (accept)
   );
 
-  assign input_pop_o = take && source_q == SourceInput || dispatch_send && dispatch_beat.write;
+  assign input_pop_o = (take && source_q == SourceInput) || (dispatch_send && dispatch_beat.write);
   assign key_ready_o = SIGNER && wants && source_q == SourceSideload && !flush_i;
   assign output_push_o = moved && sink_q == SinkOutput;
   assign output_data_o = word;
@@ -224,9 +224,17 @@ module hbs_engine
       if (ends_block) continues_q <= !KECCAK && !ends_stream;
       if (ends_stream) shifted_q <= 1'b0;
     end
-    if (put && port == PutHalf) {shifted_q, half_q} <= {LMS, b[15:0]};
+    if (put && port == PutHalf) begin
+      shifted_q <= LMS;
+      half_q    <= b[15:0];
+    end
     if (put && port == PutResume) continues_q <= 1'b1;
-    if (flush_i) {position_q, half_q, shifted_q, continues_q} <= '0;
+    if (flush_i) begin
+      position_q  <= '0;
+      half_q      <= '0;
+      shifted_q   <= '0;
+      continues_q <= '0;
+    end
   end
 
   // ---- The hash bus ----
@@ -248,7 +256,10 @@ module hbs_engine
       beat.job.kind = {2'b00, ends_stream, continues_q};
       core          = core_t'(CORES - 1);
     end
-    if (dispatch_send) {beat, core} = {dispatch_beat, dispatch_core};
+    if (dispatch_send) begin
+      beat = dispatch_beat;
+      core = dispatch_core;
+    end
   end
 
   hbs_dispatcher u_dispatcher (
@@ -315,17 +326,35 @@ module hbs_engine
   // The microprogram never uses a word in the cycle that writes it.
   (* no_rw_check *) logic [31:0] ram[RamWords];
   addr_t write_addr;
+  logic ram_write;
 
-  assign write_addr = result_write ? result_addr : operand_write_i ? {OperandPage, operand_addr_i} : sink_addr;
+  assign ram_write = result_write || operand_write_i || (valid && sink_q == SinkRam);
+  assign write_addr = result_write ? result_addr : (operand_write_i ? {OperandPage, operand_addr_i} : sink_addr);
 
   always_ff @(posedge clk_i) begin
-    if (result_write || operand_write_i || valid && sink_q == SinkRam)
-      ram[write_addr[RamBits-1:0]] <= result_write ? result_data : operand_write_i ? operand_data_i : word;
+    if (ram_write)
+      ram[write_addr[RamBits-1:0]] <= result_write ? result_data : (operand_write_i ? operand_data_i : word);
     if (ram_read) ram_data <= ram[read_addr[RamBits-1:0]];
   end
 
   // Register numbers stay in the sequencer, and a small memory has fewer address bits.
   logic unused;
   assign unused = ^{ir.a, ir.b, ir.imm[12:3], read_addr[12], write_addr[12]};
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+  logic uses_ram;
+  assign uses_ram = take && source_q == SourceRam;
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      NoWordUsedWhileWritten : assert (!(uses_ram && ram_write && read_addr == write_addr));
+      ReadsStayInMemory : assert (!uses_ram || int'(read_addr) < RamWords);
+      WritesStayInMemory : assert (!ram_write || int'(write_addr) < RamWords);
+      OperandMeetsNoResult : assert (!(operand_write_i && result_write));
+    end
+  end
+`endif
 
 endmodule

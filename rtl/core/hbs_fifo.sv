@@ -20,7 +20,7 @@ module hbs_fifo #(
   logic [Bits-1:0] write_q, read_q, read_d;
   logic pushed_q;
 
-  assign read_d = pop_i || wipe_i ? read_q + 1'b1 : read_q;
+  assign read_d = (pop_i || wipe_i) ? read_q + 1'b1 : read_q;
 
   always_ff @(posedge clk_i) begin
     if (push_i || wipe_i) begin
@@ -35,7 +35,28 @@ module hbs_fifo #(
       level_o <= pushed_q ? level_o + 1'b1 : level_o - 1'b1;
       valid_o <= pushed_q || level_o != 1;
     end
-    if (clear_i) {write_q, read_q, pushed_q, used_o, level_o, valid_o} <= '0;
+    if (clear_i) begin
+      write_q  <= '0;
+      read_q   <= '0;
+      pushed_q <= '0;
+      used_o   <= '0;
+      level_o  <= '0;
+      valid_o  <= '0;
+    end
   end
+
+`ifndef SYNTHESIS
+  bit cleared_q;  // the state is arbitrary until the first clear
+
+  always_ff @(posedge clk_i) begin
+    if (clear_i) cleared_q <= 1'b1;
+    else if (cleared_q) begin
+      NeverOverflows : assert (!push_i || int'(used_o) < DEPTH);
+      NeverUnderflows : assert (!pop_i || valid_o);
+      ValidMatchesLevel : assert (valid_o == (level_o != '0));
+      WipedOnlyWhileEmpty : assert (!wipe_i || (used_o == '0 && !push_i));
+    end
+  end
+`endif
 
 endmodule

@@ -74,7 +74,7 @@ module hbs_hash_bus
     logic addressed, claimed, wins;
 
     assign addressed = core_i == core_t'(i);
-    assign claimed = claim_chain_i && chain_core_o == core_t'(i) || claim_any_i && any_core_o == core_t'(i);
+    assign claimed = (claim_chain_i && chain_core_o == core_t'(i)) || (claim_any_i && any_core_o == core_t'(i));
     assign wins = winner_q == index_t'(i);
     assign matches_query[i] = owed_q[i] && tag_q[i] == query_i;
     assign after_winner[i] = done[i] && i > int'(winner_q);
@@ -83,9 +83,12 @@ module hbs_hash_bus
     always_ff @(posedge clk_i) begin
       select_q[i] <= addressed || broadcast_i;
       if (!owed_q[i]) tag_q[i] <= tag_i;
-      if (claimed || addressed && owes) held_q[i] <= 1'b1;
+      if (claimed || (addressed && owes)) held_q[i] <= 1'b1;
       if (addressed && owes) owed_q[i] <= 1'b1;
-      if (flush_i || collected && wins) {held_q[i], owed_q[i]} <= '0;
+      if (flush_i || (collected && wins)) begin
+        held_q[i] <= 1'b0;
+        owed_q[i] <= 1'b0;
+      end
     end
 
     if (KECCAK) begin : g_keccak
@@ -136,7 +139,7 @@ module hbs_hash_bus
     // The choice of a free core is a cycle old, so it is void just after a claim.
     chain_core_o     <= core_t'(lowest(chain_idle));
     any_core_o       <= core_t'(highest(~held_q));
-    chain_free_o     <= |chain_idle && !claim_chain_i && !claim_any_i;
+    chain_free_o     <= (|chain_idle) && !claim_chain_i && !claim_any_i;
     any_free_o       <= !(&held_q) && !claim_chain_i && !claim_any_i;
 
     if (beat_i.go && beat_i.job.kind[3:2] == '0) room_q <= 1'b0;
@@ -147,20 +150,26 @@ module hbs_hash_bus
     phase_q      <= phase_q + 1'b1;
     write_data_o <= word[winner_q];
     if (collected) collecting_q <= 1'b0;
-    if (!collecting_q && |done) begin
-      winner_q     <= |after_winner ? lowest(after_winner) : lowest(done);
+    if (!collecting_q && (|done)) begin
+      winner_q     <= (|after_winner) ? lowest(after_winner) : lowest(done);
       grant_q      <= 1'b1;
       collecting_q <= 1'b1;
       phase_q      <= -4'd4;
     end
-    write_o             <= collecting_q && (phase_q == -4'd1 || write_o && !collected);
+    write_o             <= collecting_q && (phase_q == -4'd1 || (write_o && !collected));
     write_addr_o[12:3]  <= tag_q[winner_q];
     write_addr_o[2:0]   <= phase_q[2:0] + 1'b1;
 
     if (flush_i) begin
-      {beat_q.write, beat_q.go, chain_free_o, any_free_o, grant_q, collecting_q, write_o} <= '0;
-      room_q   <= 1'b1;
-      winner_q <= '0;
+      beat_q.write <= '0;
+      beat_q.go    <= '0;
+      chain_free_o <= '0;
+      any_free_o   <= '0;
+      grant_q      <= '0;
+      collecting_q <= '0;
+      write_o      <= '0;
+      room_q       <= 1'b1;
+      winner_q     <= '0;
     end
   end
 
@@ -178,5 +187,21 @@ module hbs_hash_bus
   // Only the last core runs streams.
   logic unused_stream;
   assign unused_stream = ^{drained, storing};
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      OneClaimAtATime : assert (!(claim_chain_i && claim_any_i));
+      ClaimedChainCoreIsFree : assert (!(claim_chain_i && held_q[index_t'(chain_core_o)]));
+      ClaimedCoreIsFree : assert (!(claim_any_i && held_q[index_t'(any_core_o)]));
+      OneResultPerCore : assert (!(owes && owed_q[index_t'(core_i)]));
+      OwingCoresAreHeld : assert ((owed_q & ~held_q) == '0);
+      FinishedCoresOwe : assert ((done & ~owed_q) == '0);
+    end
+  end
+`endif
 
 endmodule

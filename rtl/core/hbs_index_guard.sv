@@ -1,5 +1,6 @@
 // The signer's index. It only rises, is kept twice, and is released only once the host has said
 // that a later one is durable. No microcode can change it except through these ports.
+// Its assertions are in rtl/formal/hbs_index_guard_proof.sv, where Yosys proves them.
 module hbs_index_guard #(
     parameter int BITS = 26
 ) (
@@ -48,7 +49,13 @@ module hbs_index_guard #(
       inverse_q <= ~load_index_i;
       durable_q <= load_index_i;
     end
-    if (drop_i) {loaded_o, locked_o, ready_o, open_o, index_o} <= '0;
+    if (drop_i) begin
+      loaded_o <= '0;
+      locked_o <= '0;
+      ready_o  <= '0;
+      open_o   <= '0;
+      index_o  <= '0;
+    end
   end
 
 endmodule

@@ -73,18 +73,18 @@ module hbs_keccak_core
   assign next_step = job_q.from + 1'b1;
   assign full = position_q == 6'(Rate);
   assign closes = state_q == Pad && full && closes_q;
-  assign exchanges = state_q inside {Pad, Absorb} && full || state_q == Restore;
+  assign exchanges = (state_q inside {Pad, Absorb} && full) || state_q == Restore;
   assign drained_o = hash_q == Block && (closes || state_q == Restore);
   assign done_o = state_q == Done;
 
   always_ff @(posedge clk_i) begin
-    round_q <= exchanges || state_q == Load ? '0 : round_q + 1'b1;
+    round_q <= (exchanges || state_q == Load) ? '0 : round_q + 1'b1;
 
     unique case (state_q)
       Idle: begin
         hash_q       <= is_leaf ? Lms : first_hash;
         segment_q    <= xmss_i ? SegmentDomain : SlotId;
-        word_q       <= first_hash != Block && xmss_i && n24_i ? 3'd7 : 3'd0;
+        word_q       <= (first_hash != Block && xmss_i && n24_i) ? 3'd7 : 3'd0;
         chain_q      <= is_leaf ? '0 : job_q.chain;
         closes_q     <= job_q.kind != KindBlock;
         first_step_q <= 1'b1;
@@ -92,8 +92,8 @@ module hbs_keccak_core
         pending_q    <= 1'b0;
         if (!pending_q) state_q <= Idle;
         else if (is_chain && !job_q.kind[0] && job_q.from == job_q.to) state_q <= Done;
-        else if (is_leaf || xmss_i && first_hash != Block) state_q <= Feed;
-        else state_q <= is_chain ? Load : squeezes ? Store : Pad;
+        else if (is_leaf || (xmss_i && first_hash != Block)) state_q <= Feed;
+        else state_q <= is_chain ? Load : (squeezes ? Store : Pad);
       end
       Feed: begin
         word_q <= segment_ends ? '0 : word_q + 1'b1;
@@ -108,7 +108,7 @@ module hbs_keccak_core
       end
       Load: begin
         state_q      <= Rounds;
-        after_q      <= next_step != job_q.to ? Load : is_leaf ? Absorb : Store;
+        after_q      <= next_step != job_q.to ? Load : (is_leaf ? Absorb : Store);
         job_q.from   <= next_step;
         first_step_q <= 1'b0;
       end
@@ -133,7 +133,7 @@ module hbs_keccak_core
         if (word_q == 3'd7) begin
           if (hash_q inside {Keygen, HashF}) job_q.from <= next_step;
           if (!xmss_i || hash_q inside {Block, HashH} ||
-              hash_q inside {Keygen, HashF} && next_step == job_q.to) begin
+              (hash_q inside {Keygen, HashF} && next_step == job_q.to)) begin
             state_q <= Done;
           end else begin
             state_q   <= Feed;
@@ -174,7 +174,7 @@ module hbs_keccak_core
 
   assign bus_writes = select_i && beat_i.write;
   assign bus_slot = beat_i.addr[5:3];
-  assign slot = state_q == Feed ? segment_q : state_q == Store ? target : SlotValue;
+  assign slot = state_q == Feed ? segment_q : (state_q == Store ? target : SlotValue);
   assign fetched = memory[{slot, word_q}];
   assign result = swap(squeezes ? sponge_q[0] : work_q[0]) ^ (masks ? fetched : '0);
 
@@ -216,14 +216,14 @@ module hbs_keccak_core
 
   assign in_leaf = CHAIN && state_q == Absorb;
   assign leaving = marking_q ? Mark : swap(work_q[0]);
-  assign turns_rate = !full && (state_q inside {Feed, Pad} || in_leaf) || STREAM && bus_writes && bus_slot == SlotKey;
-  assign turns_all = STREAM && (bus_writes && bus_slot == SlotIv || squeezes && state_q == Store);
+  assign turns_rate = (!full && (state_q inside {Feed, Pad} || in_leaf)) || (STREAM && bus_writes && bus_slot == SlotKey);
+  assign turns_all = STREAM && ((bus_writes && bus_slot == SlotIv) || (squeezes && state_q == Store));
   assign entering = sponge_q[0] ^ swap(absorbed);
 
   always_comb begin
-    if (state_q == Feed) absorbed = from_memory ? fetched : segment_q == SegmentMark ? Mark : 32'(literal);
+    if (state_q == Feed) absorbed = from_memory ? fetched : (segment_q == SegmentMark ? Mark : 32'(literal));
     else if (in_leaf) absorbed = {half_q, leaving[31:16]};
-    else absorbed = STREAM && bus_writes ? beat_i.data : '0;
+    else absorbed = (STREAM && bus_writes) ? beat_i.data : '0;
   end
 
   hbs_keccak_round u_round (
@@ -258,5 +258,20 @@ module hbs_keccak_core
   logic [49:0][31:0] previous_q;
   always_ff @(posedge clk_i) previous_q <= work_q;
   assign active_o = previous_q != work_q;
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      LegalState : assert (state_q <= Read);
+      MemoryWriteMeetsNoStore : assert (!(bus_writes && bus_slot != SlotKey && state_q == Store));
+      NoJobIsLost : assert (!(select_i && beat_i.go && pending_q));
+      GrantedOnlyWhenDone : assert (!grant_i || done_o);
+      SpongeNeverOverflows : assert (position_q <= 6'(Rate));
+    end
+  end
+`endif
 
 endmodule

@@ -6,7 +6,7 @@ module hbs_keccak_round (
 );
 
   function automatic logic [63:0] rotate(logic [63:0] lane, int by);
-    return lane << by | lane >> (64 - by);
+    return (lane << by) | (lane >> (64 - by));
   endfunction
 
   // FIPS 202, algorithm 2.
@@ -14,7 +14,7 @@ module hbs_keccak_round (
     int x = 1, y = 0, next_y;
     rotation = 0;
     for (int t = 0; t < 24; t++) begin
-      if (x + 5 * y == lane) rotation = (t + 1) * (t + 2) / 2 % 64;
+      if (x + 5 * y == lane) rotation = ((t + 1) * (t + 2) / 2) % 64;
       next_y = (2 * x + 3 * y) % 5;
       x = y;
       y = next_y;
@@ -27,7 +27,7 @@ module hbs_keccak_round (
     constant_bits = '0;
     for (int t = 0; t < 32 * 7; t++) begin
       if (t % 7 == j) constant_bits[t/7] = lfsr[0];
-      lfsr = lfsr << 1 ^ (lfsr[7] ? 8'h71 : 8'h00);
+      lfsr = (lfsr << 1) ^ (lfsr[7] ? 8'h71 : 8'h00);
     end
   endfunction
 
@@ -45,7 +45,7 @@ module hbs_keccak_round (
       assign moved[y+5*((2*x+3*y)%5)] =
           rotate(state_i[x+5*y] ^ parity[(x+4)%5] ^ rotate(parity[(x+1)%5], 1), By);
       assign state_o[x+5*y] =
-          moved[x+5*y] ^ ~moved[(x+1)%5+5*y] & moved[(x+2)%5+5*y] ^ (x + y == 0 ? constant : '0);
+          moved[x+5*y] ^ (~moved[(x+1)%5+5*y] & moved[(x+2)%5+5*y]) ^ (x + y == 0 ? constant : '0);
     end
   end
 

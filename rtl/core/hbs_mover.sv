@@ -64,7 +64,24 @@ module hbs_mover
       ram_addr_o <= from_i;
       addr_o     <= to_i;
     end
-    if (flush_i) {more_q, fetched_q, valid_o} <= '0;
+    if (flush_i) begin
+      more_q    <= '0;
+      fetched_q <= '0;
+      valid_o   <= '0;
+    end
   end
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      StartsOnlyWhileIdle : assert (!start_i || !(more_q || fetched_q || valid_o));
+      CountIsPositive : assert (!start_i || count_i != '0);
+      RunStaysInItsSlot : assert (!(take_o && source_i == SourceRam && ram_addr_o[2:0] == '1) || last);
+    end
+  end
+`endif
 
 endmodule

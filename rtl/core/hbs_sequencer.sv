@@ -102,9 +102,10 @@ module hbs_sequencer
         ir <= fetched;
         if (taken) pc_q <= is_branch ? {ir.d, ir.imm[15:11]} : b_o[9:0];
         else pc_q <= pc_q + 1'b1;
-        state_q <= taken ? Address : ir.op == OpPut && ir.d == PutEnd ? Halt : Decode;
+        if (taken) state_q <= Address;
+        else state_q <= (ir.op == OpPut && ir.d == PutEnd) ? Halt : Decode;
       end else if (is_shift) begin
-        a_o      <= ir.op == OpShl ? a_o << 1 : a_o >> 1;
+        a_o      <= ir.op == OpShl ? (a_o << 1) : (a_o >> 1);
         b_o[4:0] <= b_o[4:0] - 1'b1;
       end
       default: ;
@@ -115,5 +116,17 @@ module hbs_sequencer
       pc_q    <= 10'(entry_i);
     end
   end
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      LegalState : assert (state_q inside {Halt, Address, Fetch, Decode, Execute});
+      RegisterZeroStaysZero : assert (!(execute_o && writes && ir.d == '0) || result == '0);
+    end
+  end
+`endif
 
 endmodule

@@ -1,4 +1,5 @@
-// The SHA-256 datapath: one round a cycle, with the message entering a word at a time.
+// The SHA-256 datapath (FIPS 180-4, section 6.2.2): one round a cycle, with the message entering a
+// word at a time.
 //
 // Message word t enters two cycles before round t. The working variable h is not stored: its sum
 // with the round constant and the schedule word is formed a cycle early, from g. The state enters
@@ -42,7 +43,7 @@ module hbs_sha256 (
   endfunction
 
   function automatic logic [31:0] rotate(logic [31:0] x, int by);
-    return x >> by | x << (32 - by);
+    return (x >> by) | (x << (32 - by));
   endfunction
 
   logic [5:0] round_q;
@@ -58,8 +59,8 @@ module hbs_sha256 (
   logic [13:0][31:0] w_q;
   logic [31:0] oldest_q, older_q, sigma0, sigma1, schedule;
 
-  assign sigma0 = rotate(w_q[12], 7) ^ rotate(w_q[12], 18) ^ w_q[12] >> 3;
-  assign sigma1 = rotate(w_q[1], 17) ^ rotate(w_q[1], 19) ^ w_q[1] >> 10;
+  assign sigma0 = rotate(w_q[12], 7) ^ rotate(w_q[12], 18) ^ (w_q[12] >> 3);
+  assign sigma1 = rotate(w_q[1], 17) ^ rotate(w_q[1], 19) ^ (w_q[1] >> 10);
   assign schedule = sigma1 + older_q;
 
   always_ff @(posedge clk_i) begin
@@ -74,8 +75,8 @@ module hbs_sha256 (
 
   assign sum0     = rotate(a_q, 2) ^ rotate(a_q, 13) ^ rotate(a_q, 22);
   assign sum1     = rotate(e_q, 6) ^ rotate(e_q, 11) ^ rotate(e_q, 25);
-  assign choice   = e_q & f_q | ~e_q & g_q;
-  assign majority = a_q & b_q | c_q & (a_q | b_q);
+  assign choice   = (e_q & f_q) | (~e_q & g_q);
+  assign majority = (a_q & b_q) | (c_q & (a_q | b_q));
 
   assign gw       = g_q + w_q[0];
   assign partial  = hkw_q + choice;
@@ -87,11 +88,21 @@ module hbs_sha256 (
   always_ff @(posedge clk_i) begin
     hkw_q <= gw + constant;
     if (preset_i) begin
-      {a_q, b_q, c_q, d_q} <= {32'h6a09e667, 32'hbb67ae85, 32'h3c6ef372, 32'ha54ff53a};
-      {e_q, f_q, g_q}      <= {32'h510e527f, 32'h9b05688c, 32'h1f83d9ab};
+      a_q <= 32'h6a09e667;
+      b_q <= 32'hbb67ae85;
+      c_q <= 32'h3c6ef372;
+      d_q <= 32'ha54ff53a;
+      e_q <= 32'h510e527f;
+      f_q <= 32'h9b05688c;
+      g_q <= 32'h1f83d9ab;
     end else begin
-      {a_q, b_q, c_q, d_q} <= {load_i ? load_a_i : next_a, a_q, b_q, c_q};
-      {e_q, f_q, g_q}      <= {load_i ? load_e_i : next_e, e_q, preset_h_i ? 32'h5be0cd19 : f_q};
+      a_q <= load_i ? load_a_i : next_a;
+      b_q <= a_q;
+      c_q <= b_q;
+      d_q <= c_q;
+      e_q <= load_i ? load_e_i : next_e;
+      f_q <= e_q;
+      g_q <= preset_h_i ? 32'h5be0cd19 : f_q;
     end
   end
 

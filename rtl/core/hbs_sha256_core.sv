@@ -67,13 +67,13 @@ module hbs_sha256_core
   assign next_step = job_q.from + 1'b1;
   assign last_block = blocks_left_q == '0;
   assign empty = is_chain && !job_q.kind[0] && job_q.from == job_q.to;
-  assign start = pending_q && (state_q == Idle || end_q && hash_q == Block && !ends_stream_q);
-  assign hash_ends = lms ? turn_q && !last_step_q || end_q : end_q && last_block;
+  assign start = pending_q && (state_q == Idle || (end_q && hash_q == Block && !ends_stream_q));
+  assign hash_ends = lms ? ((turn_q && !last_step_q) || end_q) : (end_q && last_block);
   assign job_ends = end_q && last_block &&
-      (hash_q inside {Block, HashH} || lms || hash_q inside {Keygen, HashF} && last_step_q);
-  assign begin_hash = start && !empty || hash_ends && !job_ends;
-  assign begin_block = begin_hash || end_q && !last_block;
-  assign new_hash = state_q == Idle || hash_q == Block ? first_hash : next_hash;
+      (hash_q inside {Block, HashH} || lms || (hash_q inside {Keygen, HashF} && last_step_q));
+  assign begin_hash = (start && !empty) || (hash_ends && !job_ends);
+  assign begin_block = begin_hash || (end_q && !last_block);
+  assign new_hash = (state_q == Idle || hash_q == Block) ? first_hash : next_hash;
   assign new_prf = is_prf(new_hash);
   assign from_midstate = new_prf && !n24_i;
 
@@ -85,21 +85,21 @@ module hbs_sha256_core
     endcase
   end
 
-  assign target = !last_block || hash_q == Block && !ends_stream_q ? SlotState : hash_target;
+  assign target = (!last_block || (hash_q == Block && !ends_stream_q)) ? SlotState : hash_target;
 
   always_ff @(posedge clk_i) begin
-    cycle_q     <= begin_block || state_q != Run ? '0 : cycle_q + 1'b1;
+    cycle_q     <= (begin_block || state_q != Run) ? '0 : cycle_q + 1'b1;
     turn_q      <= cycle_q == 7'd63;
     end_q       <= cycle_q == 7'd67;
     drained_o   <= cycle_q == 7'd14 && hash_q == Block;
-    storing_o   <= (cycle_q == 7'd63 || storing_o && cycle_q != 7'd67) && hash_q == Block;
+    storing_o   <= (cycle_q == 7'd63 || (storing_o && cycle_q != 7'd67)) && hash_q == Block;
     last_step_q <= next_step == job_q.to;
 
     if (begin_hash) begin
       hash_q        <= new_hash;
       blocks_left_q <= new_blocks;
       if (from_midstate) initial_q <= SlotMidstate;
-      else initial_q <= new_hash == Block && job_q.kind[0] ? SlotState : SlotIv;
+      else initial_q <= (new_hash == Block && job_q.kind[0]) ? SlotState : SlotIv;
     end else if (begin_block) begin
       blocks_left_q <= blocks_left_q - 1'b1;
       initial_q     <= SlotState;
@@ -116,7 +116,7 @@ module hbs_sha256_core
       pending_q     <= 1'b0;
       seeded_q      <= job_q.kind == KindSeededChain;
       ends_stream_q <= job_q.kind[1];
-    end else if (job_ends) state_q <= hash_q == Block && !ends_stream_q ? Idle : Done;
+    end else if (job_ends) state_q <= (hash_q == Block && !ends_stream_q) ? Idle : Done;
     else if (grant_i) state_q <= Read;
     else if (state_q == Read && word_q == 3'd7) state_q <= Idle;
 
@@ -129,7 +129,10 @@ module hbs_sha256_core
       state_q   <= Idle;
       pending_q <= 1'b0;
       cycle_q   <= '0;
-      {turn_q, end_q, drained_o, storing_o} <= '0;
+      turn_q    <= '0;
+      end_q     <= '0;
+      drained_o <= '0;
+      storing_o <= '0;
     end
   end
 
@@ -164,13 +167,13 @@ module hbs_sha256_core
   logic [10:0] literal_q;
   logic read_low_q, read_high_q, mark_q, shift_q, load_q, store_q, mask_q, reading;
 
-  assign next_column = turn_q || start ? 2'd3 : column_q - 1'b1;
-  assign reading = feeding && from_memory || state_q == Read;
+  assign next_column = (turn_q || start) ? 2'd3 : column_q - 1'b1;
+  assign reading = (feeding && from_memory) || state_q == Read;
 
   always_ff @(posedge clk_i) begin
     if (begin_hash) begin
       segment_q <= first_segment;
-      word_q    <= first_segment == SegmentDomain && n24_i ? 3'd7 : 3'd0;
+      word_q    <= (first_segment == SegmentDomain && n24_i) ? 3'd7 : 3'd0;
     end else if (grant_i) begin
       segment_q <= SlotValue;
       word_q    <= '0;
@@ -188,10 +191,13 @@ module hbs_sha256_core
     literal_q   <= feeding ? literal : '0;
 
     column_q    <= next_column;
-    load_q      <= begin_block ? !(begin_hash && new_hash == Lms) : load_q && column_q != '0;
-    store_q     <= turn_q || store_q && column_q != '0;
+    load_q      <= begin_block ? !(begin_hash && new_hash == Lms) : (load_q && column_q != '0);
+    store_q     <= turn_q || (store_q && column_q != '0);
     mask_q      <= masks && last_block;
-    if (flush_i) {load_q, store_q} <= '0;
+    if (flush_i) begin
+      load_q  <= '0;
+      store_q <= '0;
+    end
   end
 
   // ---- The memory: words 0 to 3 of each slot in one bank, 4 to 7 in the other ----
@@ -212,7 +218,7 @@ module hbs_sha256_core
     assign result = (working[bank] + initial_word[bank]) ^ (mask_q ? operand[bank] : '0);
 
     always_ff @(posedge clk_i) begin
-      if (store_q || select_i && beat_i.write && beat_i.addr[2] == 1'(bank))
+      if (store_q || (select_i && beat_i.write && beat_i.addr[2] == 1'(bank)))
         memory[write_row] <= store_q ? result : beat_i.data;
     end
   end
@@ -255,5 +261,19 @@ module hbs_sha256_core
   logic [31:0] previous_q;
   always_ff @(posedge clk_i) previous_q <= working[0];
   assign active_o = previous_q != working[0];
+
+`ifndef SYNTHESIS
+  bit flushed_q;  // the state is arbitrary until the first flush
+
+  always_ff @(posedge clk_i) begin
+    if (flush_i) flushed_q <= 1'b1;
+    else if (flushed_q) begin
+      BusWriteMeetsNoStore : assert (!(select_i && beat_i.write && store_q));
+      NoJobIsLost : assert (!(select_i && beat_i.go && pending_q && !start));
+      GrantedOnlyWhenDone : assert (!grant_i || done_o);
+      BlockEndsInTime : assert (cycle_q <= 7'd69);
+    end
+  end
+`endif
 
 endmodule

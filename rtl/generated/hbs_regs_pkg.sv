@@ -266,4 +266,17 @@ package hbs_regs_pkg;
         fault__LOCKED = 'hc,
         fault__BAD_STATE = 'hd
     } fault_e;
+
+    typedef enum logic [3:0] {
+        opcode__HASH = 'h1,
+        opcode__CHAINS = 'h2,
+        opcode__VERIFY = 'h3,
+        opcode__LEAVES = 'h4,
+        opcode__SUBTREE = 'h5,
+        opcode__LOAD_KEY = 'h6,
+        opcode__BUILD = 'h7,
+        opcode__SIGN = 'h8,
+        opcode__EXPORT = 'h9,
+        opcode__IMPORT = 'ha
+    } opcode_e;
 endpackage

@@ -151,7 +151,10 @@ module hbs_soc #(
     /* verilator lint_on PINCONNECTEMPTY */
   end else begin : gen_no_accelerator
     // Software alone simulates several times faster without it.
-    assign {irq_o, dma_req, dma_addr, apb_rdata} = '0;
+    assign irq_o = '0;
+    assign dma_req = '0;
+    assign dma_addr = '0;
+    assign apb_rdata = '0;
   end
 
   // Addresses are only partly decoded.

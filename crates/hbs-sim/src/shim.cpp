@@ -18,6 +18,8 @@ struct Simulation {
 #endif
 
     void step(bool clock) {
+        // A failed assertion is counted in the context that the thread names.
+        Verilated::threadContextp(&context);
         top->clk_i = clock;
         top->eval();
 #if VM_TRACE
@@ -33,6 +35,7 @@ struct Simulation {
 EXPORT Simulation* hbs_new(int seed, [[maybe_unused]] const char* waveform) {
     auto* simulation = new Simulation;
     simulation->context.threads(1);
+    simulation->context.fatalOnError(false);
     simulation->context.randReset(2);
     simulation->context.randSeed(seed);
     simulation->context.traceEverOn(VM_TRACE);
@@ -68,4 +71,8 @@ EXPORT size_t hbs_state(Simulation* simulation, void* out) {
 
 EXPORT void hbs_settle(Simulation* simulation) { simulation->step(false); }
 
-EXPORT void hbs_rise(Simulation* simulation) { simulation->step(true); }
+// Returns false once an assertion has failed. Verilator has then printed its name.
+EXPORT bool hbs_rise(Simulation* simulation) {
+    simulation->step(true);
+    return !simulation->context.gotError();
+}

@@ -12,6 +12,7 @@ use crate::Design;
 
 type Handle = *mut c_void;
 type Action = unsafe extern "C" fn(Handle);
+type Rise = unsafe extern "C" fn(Handle) -> bool;
 type Create = unsafe extern "C" fn(c_int, *const c_char) -> Handle;
 type Find = unsafe extern "C" fn(Handle, *const c_char, *mut usize) -> *mut u8;
 type State = unsafe extern "C" fn(Handle, *mut u8) -> usize;
@@ -26,7 +27,7 @@ pub struct Verilated {
     find: Find,
     state: State,
     settle: Action,
-    rise: Action,
+    rise: Rise,
     delete: Action,
     pins: Vec<(*mut u8, usize)>,
     now: u64,
@@ -136,9 +137,13 @@ impl Verilated {
     }
 
     /// Ends the cycle that [`settle`](Self::settle) began.
+    ///
+    /// # Panics
+    /// If an assertion of the RTL fails. Verilator prints its name on standard output.
     pub fn rise(&mut self) {
         // SAFETY: only `drop` deletes the model, and `&mut self` excludes every other use of it.
-        unsafe { (self.rise)(self.handle) };
+        let assertions_hold = unsafe { (self.rise)(self.handle) };
+        assert!(assertions_hold, "an assertion of the RTL failed in cycle {}", self.now);
         self.now += 1;
     }
 

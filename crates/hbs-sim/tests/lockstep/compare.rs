@@ -1,5 +1,5 @@
 //! The emulator against the RTL, with no tolerance: every value read, the cycle of every interrupt
-//! and every event on the hash bus.
+//! and every event on the hash bus. The RTL's own assertions are checked in every cycle too.
 //!
 //! `HBS_LOCKSTEP_SEED` picks other sequences, and `HBS_LOCKSTEP_COMMANDS` makes them longer.
 
@@ -8,7 +8,7 @@ use hbs_emu::bench::Model;
 use hbs_emu::measure::{Options, measure};
 use hbs_emu::{Hardware, HashCore, Preset};
 use hbs_hal::regs::{self, Fault, Opcode};
-use hbs_sim::{Design, Lockstep, Rtl};
+use hbs_sim::{Design, Lockstep, Rtl, Verilated};
 
 use crate::host::Host;
 
@@ -88,4 +88,17 @@ fn rtl_one_cycle_late_is_noticed() {
     models.rtl.run(1);
     models.rtl.write(regs::COMMAND, command);
     models.run(1000);
+}
+
+/// The RTL's assertions can fail: here the memory answers a read that DMA never made.
+#[test]
+#[should_panic(expected = "an assertion of the RTL failed in cycle 100")]
+fn rtl_assertions_are_checked() {
+    let design = Design::new("hbs_core", &Hardware::preset(Preset::Verifier)).unwrap();
+    let mut sim = Verilated::new(&design).unwrap();
+    let [_, answer] = sim.pins("", "reg_req_i dma_rvalid_i").unwrap();
+    sim.reset().unwrap();
+    (0..100).for_each(|_| sim.tick());
+    sim.set(answer, true);
+    sim.tick();
 }
