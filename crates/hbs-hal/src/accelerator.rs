@@ -105,6 +105,11 @@ pub struct Accelerator<T: Transport> {
 
 impl<T: Transport> Accelerator<T> {
     /// Identifies the device, and stops whatever it was doing.
+    ///
+    /// An earlier driver may have been killed with a seed in the registers, where anyone could sign
+    /// with it. So on a device with a signer, this clears every operand that can hold a secret. A
+    /// key that was loaded into the signer stays, since an earlier boot stage may have put it there.
+    /// To remove that too, and all traces in the device's memories, call [`zeroize`](Self::zeroize).
     pub fn new(mut transport: T) -> Outcome<T, Self> {
         let mut words = [0; 2];
         const { assert!(regs::CAPS == regs::ID + 4) };
@@ -127,6 +132,11 @@ impl<T: Transport> Accelerator<T> {
             midstate: None,
         };
         driver.ensure_idle()?;
+        if driver.capabilities.signer {
+            driver.clear_seed()?;
+            // It may hold the midstate of a hash of a secret.
+            driver.write_all(regs::VALUE, &[0; regs::VALUE_WORDS])?;
+        }
         Ok(driver)
     }
 
@@ -196,13 +206,18 @@ impl<T: Transport> Accelerator<T> {
     pub(crate) fn close_command(&mut self) -> Outcome<T> {
         self.transport.unmap();
         if self.seed_in_registers {
-            // Write-only is not enough: whoever reaches the registers next could sign with it.
-            const { assert!(regs::PRF_KEY as usize == regs::SEED as usize + 4 * regs::SEED_WORDS) };
-            self.write_all(regs::SEED, &[0; regs::SEED_WORDS + regs::PRF_KEY_WORDS])?;
-            self.seed_in_registers = false;
+            self.clear_seed()?;
         }
         self.write(regs::CONTROL, control::ACKNOWLEDGE.put(1))?;
         self.idle = true;
+        Ok(())
+    }
+
+    /// That the seed cannot be read is not enough: whoever reaches the registers could sign with it.
+    fn clear_seed(&mut self) -> Outcome<T> {
+        const { assert!(regs::PRF_KEY as usize == regs::SEED as usize + 4 * regs::SEED_WORDS) };
+        self.write_all(regs::SEED, &[0; regs::SEED_WORDS + regs::PRF_KEY_WORDS])?;
+        self.seed_in_registers = false;
         Ok(())
     }
 

@@ -2,7 +2,8 @@
 //!
 //! Bind the accelerator to `uio_pdrv_genirq`. Its first memory map holds the registers. A second
 //! one named `dma`, if there is one, is memory set aside for the DMA port, at the same address on
-//! the accelerator's bus as on the CPU's; input is copied there, and wiped afterwards.
+//! the accelerator's bus as on the CPU's; input is copied there, and wiped afterwards. All of it
+//! is also wiped when the device is opened, in case an earlier program was killed.
 
 #![allow(unsafe_code)]
 
@@ -127,7 +128,11 @@ impl<F: DeviceFile> Uio<F> {
         if dma.as_ref().is_some_and(|dma| dma.address.saturating_add(dma.len as u64) > 1 << 32) {
             return Err(invalid("the `dma` memory map must lie below 4 GiB"));
         }
-        Ok(Self { file, registers, dma, dma_used: 0, has_interrupt: true })
+        // A program that was killed may have left secret input anywhere in it.
+        let dma_used = dma.as_ref().map_or(0, |dma| dma.len);
+        let mut uio = Self { file, registers, dma, dma_used, has_interrupt: true };
+        uio.unmap();
+        Ok(uio)
     }
 
     /// Returns a time that has certainly passed.

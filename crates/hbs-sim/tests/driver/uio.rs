@@ -25,8 +25,18 @@ fn suite_with_dma_and_the_interrupt() {
         &HARDWARE,
         6,
     );
-    assert!(file.counts().interrupts > 0 && file.counts().dma_writes > 0);
+    assert!(file.counts().interrupts > 0 && file.counts().dma_writes > DMA_LEN as u64 / 4);
     assert!(file.is_wiped(), "input was left behind");
+}
+
+#[test]
+fn input_that_a_killed_program_left_is_wiped() {
+    let file = stand_in(None);
+    let open = || Uio::with_file(file.clone(), sysfs(&[REGISTERS, DMA]).path()).unwrap();
+    open().map(&[0x5E; DMA_LEN]).unwrap();
+    assert!(!file.is_wiped());
+    open();
+    assert!(file.is_wiped());
 }
 
 #[test]

@@ -30,7 +30,14 @@ impl LinkArgs {
             "probe" => probe(place.unwrap_or_default())?,
             _ => return Ok(None),
         };
+        self.start(link).map(Some)
+    }
+
+    /// An earlier command may have been killed with a seed in the device, and no status bit shows
+    /// that. So every command starts with a wipe.
+    fn start(&self, link: Link) -> Result<Accelerator> {
         let mut accelerator = Accelerator::new(link)?;
+        accelerator.zeroize()?;
         if self.allow_secrets_off_chip {
             accelerator.allow_secrets_off_chip();
         }
@@ -38,7 +45,7 @@ impl LinkArgs {
         if let Link::Emulator(emulator, start) = accelerator.transport_mut() {
             *start = emulator.cycle();
         }
-        Ok(Some(accelerator))
+        Ok(accelerator)
     }
 }
 
