@@ -32,7 +32,7 @@
 #define HBS_CAPS_KECCAK_SHIFT 26u
 #define HBS_CAPS_KECCAK_MASK 0x04000000u
 
-// Options that outlast a command.
+// Options that stay set from one command to the next.
 #define HBS_CONFIG_OFFSET 0x008u
 #define HBS_CONFIG_IRQ_DONE_SHIFT 0u
 #define HBS_CONFIG_IRQ_DONE_MASK 0x00000001u
@@ -88,7 +88,8 @@
 #define HBS_INDEX_VALUE_SHIFT 0u
 #define HBS_INDEX_VALUE_MASK 0x03ffffffu
 
-// The next index as held in durable storage. The signer releases only indices below it.
+// The next index, once the host has saved it in non-volatile storage. The signer uses only indices
+// below it.
 #define HBS_DURABLE_OFFSET 0x020u
 #define HBS_DURABLE_VALUE_SHIFT 0u
 #define HBS_DURABLE_VALUE_MASK 0x03ffffffu
@@ -171,13 +172,13 @@ enum hbs_opcode {
     HBS_OPCODE_HASH = 1,
     // Advance a batch of Winternitz chains of one leaf.
     HBS_OPCODE_CHAINS = 2,
-    // Compute the root that a signature leads to.
+    // Compute the root that a signature leads to. The host must compare it with the public key's.
     HBS_OPCODE_VERIFY = 3,
     // Compute leaves at any indices.
     HBS_OPCODE_LEAVES = 4,
     // Build a subtree and report its upper nodes.
     HBS_OPCODE_SUBTREE = 5,
-    // Latch a key and its next index in the signer.
+    // Load a key and its next index into the signer.
     HBS_OPCODE_LOAD_KEY = 6,
     // Build the signer's tree and its traversal state.
     HBS_OPCODE_BUILD = 7,
@@ -185,7 +186,7 @@ enum hbs_opcode {
     HBS_OPCODE_SIGN = 8,
     // Write out the traversal state.
     HBS_OPCODE_EXPORT = 9,
-    // Check and adopt an exported traversal state.
+    // Check and load an exported traversal state.
     HBS_OPCODE_IMPORT = 10,
 };
 

@@ -30,7 +30,7 @@ pub mod caps {
     pub const CHAINS: Field = Field::new(7, 7);
     /// Largest tree height.
     pub const MAX_HEIGHT: Field = Field::new(14, 5);
-    /// Tree levels that the signer retains.
+    /// The top levels of a tree that the signer stores: the k of BDS traversal.
     pub const BDS_K: Field = Field::new(19, 4);
     /// LMS is built in.
     pub const LMS: Field = Field::new(23, 1);
@@ -42,7 +42,7 @@ pub mod caps {
     pub const KECCAK: Field = Field::new(26, 1);
 }
 
-/// Options that outlast a command.
+/// Options that stay set from one command to the next.
 pub const CONFIG: u16 = 0x008;
 /// The fields of [`CONFIG`].
 pub mod config {
@@ -102,7 +102,8 @@ pub mod status {
     pub const KEY_LOADED: Field = Field::new(3, 1);
     /// The signer's traversal state matches INDEX.
     pub const KEY_READY: Field = Field::new(4, 1);
-    /// The copies of the index differed. Only a new key or zeroize clears this.
+    /// The two copies of the index differed, so the signer refuses to sign. Only a new key or
+    /// zeroize clears this.
     pub const LOCKED: Field = Field::new(5, 1);
     /// Why the last command failed.
     pub const FAULT: Field = Field::new(8, 4);
@@ -125,7 +126,8 @@ pub mod index {
     pub const VALUE: Field = Field::new(0, 26);
 }
 
-/// The next index as held in durable storage. The signer releases only indices below it.
+/// The next index, once the host has saved it in non-volatile storage. The signer uses only indices
+/// below it.
 pub const DURABLE: u16 = 0x020;
 /// The fields of [`DURABLE`].
 pub mod durable {
@@ -221,13 +223,13 @@ pub enum Opcode {
     Hash = 1,
     /// Advance a batch of Winternitz chains of one leaf.
     Chains = 2,
-    /// Compute the root that a signature leads to.
+    /// Compute the root that a signature leads to. The host must compare it with the public key's.
     Verify = 3,
     /// Compute leaves at any indices.
     Leaves = 4,
     /// Build a subtree and report its upper nodes.
     Subtree = 5,
-    /// Latch a key and its next index in the signer.
+    /// Load a key and its next index into the signer.
     LoadKey = 6,
     /// Build the signer's tree and its traversal state.
     Build = 7,
@@ -235,7 +237,7 @@ pub enum Opcode {
     Sign = 8,
     /// Write out the traversal state.
     Export = 9,
-    /// Check and adopt an exported traversal state.
+    /// Check and load an exported traversal state.
     Import = 10,
 }
 
