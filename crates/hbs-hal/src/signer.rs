@@ -3,8 +3,9 @@
 use core::ops::{Range, RangeInclusive};
 
 use hbs_core::engine::Tree;
+use hbs_core::sign::Indices;
 use hbs_core::{
-    Family, HashEngine, Params, PublicKey, Scheme, SecretKey, Sign, SignError, State, StateStore,
+    Family, HashEngine, Params, PublicKey, Scheme, SecretKey, Sign, SignError, StateStore,
     VerifyError,
 };
 use zeroize::Zeroize;
@@ -66,12 +67,8 @@ pub enum KeySource<'a> {
 pub struct OnChipSigner<'a, T: Transport, S> {
     chip: Chip<'a, T>,
     public: PublicKey,
-    store: S,
-    state: State,
-    /// Whether the store is known to hold `state`.
-    durable: bool,
-    /// The device's next index is no lower.
-    next: u64,
+    /// The device's next index is no lower than this one's.
+    indices: Indices<S>,
 }
 
 impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
@@ -82,14 +79,11 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         source: KeySource,
         mut store: S,
     ) -> Result<Self, Failure<T, S>> {
-        if store.load().map_err(SignError::Store)?.is_some() {
-            return Err(SignError::StoreInUse);
-        }
+        Indices::ensure_empty(&mut store)?;
         let mut chip = Chip::load(driver, source, 0).map_err(SignError::Engine)?;
         let public = chip.build()?;
-        let state = State::new(0..chip.params.capacity());
-        store.store(&state).map_err(SignError::Store)?;
-        Ok(Self { chip, public, store, state, durable: true, next: 0 })
+        let indices = Indices::create(store, chip.params.capacity())?;
+        Ok(Self { chip, public, indices })
     }
 
     /// Resumes a key at the state in `store`. The device checks `exported`, which is what
@@ -99,24 +93,23 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         driver: &'a mut Accelerator<T>,
         source: KeySource,
         public: PublicKey,
-        mut store: S,
+        store: S,
         exported: &[u8],
     ) -> Result<Self, Failure<T, S>> {
-        let state = store.load().map_err(SignError::Store)?.ok_or(SignError::StoreEmpty)?;
-        state.check(source.parts().0)?;
-        let next = state.next();
+        let indices = Indices::open(store, source.parts().0)?;
+        let next = indices.next();
         let mut chip = Chip::load(driver, source, next).map_err(SignError::Engine)?;
         let root = public.verifying_key().root();
         if chip.public_key(root)? != public {
             return Err(SignError::WrongPublicKey);
         }
-        if exported.len() == chip.export_len() && state.remaining() > 0 {
+        if exported.len() == chip.export_len() && indices.remaining() > 0 {
             match chip.import(exported, root, next) {
                 Ok(()) | Err(Error::Fault(Fault::BadState)) => {}
                 Err(error) => return Err(SignError::Engine(error)),
             }
         }
-        let mut signer = Self { chip, public, store, state, durable: true, next };
+        let mut signer = Self { chip, public, indices };
         if signer.remaining() > 0 {
             signer.make_ready()?;
         }
@@ -135,34 +128,23 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
 
     /// The index of the next signature, unless a failed command has spent it.
     pub fn next_index(&self) -> u64 {
-        self.next
+        self.indices.next()
     }
 
     /// The indices that can sign without a write to the store.
     pub fn reserved(&self) -> u64 {
-        if self.durable { self.state.next() - self.next } else { 0 }
+        self.indices.reserved()
     }
 
     /// The store.
     pub fn store(&self) -> &S {
-        &self.store
+        self.indices.store()
     }
 
     /// Spends the next `count` indices in one write to the store. Those still unused when the
     /// signer is dropped are lost. If fewer remain, it spends none.
     pub fn reserve(&mut self, count: u64) -> Result<(), Failure<T, S>> {
-        if count > self.remaining() {
-            return Err(SignError::Exhausted);
-        }
-        if self.next + count > self.state.next() {
-            self.state.advance_to(self.next + count);
-            self.durable = false;
-        }
-        if !self.durable {
-            self.store.store(&self.state).map_err(SignError::Store)?;
-            self.durable = true;
-        }
-        Ok(())
+        self.indices.reserve(count)
     }
 
     /// The bytes that [`export`](Self::export) writes.
@@ -212,7 +194,7 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
         }
         self.make_ready()?;
         self.reserve(1)?;
-        let made = self.chip.sign(&mut self.next, self.state.next(), message, out);
+        let made = self.chip.sign(&mut self.indices, message, out);
         let outcome = made.map_err(SignError::Engine).and_then(|()| check(self, out));
         if outcome.is_err() {
             out.zeroize();
@@ -225,9 +207,9 @@ impl<'a, T: Transport, S: StateStore> OnChipSigner<'a, T, S> {
     fn make_ready(&mut self) -> Result<(), Failure<T, S>> {
         // The device stops at the stored index, so a reading above it is false, and must not make
         // the store give up the indices between.
-        let possible = self.next..=self.state.next();
+        let possible = self.indices.next()..=self.indices.stored_next();
         let (ready, index) = self.chip.position(possible).map_err(SignError::Engine)?;
-        self.next = index;
+        self.indices.skip_to(index);
         if self.remaining() == 0 {
             return Err(SignError::Exhausted);
         }
@@ -246,7 +228,7 @@ impl<T: Transport, S> core::fmt::Debug for OnChipSigner<'_, T, S> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         f.debug_struct("OnChipSigner")
             .field("params", &self.chip.params)
-            .field("unused", &(self.next..self.state.end()))
+            .field("unused", &(self.indices.next()..self.indices.end()))
             .finish_non_exhaustive()
     }
 }
@@ -267,7 +249,7 @@ impl<T: Transport, S: StateStore> Sign for OnChipSigner<'_, T, S> {
     }
 
     fn remaining(&self) -> u64 {
-        self.state.end() - self.next
+        self.indices.remaining()
     }
 
     fn sign(&mut self, message: &[u8], out: &mut [u8]) -> Result<usize, Self::Error> {
@@ -390,14 +372,14 @@ impl<'a, T: Transport> Chip<'a, T> {
         self.run(Opcode::Import, exported, (updates + 1) * self.leaves_per_signature(), &mut [])
     }
 
-    /// Signs with the index `next`, and lays the device's output out in the wire format. `next`
-    /// moves on once a word of the signature has come, whatever the device says of it later.
-    fn sign(&mut self, next: &mut u64, durable: u64, message: &[u8], out: &mut [u8]) -> Outcome<T> {
+    /// Signs with the next index, which is reserved, and lays the output out in the wire format. The
+    /// index is spent once a word of the signature has come, whatever the device says of it later.
+    fn sign<S>(&mut self, indices: &mut Indices<S>, message: &[u8], out: &mut [u8]) -> Outcome<T> {
         let tree = self.params.tree(0);
-        let index = *next as u32;
+        let index = indices.next() as u32;
         self.open_command()?;
         self.driver.write(regs::DATA_LEN, message.len() as u32)?;
-        self.driver.write(regs::DURABLE, durable as u32)?;
+        self.driver.write(regs::DURABLE, indices.stored_next() as u32)?;
         let ots_len = tree.n() * (1 + tree.chains());
         let path_len = tree.n() * tree.height() as usize;
         let (levels, out) =
@@ -405,7 +387,9 @@ impl<'a, T: Transport> Chip<'a, T> {
         let len = 4 + ots_len + path_len;
         let command = &mut self.command(Opcode::Sign, message, self.leaves_per_signature(), len);
         let outcome = self.driver.run(command, out);
-        *next += u64::from(command.words_to_come() < len / 4);
+        if command.words_to_come() < len / 4 {
+            indices.skip_to(indices.next() + 1);
+        }
         outcome?;
         if out[..4] != index.to_be_bytes() {
             return Err(Error::Protocol(self.driver.read(regs::STATUS)?));
