@@ -6,15 +6,18 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::tools;
-use crate::shell::{Run, cargo, pip, program, root, rust_target, target_dir};
+use crate::shell::{Run, cargo, pip, program, root, rust_target, system_tool, target_dir};
 
+const FIRMWARE: &str = "benches/soc/firmware";
 const TARGET: &str = "riscv32imc-unknown-none-elf";
 
 fn firmware_cargo() -> Result<Command> {
     rust_target(TARGET)?;
     let mut command = cargo();
     command
-        .current_dir(root().join("benches/soc/firmware"))
+        .current_dir(root().join(FIRMWARE))
+        // It would take the place of the wrapper that the firmware's own configuration names.
+        .env_remove("RUSTC_WRAPPER")
         .env("CARGO_TARGET_DIR", target_dir("soc")?);
     Ok(command)
 }
@@ -38,6 +41,9 @@ pub fn check() -> Result<()> {
         .envs(prepare()?)
         .current_dir(root())
         .args(["soc", "--check"])
+        .run()?;
+    system_tool("shellcheck", "shellcheck")?
+        .arg(root().join(FIRMWARE).join("rustc-wrapper"))
         .run()?;
     firmware_cargo()?.args(["fmt", "--check"]).run()?;
     firmware_cargo()?.args(["clippy", "--quiet", "--release", "--", "-D", "warnings"]).run()
