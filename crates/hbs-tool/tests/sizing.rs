@@ -132,12 +132,15 @@ fn bad_questions_are_refused_and_no_key_is_overwritten() {
         ("XMSS-SHA2_10_512", "no hash core serves"),
         ("5/4 --out k.key", "signing key"),
         ("5/4 --report k.key", "signing key"),
+        ("5/4 --out m", "is not a parameter file"),
+        ("5/4 --report m", "is not a report"),
         ("5/4 --out a --report ./a", "would overwrite"),
         ("5/4 --out -", "name a file"),
         ("5/4 --report absent/a.html", "absent"),
     ] {
         site.says(&format!("size --params {flags}"), 2, cause);
     }
+    site.says("emu --params 5/1 --trace m", 2, "is not a trace");
     site.says("emu --params 5/1 --trace k.key", 2, "signing key");
     assert_eq!(site.read("k.key"), key);
 }

@@ -12,11 +12,18 @@ use hbs_emu::bench::Model;
 use hbs_emu::measure::{Progress, Report, measure};
 use trace::{Traced, Waveform};
 
-use crate::destination::Destinations;
+use crate::destination::{Destinations, Kind};
 use crate::output::{self, Output};
 
 /// Taller trees take the emulator minutes.
 const SLOW_HEIGHT: u8 = 15;
+
+const TRACE: Kind = Kind {
+    name: "a trace",
+    extensions: &["vcd"],
+    // A Value Change Dump starts with a keyword.
+    recognizes: |start| start.starts_with(b"$"),
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +41,8 @@ impl Args {
         let report = match &self.trace {
             None => self.count(device)?,
             Some(name) => {
-                let target = Destinations::sparing(self.measure.hardware.config()).claim(name)?;
+                let target = Destinations::sparing(self.measure.hardware.config())
+                    .claim_for(name, &TRACE)?;
                 let unwritten = || format!("cannot write {}", name.display());
                 // It is created at the first command, so a refused set leaves an older trace alone.
                 let create = || File::create(target.path()).map(BufWriter::new);

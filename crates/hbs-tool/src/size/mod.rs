@@ -13,12 +13,23 @@ use hbs_core::{Family, Params};
 use hbs_sizing::{Fpga, Link, Operation, Question};
 use study::Study;
 
-use crate::destination::Destinations;
+use crate::destination::{Destinations, Kind};
 use crate::output::{self, Output};
 use crate::status::Rejected;
 use crate::units::{self, Bytes, Deadline, Hertz};
 
 const MAX_IMAGE: u64 = 4 << 30;
+
+const PARAMETER_FILE: Kind = Kind {
+    name: "a parameter file",
+    extensions: &["sv", "svh"],
+    recognizes: |start| start.starts_with(b"// --cores"),
+};
+const REPORT: Kind = Kind {
+    name: "a report",
+    extensions: &["html", "htm"],
+    recognizes: |start| start.starts_with(b"<!DOCTYPE html>"),
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -112,10 +123,11 @@ impl Args {
         let clock = quantity("clock", &self.clock)?;
         let question = self.question(clock)?;
         let mut destinations = Destinations::default();
-        let mut claim =
-            |path: &Option<PathBuf>| path.as_ref().map(|path| destinations.claim(path)).transpose();
-        let config = claim(&self.out)?;
-        let report = claim(&self.report)?;
+        let mut claim = |path: &Option<PathBuf>, kind| {
+            path.as_ref().map(|path| destinations.claim_for(path, kind)).transpose()
+        };
+        let config = claim(&self.out, &PARAMETER_FILE)?;
+        let report = claim(&self.report, &REPORT)?;
 
         let sizes = question.sizes().len() as u64;
         let bar = output::progress(true, sizes, "sizes");
