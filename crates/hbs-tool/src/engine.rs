@@ -136,6 +136,9 @@ impl HashEngine for Engine {
     }
 
     fn expect_secrets(&mut self) {
+        if let Self::Accelerator(accelerator) = self {
+            accelerator.transport_mut().wipe_on_signal();
+        }
         each!(self, |engine, _| engine.expect_secrets())
     }
 

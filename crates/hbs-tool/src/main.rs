@@ -10,7 +10,6 @@ mod hardware;
 mod image;
 mod input;
 mod inspect;
-#[allow(dead_code, reason = "`Cleanup` is for the accelerator")]
 mod interrupt;
 mod key;
 mod message;

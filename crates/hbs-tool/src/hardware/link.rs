@@ -4,6 +4,8 @@ use anyhow::{Context, Error, Result};
 use hbs_emu::{Emulator, Hardware, HashCore};
 use hbs_hal::Transport;
 
+use crate::interrupt::{self, Cleanup};
+
 /// The driver, over whichever transport the user named.
 pub type Accelerator = hbs_hal::Accelerator<Link>;
 
@@ -21,30 +23,28 @@ impl LinkArgs {
     /// Opens `emu[:HARDWARE[,keccak]]`, `uio:DEVICE` or `probe:CHIP@ADDRESS`; any other kind gives `None`.
     pub fn open(&self, spec: &str) -> Result<Option<Accelerator>> {
         let (kind, place) = spec.split_once(':').map_or((spec, None), |(a, b)| (a, Some(b)));
-        let link = match kind.to_lowercase().as_str() {
+        let port = match kind.to_lowercase().as_str() {
             "emu" => {
                 let hardware = place.map_or(Ok(Hardware::default()), emulated)?;
-                Link::Emulator(Box::new(Emulator::new(hardware.device()?)), 0)
+                Port::Emulator(Box::new(Emulator::new(hardware.device()?)))
             }
             "uio" => uio(place.context("name the device, as in uio:/dev/uio0")?)?,
             "probe" => probe(place.unwrap_or_default())?,
             _ => return Ok(None),
         };
-        self.start(link).map(Some)
+        self.start(port).map(Some)
     }
 
     /// An earlier command may have been killed with a seed in the device, and no status bit shows
     /// that. So every command starts with a wipe.
-    fn start(&self, link: Link) -> Result<Accelerator> {
-        let mut accelerator = Accelerator::new(link)?;
+    fn start(&self, port: Port) -> Result<Accelerator> {
+        let mut accelerator = Accelerator::new(Link { port, ready_at: 0, cleanup: None })?;
         accelerator.zeroize()?;
         if self.allow_secrets_off_chip {
             accelerator.allow_secrets_off_chip();
         }
-        #[allow(irrefutable_let_patterns, reason = "the other links depend on the build")]
-        if let Link::Emulator(emulator, start) = accelerator.transport_mut() {
-            *start = emulator.cycle();
-        }
+        let link = accelerator.transport_mut();
+        link.ready_at = link.cycles().unwrap_or(0);
         Ok(accelerator)
     }
 }
@@ -59,14 +59,14 @@ fn emulated(place: &str) -> Result<Hardware> {
 }
 
 #[cfg(target_os = "linux")]
-fn uio(path: &str) -> Result<Link> {
-    Ok(Link::Uio(
+fn uio(path: &str) -> Result<Port> {
+    Ok(Port::Uio(
         hbs_hal::transport::uio::Uio::open(path).with_context(|| format!("opening {path}"))?,
     ))
 }
 
 #[cfg(not(target_os = "linux"))]
-fn uio(_: &str) -> Result<Link> {
+fn uio(_: &str) -> Result<Port> {
     anyhow::bail!("UIO devices exist only on Linux")
 }
 
@@ -81,7 +81,7 @@ fn chip_and_address(place: &str) -> Result<(&str, u64)> {
 }
 
 #[cfg(feature = "probe")]
-fn probe(place: &str) -> Result<Link> {
+fn probe(place: &str) -> Result<Port> {
     let (chip, address) = chip_and_address(place)?;
     let probes = probe_rs::probe::list::Lister::new().list_all();
     let [only] = &probes[..] else {
@@ -89,18 +89,26 @@ fn probe(place: &str) -> Result<Link> {
     };
     let session = only.open()?.attach(chip, probe_rs::Permissions::new());
     let session = session.with_context(|| format!("attaching to {chip}"))?;
-    Ok(Link::Probe(Box::new(hbs_hal::transport::probe::Probe::new(session, address))))
+    Ok(Port::Probe(Box::new(hbs_hal::transport::probe::Probe::new(session, address))))
 }
 
 #[cfg(not(feature = "probe"))]
-fn probe(place: &str) -> Result<Link> {
+fn probe(place: &str) -> Result<Port> {
     chip_and_address(place)?;
     anyhow::bail!("this hbs was built without debug probes; install it with `--features probe`")
 }
 
-pub enum Link {
-    /// With the cycle in which it was ready for work.
-    Emulator(Box<Emulator>, u64),
+/// The driver's transport.
+pub struct Link {
+    port: Port,
+    /// The emulator's cycle in which it was ready for work.
+    ready_at: u64,
+    /// The driver wipes the device before it drops its transport, and so before it drops this.
+    cleanup: Option<Cleanup>,
+}
+
+enum Port {
+    Emulator(Box<Emulator>),
     #[cfg(target_os = "linux")]
     Uio(hbs_hal::transport::uio::Uio),
     #[cfg(feature = "probe")]
@@ -110,22 +118,28 @@ pub enum Link {
 impl Link {
     /// The cycles that the work has taken, register accesses included, where they are known.
     pub fn cycles(&self) -> Option<u64> {
-        match self {
-            Self::Emulator(emulator, start) => Some(emulator.cycle() - start),
-            #[allow(unreachable_patterns, reason = "the other links depend on the build")]
+        match &self.port {
+            Port::Emulator(emulator) => Some(emulator.cycle() - self.ready_at),
+            #[allow(unreachable_patterns, reason = "the other ports depend on the build")]
             _ => None,
         }
+    }
+
+    /// From now on a signal fails the driver's next wait, so that the driver wipes the device before
+    /// the command ends.
+    pub fn wipe_on_signal(&mut self) {
+        self.cleanup.get_or_insert_with(Cleanup::new);
     }
 }
 
 macro_rules! each {
-    ($link:expr, |$transport:ident| $body:expr) => {
-        match $link {
-            Link::Emulator($transport, _) => $body,
+    ($port:expr, |$transport:ident| $body:expr) => {
+        match $port {
+            Port::Emulator($transport) => $body,
             #[cfg(target_os = "linux")]
-            Link::Uio($transport) => $body,
+            Port::Uio($transport) => $body,
             #[cfg(feature = "probe")]
-            Link::Probe($transport) => $body,
+            Port::Probe($transport) => $body,
         }
     };
 }
@@ -134,38 +148,70 @@ impl Transport for Link {
     type Error = Error;
 
     fn read(&mut self, offset: u16, words: &mut [u32]) -> Result<()> {
-        each!(self, |transport| Ok(transport.read(offset, words)?))
+        each!(&mut self.port, |transport| Ok(transport.read(offset, words)?))
     }
 
     fn write(&mut self, offset: u16, words: &[u32]) -> Result<()> {
-        each!(self, |transport| Ok(transport.write(offset, words)?))
+        each!(&mut self.port, |transport| Ok(transport.write(offset, words)?))
     }
 
     fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Result<()> {
-        each!(self, |transport| Ok(transport.read_stream(offset, words)?))
+        each!(&mut self.port, |transport| Ok(transport.read_stream(offset, words)?))
     }
 
     fn write_stream(&mut self, offset: u16, words: &[u32]) -> Result<()> {
-        each!(self, |transport| Ok(transport.write_stream(offset, words)?))
+        each!(&mut self.port, |transport| Ok(transport.write_stream(offset, words)?))
     }
 
     fn wait(&mut self, cycles: u64) -> Result<u64> {
-        each!(self, |transport| Ok(transport.wait(cycles)?))
+        // The driver polls for the end of a stop or a wipe, so a signal cuts neither short.
+        let is_poll = cycles == 0;
+        if self.cleanup.is_some() && !is_poll {
+            interrupt::check()?;
+        }
+        each!(&mut self.port, |transport| Ok(transport.wait(cycles)?))
     }
 
     fn map(&mut self, bytes: &[u8]) -> Option<u32> {
-        each!(self, |transport| transport.map(bytes))
+        each!(&mut self.port, |transport| transport.map(bytes))
     }
 
     fn map_capacity(&self) -> usize {
-        each!(self, |transport| transport.map_capacity())
+        each!(&self.port, |transport| transport.map_capacity())
     }
 
     fn unmap(&mut self) {
-        each!(self, |transport| transport.unmap());
+        each!(&mut self.port, |transport| transport.unmap());
     }
 
     fn is_on_chip(&self) -> bool {
-        each!(self, |transport| transport.is_on_chip())
+        each!(&self.port, |transport| transport.is_on_chip())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hbs_hal::regs::{self, Opcode, status};
+
+    use super::*;
+
+    #[test]
+    fn a_key_that_was_left_in_the_device_is_wiped_before_any_work() {
+        let mut device = Hardware::default().device().unwrap();
+        device.run(20_000);
+        for (operand, value) in [(regs::N, 32), (regs::W, 4), (regs::HEIGHT, 5), (regs::SEED, 7)] {
+            device.write(operand, value);
+        }
+        device.write(regs::COMMAND, Opcode::LoadKey as u32);
+        device.run(1_000);
+        assert!(status::KEY_LOADED.is_set(device.read(regs::STATUS)));
+
+        let port = Port::Emulator(Box::new(Emulator::new(device)));
+        let mut accelerator = LinkArgs::FOR_TEST_KEYS.start(port).unwrap();
+        let link = accelerator.transport_mut();
+        assert_eq!(link.cycles(), Some(0));
+        let mut word = [0];
+        link.read(regs::STATUS, &mut word).unwrap();
+        assert!(!status::KEY_LOADED.is_set(word[0]));
     }
 }
