@@ -26,7 +26,8 @@ pub struct AfterArgs {
 /// The releases that `--after` names, ready to be read under a key's lock.
 pub struct After(Vec<Release>);
 
-struct Release {
+/// A signature, an image, a certificate or an envelope.
+pub struct Release {
     name: PathBuf,
     form: Form,
 }
@@ -39,7 +40,7 @@ enum Form {
 }
 
 /// The file `NAME` beside a signature such as `NAME.sig`, if it exists.
-fn file_beside(signature: &Path) -> Option<PathBuf> {
+pub fn file_beside(signature: &Path) -> Option<PathBuf> {
     pki::file_beside(signature).filter(|file| file.exists())
 }
 
@@ -59,7 +60,11 @@ impl AfterArgs {
         let mut named = self.after_file.iter().cloned();
         let mut releases = Vec::new();
         for name in &self.after {
-            let release = Release::receive(name, || named.next().or_else(|| file_beside(name)));
+            let release = Release::receive(name, || {
+                named.next().or_else(|| file_beside(name)).context(
+                    "the file that it signs is needed to verify it; name it with --after-file",
+                )
+            });
             releases.push(release.with_context(|| format!("--after {}", name.display()))?);
         }
         Ok(After(releases))
@@ -67,13 +72,8 @@ impl AfterArgs {
 }
 
 impl Release {
-    fn receive(name: &Path, signed_file: impl FnOnce() -> Option<PathBuf>) -> Result<Self> {
-        let receive_file = || {
-            let file = signed_file().context(
-                "the file that it signs is needed to verify it; name it with --after-file",
-            )?;
-            Message::receive(&file)
-        };
+    pub fn receive(name: &Path, signed_file: impl FnOnce() -> Result<PathBuf>) -> Result<Self> {
+        let receive_file = || Message::receive(&signed_file()?);
         let form = match Found::read(name)? {
             Found::Envelope(envelope) => {
                 let envelope = envelope?;
@@ -91,6 +91,22 @@ impl Release {
         };
         Ok(Self { name: name.to_owned(), form })
     }
+
+    /// Calls `check` with the message, and with its signature by `key`.
+    pub fn show(
+        &mut self,
+        key: &PublicKey,
+        mut check: impl FnMut(&mut dyn Read, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        match &mut self.form {
+            Form::Enclosed(released) => released.show(key, &mut check),
+            Form::Detached(signature, message) => check(&mut message.reader()?, signature),
+            Form::Image => {
+                let signed = signature_file::read_from_image(&self.name, key)?;
+                check(&mut &signed.digest[..], &signed.signature)
+            }
+        }
+    }
 }
 
 impl After {
@@ -100,16 +116,9 @@ impl After {
         key: &PublicKey,
         mut check: impl FnMut(&mut dyn Read, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        for Release { name, form } in &mut self.0 {
-            let checked = match form {
-                Form::Enclosed(released) => released.show(key, &mut check),
-                Form::Detached(signature, message) => {
-                    message.reader().and_then(|mut message| check(&mut message, signature))
-                }
-                Form::Image => signature_file::read_from_image(name, key)
-                    .and_then(|signed| check(&mut &signed.digest[..], &signed.signature)),
-            };
-            checked.with_context(|| format!("--after {}", name.display()))?;
+        for release in &mut self.0 {
+            let checked = release.show(key, &mut check);
+            checked.with_context(|| format!("--after {}", release.name.display()))?;
         }
         Ok(())
     }

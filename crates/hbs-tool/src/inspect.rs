@@ -6,18 +6,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use hbs_core::{PublicKey, SignatureInfo};
 use hbs_keys::public::{self, DecodeError};
+use hbs_keys::shared::SharedKey;
 use hbs_keys::{Error, KeyInfo};
 use serde_json::Value;
 
 use crate::firmware::{self, foreign};
 use crate::output::{self, Output};
 use crate::public_key::{scheme_word, set_name};
+use crate::shared::{self, DatabaseArgs};
 use crate::{image, input, pki, signature_file, signer};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A signing key, a public key, certificates, a request, a signature, CMS, COSE or a firmware image
     file: PathBuf,
+    #[command(flatten)]
+    database: DatabaseArgs,
 }
 
 /// Named facts, in the order in which people read them.
@@ -25,10 +29,14 @@ pub struct Facts(Vec<(&'static str, Value)>);
 
 impl Args {
     pub fn run(self, out: &Output) -> Result<()> {
-        let mut source = input::open(&self.file)?;
+        let mut source = shared::open_file_or_variable(&self.file)?;
         let bytes = input::start_of(&self.file, &mut source, public::MAX_LEN)?;
         if KeyInfo::recognizes(&bytes) {
             return Facts::of_key(&read_key(input::key_file(&self.file)?)?).print(out);
+        }
+        if SharedKey::recognizes(&bytes) {
+            let key = SharedKey::parse(&bytes, &self.file)?;
+            return self.database.facts(&key, &self.file)?.print(out);
         }
         if let Some(description) = pki::describe(&self.file, &bytes, &mut source)? {
             return description.print(out);
@@ -118,6 +126,15 @@ impl Facts {
             ("index", agreed(claims.iter().map(|claim| claim.index))),
             ("signature_bytes", length.into()),
         ])
+    }
+
+    /// Replaces a fact, or adds it at the end.
+    pub fn with(mut self, name: &'static str, value: Value) -> Self {
+        match self.0.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, old)) => *old = value,
+            None => self.0.push((name, value)),
+        }
+        self
     }
 
     pub fn to_json(&self) -> Value {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use hbs_core::Params;
+use hbs_keys::record::Label;
 use hbs_keys::{ForeignKey, KeyFile, KeyInfo, NewKey};
 use serde_json::json;
 
@@ -12,8 +13,8 @@ use crate::engine::EngineArgs;
 use crate::inspect::Facts;
 use crate::output::{self, Output};
 use crate::passphrase::{self, PassphraseArgs};
-use crate::public_key;
 use crate::signer::{LockArgs, custody};
+use crate::{public_key, record, shared};
 
 #[derive(clap::Args)]
 pub struct KeygenArgs {
@@ -60,6 +61,10 @@ pub enum Command {
     },
     /// Set, change or remove a key's passphrase
     Passphrase(ChangePassphraseArgs),
+    #[command(flatten)]
+    Shared(shared::Command),
+    #[command(flatten)]
+    Record(record::Command),
 }
 
 #[derive(clap::Args)]
@@ -73,6 +78,9 @@ pub struct SplitArgs {
     /// Write OTHER.key, which must not exist
     #[arg(long, value_name = "OTHER")]
     out: PathBuf,
+    /// A name for the new part in `hbs key parts`
+    #[arg(long, value_name = "TEXT")]
+    label: Option<Label>,
     #[command(flatten)]
     after: AfterArgs,
     #[command(flatten)]
@@ -114,14 +122,14 @@ pub struct ChangePassphraseArgs {
 }
 
 /// `NAME.key`, also when the user has typed the `.key`.
-fn key_path(name: &Path) -> Result<PathBuf> {
+pub fn key_path(name: &Path) -> Result<PathBuf> {
     let is_folder = name.to_string_lossy().ends_with(std::path::is_separator);
     ensure!(name.file_name().is_some() && !is_folder, "--out needs a name, not just a folder");
     let typed = name.extension().is_some_and(|extension| extension == "key");
     Ok(if typed { name.to_owned() } else { name.with_added_extension("key") })
 }
 
-fn summary(path: &Path, key: &KeyInfo) -> String {
+pub fn summary(path: &Path, key: &KeyInfo) -> String {
     let path = path.display();
     let remaining = key.remaining();
     match remaining {
@@ -171,6 +179,8 @@ impl Command {
             Self::Advance(args) => args.run(out),
             Self::Import { file, public, new } => import(&file, public, &new, out),
             Self::Passphrase(args) => args.run(out),
+            Self::Shared(command) => command.run(out),
+            Self::Record(command) => command.run(out),
         }
     }
 }
@@ -183,6 +193,8 @@ impl SplitArgs {
         after.show_to(&mut file)?;
         let moved = file.split(self.count, &other)?;
         let kept = unlock(file);
+        record::note_part(&self.lock, &self.key, &kept, None);
+        record::note_part(&self.lock, &other, &moved, self.label);
         let text = format!("{}\n{}", summary(&self.key, &kept), summary(&other, &moved));
         let [kept, moved] = [kept, moved].map(|key| Facts::of_key(&key).to_json());
         out.result(text, json!({ "kept": kept, "moved": moved }))
@@ -227,7 +239,7 @@ impl ChangePassphraseArgs {
 }
 
 /// Unlocks a key before the result is printed, since standard output may be a pipe that waits.
-fn unlock(file: KeyFile) -> KeyInfo {
+pub fn unlock(file: KeyFile) -> KeyInfo {
     file.info()
 }
 

@@ -18,6 +18,8 @@ mod params;
 mod passphrase;
 mod pki;
 mod public_key;
+mod record;
+mod shared;
 mod sign;
 mod signature_file;
 mod signer;
@@ -56,7 +58,7 @@ enum Command {
     Pubkey(public_key::Args),
     /// Describe a key, a signature or an image
     Inspect(inspect::Args),
-    /// Split, advance, import or encrypt a signing key
+    /// Split, share, advance, import or encrypt a signing key, or read its record
     #[command(subcommand)]
     Key(key::Command),
     /// Sign and verify firmware images

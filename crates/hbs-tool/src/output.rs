@@ -109,7 +109,12 @@ pub fn signatures() -> (Vec<String>, Vec<Value>) {
 
 /// A file's name for a verdict, with its control characters escaped so that it cannot add a line.
 pub fn one_line(path: &Path) -> String {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    // Unicode's line separators, and its controls for the direction of text.
+    let steers = |c| matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let escape = |c: char| match c.is_control() || steers(c) {
+        true => c.escape_default().to_string(),
+        false => c.into(),
+    };
     path.to_string_lossy().chars().map(escape).collect()
 }
 

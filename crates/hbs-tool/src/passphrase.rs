@@ -25,7 +25,12 @@ impl PassphraseArgs {
     /// The passphrase of the key file at `path`, if it has one. Ask before locking the key, or
     /// other signers would wait for the user to type.
     pub fn of_key(&self, path: &Path) -> Result<Option<Passphrase>> {
-        if !KeyInfo::read(input::key_file(path)?)?.encrypted {
+        self.of(&KeyInfo::read(input::key_file(path)?)?, path)
+    }
+
+    /// As [`of_key`](Self::of_key), for a key that has been read from `path`.
+    pub fn of(&self, key: &KeyInfo, path: &Path) -> Result<Option<Passphrase>> {
+        if !key.encrypted {
             return Ok(None);
         }
         let ask = || prompt(&format!("Passphrase of {}: ", path.display()), USUAL_WAYS);

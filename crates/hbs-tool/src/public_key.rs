@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hbs_core::{PublicKey, Scheme};
+use hbs_keys::shared::SharedKey;
 use hbs_keys::{KeyInfo, public};
 use hbs_pki::cose;
 use hbs_pki::x509::Certificate;
 use serde_json::json;
 
-use crate::input;
 use crate::output::{self, Output};
+use crate::{input, shared};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum SchemeArg {
@@ -74,9 +75,12 @@ pub fn read_all(paths: &[PathBuf], scheme: Option<SchemeArg>) -> Result<Vec<KeyR
 
 /// Gives `decode` a file's bytes. A signing key and a COSE_Key come as the DER of their public key.
 pub fn load<T>(path: &Path, decode: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
-    let bytes = input::start(path, public::MAX_LEN)?;
+    let bytes = input::start_of(path, shared::open_file_or_variable(path)?, public::MAX_LEN)?;
     let key = match KeyInfo::recognizes(&bytes) {
         true => Ok(Some(KeyInfo::read(input::key_file(path)?)?.public)),
+        false if SharedKey::recognizes(&bytes) => {
+            Ok(Some(SharedKey::parse(&bytes, path)?.info().public))
+        }
         false => cose::decode_key(&bytes),
     };
     let decoded = match key {

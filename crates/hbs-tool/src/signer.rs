@@ -4,20 +4,24 @@
 //! last checks, [signs](Signer::sign), [closes](Signer::close) the key and [delivers](deliver) the
 //! signature. In that order it holds no lock while it waits for a user or a pipe.
 
+use std::cell::OnceCell;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hbs_core::{Params, PublicKey};
-use hbs_keys::{Custody, FileSigner, KeyInfo, Notice, OutputFile, Refusal, Signed, public};
+use hbs_keys::record::Description;
+use hbs_keys::shared::SharedKey;
+use hbs_keys::{Custody, KeyInfo, Notice, OutputFile, Refusal, Signed, public};
 use serde_json::{Map, Value};
 
 use crate::after::AfterArgs;
-use crate::engine::{Engine, EngineArgs};
+use crate::engine::EngineArgs;
 use crate::message::AtEnd;
 use crate::passphrase::PassphraseArgs;
-use crate::{input, interrupt, output};
+use crate::shared::{self, DatabaseArgs, OpenKey};
+use crate::{input, interrupt, output, record};
 
 /// The most indices that a batch spends ahead of its signatures, and so loses if it is cut short.
 pub const MAX_RESERVED: u64 = 64;
@@ -58,9 +62,14 @@ impl LockArgs {
 
 #[derive(clap::Args)]
 pub struct KeyArgs {
-    /// The signing key
+    /// The signing key; env:NAME is a shared key in that environment variable
     #[arg(long, value_name = "NAME.key")]
     key: PathBuf,
+    /// What `key` holds, once it has been read: it may be a pipe, which gives it only once.
+    #[arg(skip)]
+    shared: OnceCell<Option<Box<SharedKey>>>,
+    #[command(flatten)]
+    database: DatabaseArgs,
     #[command(flatten)]
     after: AfterArgs,
     #[command(flatten)]
@@ -79,25 +88,50 @@ impl KeyArgs {
 
     /// Fails if the key cannot be read. It takes no lock, so a command can ask before a long wait.
     pub fn check(&self) -> Result<()> {
+        if self.shared_key()?.is_some() {
+            return self.database.open().map(drop);
+        }
         KeyInfo::read(input::key_file(&self.key)?)?;
-        Ok(())
+        self.database.refuse_for_key_file(&self.key)
     }
 
-    /// Locks the key, and checks that it may sign. Nothing is spent.
+    /// Locks a key file, or connects to a shared key's database, and checks that the key may sign.
+    /// Nothing is spent.
     pub fn open(&self) -> Result<Signer> {
+        self.check()?;
         let engine = self.engine.open_for_secrets()?;
         let mut after = self.after.receive()?;
-        let passphrase = self.passphrase.of_key(&self.key)?;
-        let mut file = self.lock.custody()?.open(&self.key)?;
-        after.show_to(&mut file)?;
-        let key = file.signer(engine, passphrase.as_ref())?;
+        let key = match self.shared_key()? {
+            Some(key) => {
+                let info = key.info();
+                let passphrase = self.passphrase.of(&info, &self.key)?;
+                let mut pool =
+                    self.database.pool(&self.lock.custody()?, &info.public, &self.key)?;
+                shared::show_after(&mut after, &info.public, &mut pool)?;
+                OpenKey::Shared(pool.signer(key, engine, passphrase.as_ref())?)
+            }
+            None => {
+                let passphrase = self.passphrase.of_key(&self.key)?;
+                let mut file = self.lock.custody()?.open(&self.key)?;
+                after.show_to(&mut file)?;
+                OpenKey::File(file.signer(engine, passphrase.as_ref())?)
+            }
+        };
         Ok(Signer { key, path: self.key.clone(), expected: 1, made: 0 })
+    }
+
+    fn shared_key(&self) -> Result<Option<&SharedKey>> {
+        if let Some(known) = self.shared.get() {
+            return Ok(known.as_deref());
+        }
+        let key = self.database.shared_key(&self.key)?;
+        Ok(self.shared.get_or_init(|| key.map(Box::new)).as_deref())
     }
 }
 
-/// A locked key that is ready to sign.
+/// A key that is ready to sign.
 pub struct Signer {
-    key: FileSigner<Engine>,
+    key: OpenKey,
     path: PathBuf,
     /// How many signatures the command wants.
     expected: u64,
@@ -110,12 +144,12 @@ impl Signer {
     }
 
     pub fn params(&self) -> Params {
-        self.key.info().params
+        self.key.params()
     }
 
     /// The signatures that the key can still make.
     pub fn remaining(&self) -> u64 {
-        self.key.info().remaining()
+        self.key.remaining()
     }
 
     /// Announces a batch of `count` signatures, or refuses it if fewer remain. Nothing is spent.
@@ -129,10 +163,10 @@ impl Signer {
         Ok(())
     }
 
-    /// Signs `message`, which `name` stands for in errors. From the message's end on, signals are put
-    /// off, so that the caller can write the signature.
+    /// Signs `message`, which `name` stands for in errors and in the record. From the message's end
+    /// on, signals are put off, so that the caller can write the signature.
     pub fn sign(&mut self, name: &Path, message: impl Read) -> Result<Signed> {
-        let signed = self.reserve_and_sign(message);
+        let signed = self.reserve_and_sign(message, &record::describe(name));
         if signed.is_err() && self.expected == 1 {
             // A batch is closed after an error too, and warns then.
             self.skipped().inspect(|skipped| output::warn(skipped));
@@ -140,18 +174,20 @@ impl Signer {
         signed.with_context(|| format!("signing {}", output::one_line(name)))
     }
 
-    fn reserve_and_sign(&mut self, message: impl Read) -> Result<Signed> {
+    fn reserve_and_sign(&mut self, message: impl Read, about: &Description) -> Result<Signed> {
         interrupt::allow(self.account());
-        // The last signature spends its own index, after its message has been read.
+        // A key file's last signature spends its own index, after its message has been read.
         let wanted = self.expected.saturating_sub(self.made);
-        if wanted > 1 && self.key.reserved().is_empty() {
+        let is_shared = matches!(self.key, OpenKey::Shared(_));
+        if (wanted > 1 || is_shared) && self.key.reserved().is_empty() {
             self.key.reserve(wanted.min(MAX_RESERVED))?;
             interrupt::allow(self.account());
         }
-        let signed = self.key.sign_message(message.chain(AtEnd::new(|| {
+        let at_end = AtEnd::new(|| {
             interrupt::defer();
             Ok(())
-        })))?;
+        });
+        let signed = self.key.sign(message.chain(at_end), about)?;
         self.made += 1;
         Ok(signed)
     }
@@ -192,9 +228,8 @@ impl Signer {
     }
 
     /// Saves the cache, warns if the key runs low, and unlocks it.
-    pub fn close(mut self) {
+    pub fn close(self) {
         self.skipped().inspect(|skipped| output::warn(skipped));
-        self.key.engine_mut().report_cycles();
         self.key.close();
     }
 }

@@ -10,6 +10,7 @@ use zeroize::Zeroizing;
 
 use crate::host::disk;
 use crate::host::passphrase::{self, Passphrase};
+use crate::shared::SharedKey;
 use crate::{Error, Refusal, Result};
 
 const MAGIC: &[u8] = b"HBS-KEY\n";
@@ -19,6 +20,7 @@ const MAX_CACHE_LEN: usize = 256 << 20;
 /// The height of the tallest standard tree.
 const MAX_CACHE_LEVELS: u8 = 25;
 const CHECKSUM_LEN: usize = 32;
+const LOW_REMAINING: u64 = 1000;
 
 /// What a key file says, but for its secret.
 #[derive(Clone, Debug)]
@@ -154,6 +156,9 @@ impl Contents {
         if MAGIC.starts_with(bytes) {
             return Err(damaged("it is empty or cut short"));
         }
+        if SharedKey::recognizes(bytes) {
+            return Err(Error::Shared(path.to_owned()));
+        }
         if !bytes.starts_with(MAGIC) {
             return Err(Error::NotAKey(path.to_owned()));
         }
@@ -211,6 +216,11 @@ pub(crate) fn top_leaf_boundary(params: &Params, index: u64) -> u64 {
 /// boundary at which it could be split, or to which it could be advanced.
 pub(crate) fn is_indivisible(params: &Params) -> bool {
     params.top_leaf_span().is_none()
+}
+
+/// Whether a key runs low: it has at most a tenth of `range` left, and at most `LOW_REMAINING`.
+pub(crate) fn is_low(remaining: u64, range: &Range<u64>) -> bool {
+    remaining <= ((range.end - range.start) / 10).min(LOW_REMAINING)
 }
 
 /// The traversal that keeps `levels` levels of each tree, unless a key file cannot hold this set

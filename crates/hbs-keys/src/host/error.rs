@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use hbs_core::{Rejection, SignError, VerifyError};
 
+use crate::shared::Doubt;
+
 /// The result of an operation on keys.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -67,6 +69,33 @@ pub enum Refusal {
          or use symbolic links"
     )]
     HardLinks(u64),
+    /// A shared key's store may have forgotten spent indices.
+    #[error(transparent)]
+    Doubted(Doubt),
+    /// A shared key's store has no index left.
+    #[error("its database has no index left; add some with `hbs key share`")]
+    NoneShared,
+    /// The indices to be shared overlap this range, which the store holds or has held.
+    #[error(
+        "it is an older copy from before a share: the database has already held the indices {} to \
+         {}. Use the newest copy",
+        .0.start, .0.end - 1
+    )]
+    AlreadyShared(Range<u64>),
+    /// The store was recovered while these indices were on their way to it.
+    #[error(
+        "the database was recovered during the share, so the indices {} to {} are lost; share again",
+        .0.start, .0.end - 1
+    )]
+    RecoveredMeanwhile(Range<u64>),
+    /// The parent leaf above these indices has signed another child tree than this signer built.
+    #[error(
+        "the parent leaf of the indices {} to {} has signed another tree than this machine built, \
+         so one of two signers is faulty. Those indices are given up; check the machines, and sign \
+         again",
+        .0.start, .0.end - 1
+    )]
+    OtherChild(Range<u64>),
 }
 
 /// Why an operation on keys failed.
@@ -243,6 +272,44 @@ pub enum Error {
     /// The signer or its engine failed.
     #[error("{0}")]
     Signer(String),
+    /// A shared key's store failed, or does not know the key. The text has no credentials.
+    #[error("{0}")]
+    Store(String),
+    /// A share failed after the key file had shrunk.
+    #[error(
+        "the key has given up its indices {} to {}, and the share did not finish; run the same \
+         command again, and do not restore an older copy",
+        .indices.start, .indices.end - 1
+    )]
+    ShareCut {
+        /// What was to be moved.
+        indices: Range<u64>,
+        /// The cause.
+        source: Box<Error>,
+    },
+    /// A key file was needed, and this is a shared key.
+    #[error("{0} is a shared key, which has no indices of its own; name the key file it came from")]
+    Shared(PathBuf),
+    /// A shared key was needed, and this is something else.
+    #[error(
+        "{0} is not a shared key. Only the key that `hbs key share` writes can come from a pipe or \
+         a variable; a key file must be on a disk"
+    )]
+    NotShared(PathBuf),
+    /// A shared key's text is damaged.
+    #[error("{0} is damaged or cut short; copy it again, or let `hbs key share` write it anew")]
+    SharedKeyDamaged(PathBuf),
+    /// The record beside the witness cannot be read or written.
+    #[error("the key's record cannot be used; repair the state folder, or set HBS_STATE_DIR")]
+    Record(#[source] Box<Error>),
+    /// A signature was made, and could not be put on record.
+    #[error("index {index} is spent and its signature lost, as the record failed; sign again")]
+    Withheld {
+        /// The signature's index.
+        index: u64,
+        /// The cause.
+        source: Box<Error>,
+    },
 }
 
 impl Error {

@@ -8,6 +8,8 @@ mod foreign;
 mod output;
 mod passphrase;
 pub mod public;
+pub mod record;
+pub mod shared;
 mod stream;
 mod witness;
 

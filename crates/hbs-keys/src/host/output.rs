@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use crate::host::disk::{self, Access, Staged};
 use crate::host::foreign;
 use crate::host::witness::Witness;
-use crate::{Error, KeyInfo, Result, public};
+use crate::shared::SharedKey;
+use crate::{Error, KeyInfo, Result, public, record};
 
 /// How much of a file is read to tell what it is.
 const START_LEN: usize = 4096;
@@ -92,6 +93,8 @@ fn protected(path: &Path) -> Result<Option<&'static str>> {
     let is_pem = contains(b"-----BEGIN ") && !start.contains(&0);
     let kinds = [
         (KeyInfo::recognizes(&start), "it is a signing key"),
+        (SharedKey::recognizes(&start), "it is a signing key"),
+        (record::file::recognizes(&start), "it is a key's record"),
         (Witness::recognizes(&start), "it is a key's witness"),
         (foreign::recognizes(&start), "it is another tool's private key"),
         (is_pem && contains(b"PRIVATE KEY-----"), "it is a private key"),

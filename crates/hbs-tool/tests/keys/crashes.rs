@@ -117,7 +117,7 @@ fn short_writes_are_completed() {
 
 /// A kill cannot show a missing sync, so this reads the order off the operations themselves.
 #[test]
-fn key_then_witness_then_signature_each_synced_with_its_folder() {
+fn key_then_witness_then_record_then_signature_each_synced_with_its_folder() {
     let site = Site::with_key("5/4");
     let trace = stderr(&expect(site.hbs("sign --key k.key m").env("HBS_FAULT", "trace:0"), 0, ""));
     let steps: Vec<_> = trace
@@ -131,6 +131,7 @@ fn key_then_witness_then_signature_each_synced_with_its_folder() {
         "write witness, sync witness, publish witness, \
          write key, sync key, publish key, exchange key, sync work, \
          exchange witness, sync state, \
+         write record, sync record, sync state, \
          write sig, sync sig, publish sig, sync work"
     );
 }

@@ -20,6 +20,7 @@ mod messages;
 mod outputs;
 mod passphrases;
 mod places;
+mod record;
 mod running;
 mod signals;
 mod site;

@@ -106,7 +106,7 @@ struct Mishap {
     is_rotation: bool,
 }
 
-const ALL_BUT_THE_KEY: &[&str] = &["lock", "cache", "witness"];
+const ALL_BUT_THE_KEY: &[&str] = &["lock", "cache", "witness", "record"];
 
 /// An older key together with a lost witness is left out: that is a rollback which nothing can see.
 const MISHAPS: [Mishap; 6] = [

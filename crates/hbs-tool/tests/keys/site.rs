@@ -84,7 +84,7 @@ impl Site {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("HBS_STATE_DIR", self.state());
-        command.env_remove("HBS_PASSPHRASE").stdin(Stdio::null());
+        command.env_remove("HBS_PASSPHRASE").env_remove("HBS_DATABASE_URL").stdin(Stdio::null());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -26,7 +26,7 @@ pub struct Custody {
     pub(crate) folder: PathBuf,
     lock_timeout: Option<Duration>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
-    before_write: Arc<dyn Fn() + Send + Sync>,
+    pub(crate) before_write: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl fmt::Debug for Custody {
@@ -69,7 +69,7 @@ impl Custody {
         Self { lock_timeout: Some(limit), ..self }
     }
 
-    /// Calls `hook` before each write of a key file. A program that handles signals can put them
+    /// Calls `hook` before each write of a key file, and each lease. A program that handles signals can put them
     /// off from there, so that a cancelled job finishes the write and loses no indices.
     pub fn before_write(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         Self { before_write: Arc::new(hook), ..self }

@@ -1,6 +1,7 @@
 //! What the user should hear of, though the work goes on.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::Error;
@@ -32,6 +33,25 @@ pub enum Notice {
     Indivisible,
     /// A killed signer left another key under a temporary name. It now has this name.
     Recovered(PathBuf),
+    /// Lines of a record were skipped.
+    RecordDamaged {
+        /// The record.
+        path: PathBuf,
+        /// How many lines are damaged.
+        lines: u64,
+    },
+    /// A shared key signs without this machine's witness, which cannot be read or written.
+    WithoutWitness(Error),
+    /// A store that has gone back in time could not be told so.
+    OthersNotWarned(Error),
+    /// These indices of a share that was cut short are now in the store.
+    ShareResumed(Range<u64>),
+    /// The store with this name has no usable cache, which is being rebuilt.
+    SharedCacheMissing(String),
+    /// These leased indices were given up after a failure.
+    LeaseBurnt(Range<u64>),
+    /// A shared key's store has only this many indices left.
+    PoolRunningLow(u64),
 }
 
 impl fmt::Display for Notice {
@@ -74,6 +94,36 @@ impl fmt::Display for Notice {
                  that is now {}. Look at it with `hbs inspect`, and keep it unless you have a \
                  newer copy",
                 key.display()
+            ),
+            Self::RecordDamaged { path, lines } => write!(
+                f,
+                "the record {} has damaged lines, which are skipped: {lines}. A crash can tear a \
+                 line, and that line's signature was then never written",
+                path.display()
+            ),
+            Self::WithoutWitness(error) => {
+                // Its own message is for key files, which do not sign without a witness.
+                let error = if let Error::Witness(cause) = error { cause } else { error };
+                write!(f, "going on without a witness; set HBS_STATE_DIR to keep one: {error}")
+            }
+            Self::OthersNotWarned(error) => {
+                write!(f, "stop all other signers of this key, which could not be warned: {error}")
+            }
+            Self::ShareResumed(Range { start, end }) => write!(
+                f,
+                "an earlier share was cut short; its indices {start} to {} are now in the database",
+                end - 1
+            ),
+            Self::SharedCacheMissing(store) => {
+                write!(f, "the cache in {store} is missing or damaged; rebuilding it")
+            }
+            Self::LeaseBurnt(Range { start, end }) => {
+                write!(f, "the leased indices {start} to {} are burnt", end - 1)
+            }
+            Self::PoolRunningLow(remaining) => write!(
+                f,
+                "the database is running low, with {remaining} remaining; add indices with `hbs \
+                 key share`"
             ),
             Self::RunningLow(0) => f.write_str("the key is now used up; make a new one"),
             Self::RunningLow(remaining) => {

@@ -12,10 +12,9 @@ use super::{Custody, KeyFile, Notice, cache_path};
 use crate::host::contents;
 use crate::host::disk::{self, Access, Staged};
 use crate::host::stream::{self, HostKey};
+use crate::record::Description;
+use crate::record::file::{Line, Writer};
 use crate::{Error, KeyInfo, Passphrase, Refusal, Result, Signed};
-
-/// A key runs low with a tenth of its file's range left, or with this many indices if that is fewer.
-const LOW_REMAINING: u64 = 1000;
 
 /// A key file that signs on engine `E`. Each signature is checked in software before it is returned.
 pub struct FileSigner<E> {
@@ -53,6 +52,8 @@ impl KeyFile {
         passphrase: Option<&Passphrase>,
     ) -> Result<FileSigner<E>> {
         self.check()?;
+        // A record that cannot be written shows itself here, while that still costs nothing.
+        Writer::open(&self.custody, &self.contents.public)?;
         let custody = self.custody.clone();
         let path = self.path.clone();
         let secret = self.contents.secret(passphrase, &path)?;
@@ -112,16 +113,23 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
     }
 
     /// Reads `message` to its end, spends an index in the key file and the witness, and only then
-    /// makes the signature. If reading fails, nothing is spent.
+    /// makes the signature and puts it on record. If reading fails, nothing is spent.
     pub fn sign(&mut self, message: impl Read) -> Result<Vec<u8>> {
-        self.sign_message(message).map(|signed| signed.signature)
+        self.sign_message(message, &Description::named("")).map(|signed| signed.signature)
     }
 
-    /// As [`sign`](Self::sign), and also returns the index and the message's SHA-256.
-    pub fn sign_message(&mut self, message: impl Read) -> Result<Signed> {
+    /// As [`sign`](Self::sign), with a description for the [record](crate::record). It also returns
+    /// the index and the message's SHA-256.
+    pub fn sign_message(&mut self, message: impl Read, about: &Description) -> Result<Signed> {
         let path = self.file().path.clone();
         // A failed self-check discards the cache, and the saved one must not bring it back.
-        stream::sign(&mut self.key, message, &path).inspect_err(|_| self.save_cache())
+        let signed =
+            stream::sign(&mut self.key, message, &path).inspect_err(|_| self.save_cache())?;
+        // It is opened anew, since it may have been deleted or replaced while the message was read.
+        Writer::open(&self.file().custody, self.public_key())
+            .and_then(|mut record| record.append(&Line::Signature(about.entry(&signed))))
+            .map_err(|source| Error::Withheld { index: signed.index, source: Box::new(source) })?;
+        Ok(signed)
     }
 
     /// Saves the cache, and warns if a tenth or less of the file's range is left, and at most 1,000.
@@ -129,7 +137,7 @@ impl<E: HashEngine<Error: Display>> FileSigner<E> {
     pub fn close(mut self) {
         self.save_cache();
         let info = self.file().contents.info();
-        if info.remaining() <= ((info.range.end - info.range.start) / 10).min(LOW_REMAINING) {
+        if contents::is_low(info.remaining(), &info.range) {
             self.file().custody.notice(Notice::RunningLow(info.remaining()));
         }
     }

@@ -44,12 +44,18 @@ impl KeyFile {
         })?;
 
         // Without a cache the new file would first have to build its top tree.
-        let length =
-            contents::traversal(&moved.params, moved.cache_levels)?.cache_len(&moved.params);
-        if let Ok(cache) = disk::read_public(&cache_path(&self.path), length) {
+        if let Some(cache) = self.read_cache() {
             self.custody.save_cache(to, &cache);
         }
         Ok(moved.info())
+    }
+
+    /// The bytes of this file's cache, unless it cannot be read or has the wrong length.
+    pub(crate) fn read_cache(&self) -> Option<Vec<u8>> {
+        let params = &self.contents.params;
+        let length =
+            contents::traversal(params, self.contents.cache_levels).ok()?.cache_len(params);
+        disk::read_public(&cache_path(&self.path), length).ok().filter(|it| it.len() == length)
     }
 
     /// The first of the top `count` unused indices, if the key can be cut there.

@@ -1,5 +1,6 @@
 //! Every file operation that custody depends on.
 
+mod append;
 mod fault;
 mod held;
 mod lock;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 use zeroize::Zeroizing;
 
+pub(crate) use self::append::Appender;
 pub(crate) use self::held::{Held, Next};
 pub(crate) use self::lock::{Lock, Wait};
 pub(crate) use self::staged::Staged;
@@ -72,6 +74,11 @@ fn require_regular(path: &Path) -> io::Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Opens a regular file for reading.
+pub(crate) fn open(path: &Path) -> Result<File> {
+    step("read", path, || require_regular(path).and_then(|()| File::open(path)))
 }
 
 /// Reads a regular file of at most `limit` bytes; of a longer one, `limit + 1` bytes.

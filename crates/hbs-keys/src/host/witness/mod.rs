@@ -98,6 +98,17 @@ impl Witness {
         self.fates.first_free(contents.unused(), contents.generation)
     }
 
+    /// The parts of `range` that are spent, lowest first.
+    pub fn spent(&self, range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+        self.fates.barred(range, u32::MAX).map(|(part, _)| part)
+    }
+
+    /// The unused indices that have left the original key file.
+    pub fn moved(&self) -> impl Iterator<Item = Range<u64>> {
+        let barred = self.fates.barred(0..u64::MAX, 0);
+        barred.filter(|(_, fate)| *fate != Fate::Spent).map(|(part, _)| part)
+    }
+
     /// What became of an index, if this key file may not use it.
     pub fn bar(&self, contents: &Contents, index: u64) -> Option<Fate> {
         self.fates.barred(index..index + 1, contents.generation).next().map(|(_, fate)| fate)
