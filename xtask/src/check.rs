@@ -25,6 +25,8 @@ enum Area {
     Host,
     /// Bouncy Castle and pyhsslms.
     Interop,
+    /// Shared keys, against PostgreSQL.
+    Database,
     /// The commands and code in the manual, and the doctests.
     Docs,
     /// The fuzz targets compile.
@@ -107,6 +109,7 @@ fn check(area: Area) -> Result<()> {
         Area::BareMetal => bare_metal(),
         Area::Host => crate::host::check(),
         Area::Interop => crate::interop::check(),
+        Area::Database => crate::database::check(),
         Area::Docs => crate::docs::run(Default::default()),
         Area::Fuzz => crate::fuzz::check(),
         Area::Firmware => crate::firmware::check(),

@@ -1,6 +1,7 @@
 //! The project's automation: `cargo xtask` lists the tasks.
 
 mod check;
+mod database;
 mod docs;
 mod firmware;
 mod fuzz;
@@ -32,6 +33,8 @@ enum Task {
     Host(host::Task),
     #[command(flatten)]
     Interop(interop::Task),
+    /// Time signing with a shared key, through a private PostgreSQL server.
+    Database(database::Args),
     /// Run the commands and compile the code that the manual shows.
     Docs(docs::Args),
     /// Fuzz the parsers and the driver.
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Task::Mcu(task) => task.run(),
         Task::Host(task) => task.run(),
         Task::Interop(task) => task.run(),
+        Task::Database(args) => database::run(&args),
         Task::Docs(args) => docs::run(args),
         Task::Fuzz(args) => fuzz::run(args),
         Task::Release(task) => task.run(),

@@ -2,7 +2,7 @@
 //!
 //! [`page::Kind`] lists the ways to mark a block. A page's commands run as one script, in an empty
 //! folder outside the repository. It has a `firmware.bin`, `hbs` is on the `PATH`, and `HBS_REPO`
-//! names the repository.
+//! names the repository. A page that shares a key gets a PostgreSQL server of its own.
 
 mod flags;
 mod page;
@@ -13,6 +13,7 @@ use std::process::{self, Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use hbs_testdb::without_pg_variables;
 
 use self::page::{Block, Kind};
 use crate::shell::{self, Run, cargo, root, system_tool, target_dir};
@@ -108,6 +109,7 @@ fn run_script(script: &str, hbs: &Path) -> Result<()> {
         system_tool("qemu-system-arm", "qemu-system-arm")?;
         shell::rust_target("thumbv7em-none-eabihf")?;
     }
+    let server = script.contains("hbs key share").then(crate::database::server).transpose()?;
     let scratch = env::temp_dir().join(format!("hbs-docs-{}", process::id()));
     let (programs, work) = (scratch.join("bin"), scratch.join("work"));
     [&programs, &work].into_iter().try_for_each(fs::create_dir_all)?;
@@ -120,6 +122,10 @@ fn run_script(script: &str, hbs: &Path) -> Result<()> {
     let mut bash = bash()?;
     for (name, _) in cargo().get_envs() {
         bash.env_remove(name);
+    }
+    without_pg_variables(&mut bash);
+    if let Some(server) = &server {
+        bash.env("HBS_DATABASE_URL", server.url("postgres"));
     }
     bash.args(["-e", "-o", "pipefail", "-c", &format!("exec 2>&1\n{script}")]);
     bash.current_dir(work).env("PATH", path).env("HBS_REPO", root()).stdin(Stdio::null());

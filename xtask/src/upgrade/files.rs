@@ -9,7 +9,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::shell::{Run, empty_dir};
+use crate::shell::{Run, empty_dir, root};
 
 /// The exit status of a key that may not sign.
 const REFUSED: i32 = 3;
@@ -68,10 +68,21 @@ pub fn check(released: &Path, today: &Path) -> Result<()> {
         key_goes_on(&released, &today, name, set, is_encrypted).context(name)?;
     }
     split_key_goes_on(&released, &today)?;
+    shared_key_is_refused(&released)?;
     image_verifies(&released, &today)?;
     parameter_file_opens(&released, &today)?;
     both_sign_at_once(&released, &today)?;
     println!("the released command's keys, caches, witnesses, images and parameter files all open");
+    Ok(())
+}
+
+/// The release knows no database, so it must never take a shared key for a key file.
+fn shared_key_is_refused(released: &Hbs) -> Result<()> {
+    let fixture = root().join("crates/hbs-tool/tests/fixtures/shared/version-1.key");
+    fs::copy(fixture, released.folder.join("shared.key"))?;
+    let refusal = released.run("sign --key shared.key message").err();
+    let refusal = refusal.context("the released command has signed with a shared key")?;
+    ensure!(refusal.to_string().contains("is not a signing key"), "{refusal}");
     Ok(())
 }
 
