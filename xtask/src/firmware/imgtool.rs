@@ -1,7 +1,7 @@
 //! Exchanges images with MCUboot's imgtool.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -13,24 +13,34 @@ use super::qemu::Mps2;
 use crate::shell::{Run, pip, system_tool, target_dir};
 
 /// Runs both tools in one folder.
-struct Desk<'a> {
-    kit: &'a Kit,
-    imgtool: &'a Path,
-    dir: &'a Path,
+pub struct Desk<'a> {
+    hbs: &'a dyn Fn() -> Command,
+    imgtool: PathBuf,
+    pub dir: PathBuf,
 }
 
-impl Desk<'_> {
-    fn imgtool(&self, arguments: &str) -> Result<String> {
-        Command::new(self.imgtool).current_dir(self.dir).args(arguments.split_whitespace()).read()
+impl<'a> Desk<'a> {
+    /// `folder` is under `target`, and `hbs` makes the command with its folder of witnesses.
+    pub fn new(folder: &str, hbs: &'a dyn Fn() -> Command) -> Result<Self> {
+        let imgtool = pip("imgtool", &["imgtool==2.5.0"])?.join("imgtool");
+        Ok(Self { hbs, imgtool, dir: target_dir(folder)? })
     }
 
-    fn hbs(&self, arguments: &str) -> Result<Value> {
-        let mut hbs = self.kit.hbs();
-        hbs.current_dir(self.dir).args(arguments.split_whitespace()).arg("--json");
-        Ok(serde_json::from_str(&hbs.read()?)?)
+    pub fn imgtool(&self, arguments: &str) -> Result<String> {
+        Command::new(&self.imgtool).current_dir(&self.dir).args(arguments.split_whitespace()).read()
     }
 
-    fn read(&self, name: &str) -> Result<Vec<u8>> {
+    /// The JSON result. It has the warnings too, so standard error is shown only for a failure.
+    pub fn hbs(&self, arguments: &str) -> Result<Value> {
+        let mut hbs = (self.hbs)();
+        hbs.current_dir(&self.dir).args(arguments.split_whitespace()).arg("--json");
+        let output = hbs.output()?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "`hbs {arguments}` ended with {}\n{said}", output.status);
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
         Ok(fs::read(self.dir.join(name))?)
     }
 
@@ -47,8 +57,8 @@ impl Desk<'_> {
 }
 
 pub fn check(kit: &Kit, programs: &Path) -> Result<()> {
-    let imgtool = pip("imgtool", &["imgtool==2.5.0"])?.join("imgtool");
-    let desk = Desk { kit, imgtool: &imgtool, dir: &target_dir("firmware/imgtool")? };
+    let hbs = || kit.hbs();
+    let desk = Desk::new("firmware/imgtool", &hbs)?;
     fs::copy(programs.join("app-a"), desk.dir.join("app.elf"))?;
     // Filling an ELF file's gaps would reach to its empty sections in RAM, so the binary is made from HEX.
     for conversion in [
@@ -57,10 +67,10 @@ pub fn check(kit: &Kit, programs: &Path) -> Result<()> {
         "-I ihex -O binary --gap-fill=0xff app.hex app.bin",
     ] {
         let mut objcopy = system_tool("arm-none-eabi-objcopy", "gcc-arm-none-eabi")?;
-        objcopy.current_dir(desk.dir).args(conversion.split(' ')).read()?;
+        objcopy.current_dir(&desk.dir).args(conversion.split(' ')).read()?;
     }
     our_images(&desk)?;
-    their_images(&desk, programs)
+    their_images(&desk, kit, programs)
 }
 
 const OURS: &str = "image sign --version 1.2.3+4 --security-counter 7 --header-size 0x400";
@@ -87,7 +97,7 @@ fn our_images(desk: &Desk) -> Result<()> {
     Ok(())
 }
 
-fn their_images(desk: &Desk, programs: &Path) -> Result<()> {
+fn their_images(desk: &Desk, kit: &Kit, programs: &Path) -> Result<()> {
     const FIELDS: &str =
         "--boot-record app --custom-tlv 0xa7 0x0102030405 --dependencies (1,2.0.0)";
     let address = map::MPS2.storage + map::SLOTS[0];
@@ -121,7 +131,7 @@ fn their_images(desk: &Desk, programs: &Path) -> Result<()> {
     // The last image fills its slot and is confirmed by imgtool, so its first boot raises the counter.
     let device = Mps2::new("boots")?;
     device.install(0, &desk.read("both.bin")?)?;
-    device.boot(desk.kit, programs)?.expect(status::DONE, &["1.2.3+4 runs in slot A"])?;
+    device.boot(kit, programs)?.expect(status::DONE, &["1.2.3+4 runs in slot A"])?;
     ensure!(
         device.read(map::LEDGER, 8)? == b"HBL1\x07\0\0\0",
         "imgtool's confirmation was not seen"

@@ -4,6 +4,7 @@ mod boots;
 mod gdb;
 mod glitch;
 mod imgtool;
+mod imgtool_files;
 mod kit;
 #[allow(dead_code)]
 #[path = "../../../examples/firmware/src/map.rs"]
@@ -30,6 +31,8 @@ pub enum Task {
         /// The bad images to try; all of them when none is named.
         cases: Vec<Case>,
     },
+    /// Sign images that imgtool makes with drawn options, and check that nothing else changes.
+    Imgtool(imgtool_files::Args),
     /// Generate the C header of hbs-ffi.
     Header,
 }
@@ -42,6 +45,7 @@ impl Task {
                 glitch::check(&Kit::new()?, Case::value_variants())
             }
             Self::Glitch { cases } => glitch::check(&Kit::new()?, &cases),
+            Self::Imgtool(args) => imgtool_files::run(args),
             Self::Header => cargo()
                 .args(["test", "-p", "hbs-ffi", "--test", "header"])
                 .env("HBS_WRITE_HEADER", "1")
@@ -76,5 +80,6 @@ pub fn check() -> Result<()> {
     // Each case takes up to a minute or more; `cargo xtask glitch` runs them all.
     glitch::check(&kit, &[Case::Control, Case::Forged])?;
     small::check(&kit)?;
+    imgtool_files::run(imgtool_files::Args::QUICK)?;
     imgtool::check(&kit, &programs)
 }
