@@ -1,6 +1,7 @@
 //! The `hbs` command: arguments, files and output. The cryptography is in the libraries.
 
 mod after;
+mod arguments;
 mod destination;
 mod emu;
 mod engine;
@@ -97,7 +98,7 @@ fn run(command: Command, out: &Output) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| arguments::in_plain_words(error).exit());
     let out = Output::new(cli.json);
     let status = match interrupt::watch(out).and_then(|()| run(cli.command, &out)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -101,6 +101,7 @@ pub fn explain(why: Rejection, key: &PublicKey, signature: &[u8]) -> String {
 fn other_kind(file: &[u8]) -> Option<&'static str> {
     match public::readings(file, None) {
         Ok(_) | Err(DecodeError::Algorithm(_)) => Some("a public key or a certificate"),
+        Err(DecodeError::Empty) => Some("empty, which is no signature's length"),
         Err(DecodeError::OtherKind(kind)) => Some(kind),
         Err(_) if firmware::recognizes(file) => {
             Some("firmware; `hbs image verify` checks an image")

@@ -176,6 +176,7 @@ fn bad_arguments_name_their_cause() {
         ("keygen --params 7/4 --out b", "the height is 5, 10"),
         ("keygen --params XMSS-SHA2_11_256 --out b", "no such XMSS set"),
         ("keygen --params 5/4 --out b --threads 0", "--threads"),
+        ("keygen --params 5/4 --out b --threads many", "'--threads <N>': expected a whole number"),
         ("keygen --params 25/4 --out b --cache-levels 1", "256 MiB"),
         ("keygen --params 5/4 --out ./", "needs a name"),
         ("verify --pub k.pub m", "cannot read m.sig"),

@@ -60,6 +60,7 @@ fn what_is_no_signature_is_named() {
     for (file, kind) in [
         (b"{\"Signature\": \"AAAA\"}".into(), "JSON answer"),
         (b"<html>Sign in</html>".into(), "an HTML page"),
+        (Vec::new(), "is empty"),
         (site.read("k.pub"), "a public key"),
         (image(header(), &[]), "hbs image verify"),
     ] {
