@@ -10,7 +10,7 @@ use hbs_boot::format::{Header, flag};
 
 use super::encrypted::body_of;
 use super::vector_table::{MIN_ALIGNMENT, VectorTable, blank_room};
-use crate::firmware::{Firmware, Format, entries, foreign};
+use crate::firmware::{Firmware, Format, entries, foreign, is_blank};
 use crate::output::warn;
 
 const OVERRULE: &str = "to sign these very bytes, give --input-format bin";
@@ -48,7 +48,7 @@ pub fn check_room_in_place(firmware: &[u8], header_size: u16) -> Result<()> {
     let header_size = usize::from(header_size);
     let room = blank_room(firmware);
     let code_follows = VectorTable::find(&firmware[room..]).is_some();
-    let is_room_blank = firmware.get(..header_size).is_some_and(crate::firmware::is_blank);
+    let is_room_blank = firmware.get(..header_size).is_some_and(is_blank);
     if !is_room_blank || firmware.len() == header_size {
         let remedy = match room {
             Header::LEN.. => format!("it has {room:#x}, so give --header-size {room:#x}"),
@@ -70,22 +70,31 @@ pub fn check_room_in_place(firmware: &[u8], header_size: u16) -> Result<()> {
     Ok(())
 }
 
-/// Warns if the body starts with blank bytes that were meant for the header.
-pub fn warn_of_unused_room(image: &Image, was_image: bool) {
-    let body = &image.as_bytes()[body_of(image.header())];
-    let room = blank_room(body);
-    let code_follows = room >= Header::LEN && VectorTable::find(&body[room..]).is_some();
-    if was_image && code_follows {
-        warn(format_args!(
-            "the image has {room:#x} blank bytes where the vector table belongs; check imgtool's \
-             --header-size and --pad-header"
-        ));
-    } else if !was_image && (code_follows || room >= image.header().header_size.into()) {
+/// Warns if firmware that gets a header before it seems to have room for that header already.
+pub fn warn_of_unused_room(firmware: &[u8], header_size: u16) {
+    let room = blank_room(firmware);
+    if room >= header_size.into() || hides_vector_table(firmware, room) {
         warn(format_args!(
             "the firmware starts with blank bytes; if they are room for the header, give \
              --header-in-place --header-size {room:#x}"
         ));
     }
+}
+
+/// Warns if an existing image was made with that mistake.
+pub fn warn_of_blank_start(image: &Image) {
+    let body = &image.as_bytes()[body_of(image.header())];
+    let room = blank_room(body);
+    if hides_vector_table(body, room) {
+        warn(format_args!(
+            "the image has {room:#x} blank bytes where the vector table belongs; check imgtool's \
+             --header-size and --pad-header"
+        ));
+    }
+}
+
+fn hides_vector_table(firmware: &[u8], room: usize) -> bool {
+    room >= Header::LEN && VectorTable::find(&firmware[room..]).is_some()
 }
 
 /// The vector table at the start of an image that holds code as it runs.

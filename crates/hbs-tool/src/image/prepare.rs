@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hbs_boot::Version;
 use hbs_boot::build::Image;
 use hbs_boot::format::{Header, flag, tlv};
@@ -183,7 +183,7 @@ impl Options {
         let image = Image::with_padding(header, header_fill, body, &protected)?;
 
         if !self.header_in_place {
-            doubts::warn_of_unused_room(&image, false);
+            doubts::warn_of_unused_room(body, header_size);
         }
         if let (None, Some(slot), false) = (linked, fixed, self.mcuboot) {
             doubts::warn_of_other_slot(&image, slot);
@@ -255,11 +255,11 @@ impl Options {
         let image = Image::parse(&firmware.bytes)?;
         let note_on_gaps = self.input.note_on_gaps(&firmware);
         check_digest(&image, ciphertext.is_some()).map_err(|error| match &note_on_gaps {
-            Some(note) => anyhow::anyhow!("{error}. Note that {note}"),
+            Some(note) => anyhow!("{error}. Note that {note}"),
             None => error,
         })?;
         self.check_agreement(&image, firmware.address)?;
-        doubts::warn_of_unused_room(&image, true);
+        doubts::warn_of_blank_start(&image);
         Ok(Prepared {
             image,
             ciphertext,
@@ -275,7 +275,7 @@ impl Options {
     fn check_agreement(&self, image: &Image, linked: Option<u32>) -> Result<()> {
         let word = |tag| {
             entries::word(image.protected(), tag).map_err(|odd| {
-                anyhow::anyhow!("{odd}; make the image again, with another type for your own entry")
+                anyhow!("{odd}; make the image again, with another type for your own entry")
             })
         };
         let header = image.header();

@@ -15,6 +15,7 @@ use super::doubts;
 use super::draft::{Draft, Encoding, NewEntries};
 use super::options::{lms_tlv, number};
 use super::prepare::{Options, Prepared};
+use super::slot::Padding;
 use crate::destination::{self, Destinations};
 use crate::firmware::Format;
 use crate::output::{self, Output, one_line, warn};
@@ -237,12 +238,9 @@ impl Args {
             (None, None) if extension != "uf2" => false,
             (None, _) => bail!("an image is written as binary or HEX; end --out in .bin or .hex"),
         };
-        let mut tail = prepared.slot.tail_after(0);
-        let padding_starts_at = tail.next().map(|(offset, _)| offset);
-        let is_padding_written =
-            padding_starts_at == Some(prepared.image.as_bytes().len()) && tail.next().is_none();
+        let padding = prepared.slot.padding(prepared.image.as_bytes().len());
         if is_hex {
-            if is_padding_written {
+            if padding == Some(Padding::Written) {
                 warn(
                     "the input writes all of the slot's padding, and so does the HEX file; flash \
                      with ECC then cannot take the trailer's flags. For such flash, have imgtool \
@@ -253,7 +251,7 @@ impl Args {
         }
         ensure!(self.hex_addr.is_none(), "--hex-addr needs HEX output; end --out in .hex");
         let fill = self.image.input.gap_fill.unwrap_or_else(|| prepared.slot.erased_value());
-        if padding_starts_at.is_some() && !is_padding_written {
+        if padding == Some(Padding::Unwritten) {
             warn(format_args!(
                 "the input leaves the slot's padding unwritten, and a binary has {fill:#04X} there \
                  (see --gap-fill); for flash with ECC, end --out in .hex"

@@ -1,6 +1,6 @@
 //! The slot around an image: its size, and the padding and trailer that imgtool may have written.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use hbs_boot::format::trailer_size;
 
 use crate::firmware::{ERASED, Run, is_blank};
@@ -30,6 +30,14 @@ pub struct Slot {
     tail: Vec<Run>,
 }
 
+/// What an input does with the bytes between its image and its trailer.
+#[derive(PartialEq)]
+pub enum Padding {
+    Written,
+    /// All or some of them are left out.
+    Unwritten,
+}
+
 impl Slot {
     /// The slot that the options describe.
     pub fn new(size: Option<u32>, align: u32) -> Self {
@@ -39,12 +47,11 @@ impl Slot {
     /// Takes over what followed an image in its file. Padding with no trailer is dropped.
     pub fn with_tail(self, tail: Vec<Run>) -> Result<Self> {
         let Some((end, align)) = trailer_of(&tail) else {
-            let data = tail.iter().find(|run| !is_blank(&run.bytes)).map(|run| run.offset);
-            ensure!(
-                data.is_none(),
-                "other data follows the image, from offset {:#x} on; give the image alone",
-                data.unwrap_or_default()
-            );
+            if let Some(Run { offset, .. }) = tail.iter().find(|run| !is_blank(&run.bytes)) {
+                bail!(
+                    "other data follows the image, from offset {offset:#x} on; give the image alone"
+                );
+            }
             return Ok(self);
         };
         Ok(Self { size: Some(self.size.map_or(end, |size| size.min(end))), align, tail })
@@ -96,8 +103,18 @@ impl Slot {
         })
     }
 
+    /// The padding after an image of `len` bytes, if the input has a trailer.
+    pub fn padding(&self, len: usize) -> Option<Padding> {
+        match &self.tail[..] {
+            [] => None,
+            [only] if only.offset == len => Some(Padding::Written),
+            _ => Some(Padding::Unwritten),
+        }
+    }
+
     /// What the flash erases to. imgtool pads the image-ok flag with it, and otherwise does not say.
     pub fn erased_value(&self) -> u8 {
+        // The flag ends right before the magic number or, with an alignment of 32, in a run of its own.
         let before_magic = self.tail.last().and_then(|run| run.bytes.iter().nth_back(MAGIC_LEN));
         let from_flag = self.tail.iter().rev().nth(1).and_then(|flag| flag.bytes.last());
         before_magic.or(from_flag).copied().filter(|&byte| byte == 0).unwrap_or(ERASED)

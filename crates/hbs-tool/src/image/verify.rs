@@ -78,21 +78,19 @@ impl Args {
         let mut engine = self.engine.open()?;
         let verdict = self.verify(&mut engine, &keys, &firmware.bytes);
         engine.report_cycles();
-        let refused_entry = image.as_ref().and_then(entries::outside_allow_list);
-        let verdict = match (verdict, refused_entry) {
-            (
-                Err(
-                    why @ (Failure::Engine(_)
-                    | Failure::Refused(Error::TooManyKeys | Error::Unsupported)),
-                ),
-                _,
-            ) => bail!("{why}"),
-            (_, Some(tag)) if self.mcuboot => Err(format!(
-                "MCUboot's allow list refuses its entry {tag:#x}; sign the image with --mcuboot"
-            )),
-            (Err(Failure::Refused(why)), _) => Err(self.explain(why, &firmware, image.as_ref())),
-            (Ok(verified), _) => Ok(verified),
+        let mut verdict = match verdict {
+            Ok(verified) => Ok(verified),
+            Err(Failure::Refused(why @ (Error::TooManyKeys | Error::Unsupported))) => bail!(why),
+            Err(Failure::Refused(why)) => Err(self.explain(why, &firmware, image.as_ref())),
+            Err(why) => bail!("{why}"),
         };
+        if self.mcuboot
+            && let Some(tag) = image.as_ref().and_then(entries::outside_allow_list)
+        {
+            verdict = Err(format!(
+                "MCUboot's allow list refuses its entry {tag:#x}; sign the image with --mcuboot"
+            ));
+        }
         match verdict {
             Ok(verified) => {
                 let key = &keys[verified.key()];
@@ -154,14 +152,12 @@ impl Args {
         let keys: Vec<_> = keys.iter().map(|key| TrustedKey::from(&key.public)).collect();
         let floor = Floor { counter: self.min_security_counter, ..Floor::LOWEST };
         let trust = || Trust::<AnySet>::new(&keys);
-        let has_mcuboot_entry = |image: Image| image.plain().any(|it| it.0 == tlv::MCUBOOT_ALLOWED);
         if !self.mcuboot {
             let usual = trust().with_lms_tlv(self.lms_tlv.unwrap_or(tlv::LMS));
-            match hbs_boot::verify(engine, &usual, floor, image) {
-                Err(Failure::Refused(Error::UnknownKey))
-                    if self.lms_tlv.is_none()
-                        && Image::parse(image).is_ok_and(has_mcuboot_entry) => {}
-                verdict => return verdict,
+            let verdict = hbs_boot::verify(engine, &usual, floor, image);
+            let is_not_found = matches!(verdict, Err(Failure::Refused(Error::UnknownKey)));
+            if !is_not_found || self.lms_tlv.is_some() {
+                return verdict;
             }
         }
         hbs_boot::verify(engine, &trust().with_signature_tlv(tlv::MCUBOOT_ALLOWED), floor, image)
