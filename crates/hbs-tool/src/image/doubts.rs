@@ -113,7 +113,7 @@ pub fn warn_of_misaligned_vectors(image: &Image, address: Option<u32>) {
     let header_size = usize::from(header.header_size);
     let alignment = table.alignment();
     let table_address = address.unwrap_or(0) as usize + header_size;
-    if table_address % alignment != 0 || header_size % MIN_ALIGNMENT != 0 {
+    if !table_address.is_multiple_of(alignment) || !header_size.is_multiple_of(MIN_ALIGNMENT) {
         warn(format_args!(
             "a header of {header_size:#x} bytes misaligns the Cortex-M vector table, so interrupts \
              would go astray; align the slot and --header-size to a multiple of {alignment:#x}, and \

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::encrypted::Ciphertext;
 use super::options::{InputArgs, lms_tlv, number};
-use crate::engine::{Engine, EngineArgs};
+use crate::engine::EngineArgs;
 use crate::firmware::{Firmware, entries, foreign, memory};
 use crate::output::{self, Output, one_line};
 use crate::public_key::{self, SchemeArg};
@@ -71,12 +71,22 @@ impl Args {
         let image = Image::parse(&firmware.bytes).ok();
         if let Some(image) = &image {
             keys.extend(self.carried_keys(image));
-            // A raw key may be valid as XMSS and as XMSS^MT. Its signature tells which.
+            // Keys with a signature that suits them go first, which also picks the right reading of
+            // a raw key that is valid as XMSS and as XMSS^MT.
             keys.sort_by_key(|key| index_of(image, &key.public).is_none());
         }
 
+        let trusted: Vec<_> = keys.iter().map(|key| TrustedKey::from(&key.public)).collect();
+        let trust = Trust::<AnySet>::new(&trusted);
+        let trust = if self.expects_mcuboot_entry(image.as_ref(), keys.first()) {
+            trust.with_signature_tlv(tlv::MCUBOOT_ALLOWED)
+        } else {
+            trust.with_lms_tlv(self.lms_tlv.unwrap_or(tlv::LMS))
+        };
+        let floor = Floor { counter: self.min_security_counter, ..Floor::LOWEST };
+
         let mut engine = self.engine.open()?;
-        let verdict = self.verify(&mut engine, &keys, &firmware.bytes);
+        let verdict = hbs_boot::verify(&mut engine, &trust, floor, &firmware.bytes[..]);
         engine.report_cycles();
         let mut verdict = match verdict {
             Ok(verified) => Ok(verified),
@@ -142,25 +152,16 @@ impl Args {
         keys
     }
 
-    /// Looks for the signature in the entry that the options name, or else in either usual one.
-    fn verify(
-        &self,
-        engine: &mut Engine,
-        keys: &[Key],
-        image: &[u8],
-    ) -> Result<Verified, Failure<anyhow::Error>> {
-        let keys: Vec<_> = keys.iter().map(|key| TrustedKey::from(&key.public)).collect();
-        let floor = Floor { counter: self.min_security_counter, ..Floor::LOWEST };
-        let trust = || Trust::<AnySet>::new(&keys);
-        if !self.mcuboot {
-            let usual = trust().with_lms_tlv(self.lms_tlv.unwrap_or(tlv::LMS));
-            let verdict = hbs_boot::verify(engine, &usual, floor, image);
-            let is_not_found = matches!(verdict, Err(Failure::Refused(Error::UnknownKey)));
-            if !is_not_found || self.lms_tlv.is_some() {
-                return verdict;
-            }
-        }
-        hbs_boot::verify(engine, &trust().with_signature_tlv(tlv::MCUBOOT_ALLOWED), floor, image)
+    /// Whether the signature is to be found where `image sign --mcuboot` puts it. `signer` is the
+    /// first trusted key that signed.
+    fn expects_mcuboot_entry(&self, image: Option<&Image>, signer: Option<&Key>) -> bool {
+        let is_there = image.zip(signer).is_some_and(|(image, signer)| {
+            let signature = image.signature_by(&signer.public);
+            image
+                .plain()
+                .any(|(tag, value)| tag == tlv::MCUBOOT_ALLOWED && Some(value) == signature)
+        });
+        self.mcuboot || (self.lms_tlv.is_none() && is_there)
     }
 
     /// The reason for a refusal, and its likely cause.
