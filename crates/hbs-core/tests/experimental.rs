@@ -25,7 +25,8 @@ fn sets(levels: u8) -> impl Iterator<Item = Params> {
 }
 
 fn hash(function: HashFn, pieces: &[&[u8]]) -> Vec<u8> {
-    let (mut engine, mut out) = (SoftEngine::new(), vec![0; 32]);
+    let mut engine = SoftEngine::new();
+    let mut out = vec![0; 32];
     let mut stream = engine.begin(function).unwrap();
     pieces.iter().for_each(|piece| engine.update(&mut stream, piece).unwrap());
     engine.finish(&mut stream, &mut out).unwrap();
@@ -37,7 +38,8 @@ fn signed<E>(set: Params, engine: E, count: usize) -> (PublicKey, Vec<Vec<u8>>)
 where
     E: HashEngine<Error: std::fmt::Debug + PartialEq>,
 {
-    let (secret, bds) = (SecretKey::new(set, &bytes(1, set.seed_len())), Traversal::Bds { k: 3 });
+    let secret = SecretKey::new(set, &bytes(1, set.seed_len()));
+    let bds = Traversal::Bds { k: 3 };
     let cache = Cache::new(bds, vec![0; bds.cache_len(&set)]);
     let mut key =
         SigningKey::generate(secret.unwrap(), engine, VolatileStore::new(), cache).unwrap();
@@ -100,7 +102,8 @@ fn the_keccak_sponges_absorb_and_pad_at_every_length_and_split() {
 fn a_simple_root_is_the_prefix_construction() {
     let set = experimental::set(Design::XmssSimple, HashFn::Sha256, 5, 1).unwrap();
     let seed = bytes(1, 96);
-    let (secret, id) = (&seed[..32], &seed[64..]);
+    let secret = &seed[..32];
+    let id = &seed[64..];
     let address = |[kind, a, b, c]: [u32; 4]| [0, 0, 0, kind, a, b, c, 0].map(u32::to_be_bytes);
     let tweaked =
         |words, input: &[u8]| hash(HashFn::Sha256, &[id, address(words).as_flattened(), input]);
@@ -154,7 +157,8 @@ fn only_a_policy_that_names_a_research_set_accepts_it() {
     }
     for &set in Research::SETS.unwrap() {
         let (public, mut signatures) = signed(set, SoftEngine::new(), 1);
-        let (bytes, signature) = (public.as_bytes(), &mut signatures[0]);
+        let bytes = public.as_bytes();
+        let signature = &mut signatures[0];
         assert_eq!(PublicKey::new(set.scheme(), bytes), Err(KeyError::Typecode));
         assert!(SignatureInfo::readings(signature).all(|info| info.params.tree(0).is_standard()));
 

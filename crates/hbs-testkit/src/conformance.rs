@@ -95,9 +95,11 @@ fn results<E: HashEngine<Error: Debug>>(
     secrets: bool,
 ) -> Vec<(&'static str, Vec<u8>)> {
     let mut dice = Dice(seed);
-    let (n, height, steps) =
-        (params.n(), usize::from(params.height()), usize::from(params.steps()));
-    let (id, secret) = (dice.bytes(params.id_len()), dice.bytes(n));
+    let n = params.n();
+    let height = usize::from(params.height());
+    let steps = usize::from(params.steps());
+    let id = dice.bytes(params.id_len());
+    let secret = dice.bytes(n);
     let tree = Tree::new(params, &id).at(dice.below(12) as u8, seed >> 9);
     let leaf = dice.below(1 << height) as u32;
     let mut results = Vec::new();
@@ -115,7 +117,8 @@ fn results<E: HashEngine<Error: Debug>>(
         results.push(("finish", digest));
     }
 
-    let (chain, below) = (dice.below(params.chains()) as u16, dice.below(height));
+    let chain = dice.below(params.chains()) as u16;
+    let below = dice.below(height);
     let position = dice.below(1 << (height - below - 1)) as u32;
     let mut tweaks = vec![
         (Tweak::Step { leaf, chain, step: dice.below(steps) as u8 }, n),
@@ -172,7 +175,8 @@ fn results<E: HashEngine<Error: Debug>>(
     let chains_at = dice.below(9);
     let path_at =
         chains_at + params.chains() * n + if params.family() == Family::Lms { 4 } else { 0 };
-    let (proof, signature) = (Proof { leaf, chains_at, path_at }, dice.bytes(path_at + height * n));
+    let proof = Proof { leaf, chains_at, path_at };
+    let signature = dice.bytes(path_at + height * n);
     // All digits lowest or highest are the longest and the shortest verification.
     let mut value = [vec![0; n], dice.bytes(n), vec![0xFF; n]][dice.below(16).div_ceil(14)].clone();
     engine.root(&tree, &mut &signature[..], proof, &mut value).unwrap();
@@ -182,7 +186,9 @@ fn results<E: HashEngine<Error: Debug>>(
         Family::Lms => leaf.into(),
         Family::Xmss => seed >> 4 >> height << height | u64::from(leaf),
     };
-    let (root, len, mut value) = (dice.bytes(n), dice.below(200), dice.bytes(n));
+    let root = dice.bytes(n);
+    let len = dice.below(200);
+    let mut value = dice.bytes(n);
     let message = (Preamble { index, root: &root }, &dice.bytes(len)[..]);
     let mut mapped = value.clone();
     engine.message_root(&tree, &mut ReadOnce::new(&signature), proof, message, &mut value).unwrap();

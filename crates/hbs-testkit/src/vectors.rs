@@ -107,8 +107,9 @@ pub fn verify<E: HashEngine<Error: Debug>>(engine: &mut E) {
     cases.retain(|case| case.served_by(engine));
     assert!(!cases.is_empty(), "the engine serves no case");
     for case in &cases {
-        let (id, message, signature) =
-            (case.text("id"), case.bytes("message"), case.bytes("signature"));
+        let id = case.text("id");
+        let message = case.bytes("message");
+        let signature = case.bytes("signature");
         let Ok(public) = PublicKey::new(case.scheme(), &case.bytes("public_key")) else {
             assert!(!case.valid(), "{id}: the key was refused");
             continue;
@@ -143,7 +144,8 @@ pub fn keys<E: HashEngine<Error: Debug>>(
     assert!(!cases.is_empty(), "the engine serves no case");
     let mut made = BTreeMap::new();
     for case in &cases {
-        let (id, secret) = (case.text("id"), case.secret());
+        let id = case.text("id");
+        let secret = case.secret();
         let name = (format!("{:?}", case.params()), secret.expose_seed().to_vec());
         let (public, cache) = made.entry(name).or_insert_with(|| {
             let mut key = crate::generate(&mut *engine, case.secret(), WHOLE);

@@ -47,7 +47,8 @@ impl HashEngine for Steps {
 }
 
 fn estimate(case: &Case) -> Result<u64> {
-    let (params, mut steps) = (case.params()?, Steps(SoftEngine::new(), 0));
+    let params = case.params()?;
+    let mut steps = Steps(SoftEngine::new(), 0);
     let [key, message, signature] =
         [&case.public_key, &case.message, &case.signature].map(hex::decode);
     (<VerifyingKey>::new(params.scheme(), &key?)?.verify(&mut steps, &message?, &signature?[..]))

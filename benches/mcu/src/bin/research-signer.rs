@@ -28,7 +28,9 @@ fn sign_all() -> Option<()> {
     let params = set(<() as Numbered<HASH>>::FN, first.message.try_into().ok()?);
     // The smallest k that the height allows.
     let bds = Traversal::Bds { k: 2 + params.tree(0).height() % 2 };
-    let (mut nodes, mut signature, mut key) = ([0; 16 << 10], [0; 8 << 10], None);
+    let mut nodes = [0; 16 << 10];
+    let mut signature = [0; 8 << 10];
+    let mut key = None;
 
     let secret = SecretKey::new(params, first.key.get(..params.seed_len())?).ok()?;
     let mut parts = Some((secret, Cache::new(bds, &mut nodes[..])));

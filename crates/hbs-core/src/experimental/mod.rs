@@ -18,7 +18,8 @@
 //! }
 //!
 //! let secret = SecretKey::new(SET, &[7; SET.seed_len()])?;
-//! let (engine, cache) = (Engine::<Gimli>::new(), Cache::new(BDS, [0; BDS.cache_len(&SET)]));
+//! let engine = Engine::<Gimli>::new();
+//! let cache = Cache::new(BDS, [0; BDS.cache_len(&SET)]);
 //! let mut key = SigningKey::generate(secret, engine, VolatileStore::new(), cache)?;
 //! let mut signature = [0; SET.signature_len()];
 //! key.sign(b"firmware", &mut signature)?;

@@ -11,7 +11,8 @@ use crate::support::Probe;
 fn sha256_is_sha256_at_every_length_and_split() {
     fn check(mut engine: impl HashEngine<Error = std::convert::Infallible>) {
         for (len, piece) in (0..200).flat_map(|len| [1, 7, 64, 65, 200].map(|piece| (len, piece))) {
-            let (message, mut digest) = (bytes(len as u64, len), vec![0; 1 + len % 32]);
+            let message = bytes(len as u64, len);
+            let mut digest = vec![0; 1 + len % 32];
             let Ok(mut stream) = engine.begin(HashFn::Sha256);
             message.chunks(piece).for_each(|piece| engine.update(&mut stream, piece).unwrap());
             let Ok(()) = engine.finish(&mut stream, &mut digest);

@@ -38,8 +38,9 @@ impl Life {
         let Self { params, ref public, traversal } = *self;
         let disk = Disk::holding(&State::new(31..params.capacity()));
         let empty = vec![0; traversal.cache_len(&params)];
-        let (mut saved, mut outcome, mut signed) =
-            (empty.clone(), Outcome::default(), HashMap::new());
+        let mut saved = empty.clone();
+        let mut outcome = Outcome::default();
+        let mut signed = HashMap::new();
         let mut attempts = 0;
         for (keeps_cache, signatures) in [(false, 2), (true, 1), (false, 2)] {
             let cache = Cache::new(traversal, if keeps_cache { saved } else { empty.clone() });
@@ -53,7 +54,8 @@ impl Life {
             .unwrap();
             for _ in 0..signatures {
                 attempts += 1;
-                let (message, mut out) = ([attempts], vec![0; params.signature_len()]);
+                let message = [attempts];
+                let mut out = vec![0; params.signature_len()];
                 match key.sign(&message, &mut out) {
                     Ok(_) => self.release(&message, &out, &disk, &mut signed),
                     Err(SignError::SelfCheck | SignError::WrongPublicKey)
@@ -85,7 +87,8 @@ impl Life {
         let mut readings = SignatureInfo::readings(signature);
         let index = readings.find(|info| info.params == self.params).unwrap().index;
         assert!(index < disk.state().next(), "the index is not durable");
-        let (levels, top) = (self.params.levels(), self.params.tree(0));
+        let levels = self.params.levels();
+        let top = self.params.tree(0);
         let chains = top.n() * top.chains();
         for below in 0..levels {
             let revealed = match (self.params.scheme(), below) {
@@ -110,7 +113,8 @@ impl Life {
 fn a_fault_in_each_hash_outside_the_chains() {
     for traversal in TRAVERSALS {
         let life = Life::new(HSS, traversal);
-        let (mut withheld, mut skipped) = (0, 0);
+        let mut withheld = 0;
+        let mut skipped = 0;
         for at in life.hashes().outside_chains {
             let outcome = life.run(&mut Probe::faulty(at, false));
             withheld += outcome.withheld;

@@ -94,7 +94,8 @@ proptest! {
 #[test]
 fn the_last_index_of_a_tall_key_signs_and_the_next_is_refused() {
     for name in ["XMSSMT-SHA2_60/12_192", &[LMS; 8].join(",")] {
-        let (params, bds) = (Params::named(name), Traversal::Bds { k: 1 });
+        let params = Params::named(name);
+        let bds = Traversal::Bds { k: 1 };
         let public = generate(SoftEngine::new(), secret(params, 1), bds).public_key().clone();
         let last = params.capacity() - 1;
         let mut key =
@@ -145,9 +146,10 @@ fn a_reservation_is_one_write_and_a_crash_skips_it() {
     for _ in 0..40 {
         key.sign(b"m", &mut out).unwrap();
     }
-    // Key generation, the reservation, and the pins of two trees.
+    // Key generation, the reservation, and the child commitments of two trees.
     assert_eq!((disk.writes.get(), key.reserved(), disk.state().next()), (4, 10, 50));
-    let (params, public) = (*key.params(), key.public_key().clone());
+    let params = *key.params();
+    let public = key.public_key().clone();
     let key =
         SigningKey::open(secret(params, 1), public, SoftEngine::new(), disk, cache(&params, WHOLE));
     assert_eq!(key.unwrap().next_index(), 50);
@@ -157,7 +159,8 @@ fn a_reservation_is_one_write_and_a_crash_skips_it() {
 fn mistakes_spend_no_index() {
     let disk = Disk::default();
     let mut key = on_disk(LMS, &disk);
-    let (params, public) = (*key.params(), key.public_key().clone());
+    let params = *key.params();
+    let public = key.public_key().clone();
     let needed = params.signature_len();
     assert_eq!(key.sign(b"m", &mut vec![0; needed - 1]), Err(SignError::BufferTooSmall { needed }));
     key.begin().unwrap().update(b"abandoned");
@@ -165,7 +168,8 @@ fn mistakes_spend_no_index() {
     let open = |secret, disk, cache| {
         SigningKey::open(secret, public.clone(), Probe::default(), disk, cache)
     };
-    let (ours, empty) = (|| secret(params, 1), || cache(&params, WHOLE));
+    let ours = || secret(params, 1);
+    let empty = || cache(&params, WHOLE);
     let again = SigningKey::generate(ours(), Probe::default(), disk.clone(), empty());
     assert_eq!(again.err(), Some(SignError::StoreInUse));
     assert_eq!(open(ours(), Disk::default(), empty()).err(), Some(SignError::StoreEmpty));
@@ -190,28 +194,30 @@ fn mistakes_spend_no_index() {
 
 #[test]
 fn a_cache_is_used_only_if_it_is_whole_and_ours() {
-    let (params, bds) = (Params::named(LMS), Traversal::Bds { k: 3 });
+    let params = Params::named(LMS);
+    let bds = Traversal::Bds { k: 3 };
     let mut key = generate(SoftEngine::new(), secret(params, 1), bds);
-    let (public, sealed) = (key.public_key().clone(), key.seal_cache().to_vec());
+    let public = key.public_key().clone();
+    let saved = key.seal_cache().to_vec();
     let expected = sign(&mut key, b"m");
     let reopen = |traversal, bytes| {
         open_at(Probe::default(), (secret(params, 1), &public), Cache::new(traversal, bytes), 0)
     };
-    for (at, rebuilt) in [(None, 0), (Some(sealed.len() / 2), 32)] {
-        let mut bytes = sealed.clone();
+    for (at, rebuilt) in [(None, 0), (Some(saved.len() / 2), 32)] {
+        let mut bytes = saved.clone();
         at.into_iter().for_each(|at| bytes[at] ^= 1);
         let mut key = reopen(bds, bytes);
         assert!(sign(&mut key, b"m") == expected);
         assert_eq!(key.engine_mut().leaves, rebuilt);
     }
-    for at in 0..sealed.len() {
-        let mut bytes = sealed.clone();
+    for at in 0..saved.len() {
+        let mut bytes = saved.clone();
         bytes[at] ^= 0x10;
         assert!(!reopen(bds, bytes).cache_is_sealed(), "byte {at}");
     }
     let other = generate(SoftEngine::new(), secret(params, 2), bds).seal_cache().to_vec();
     assert!(!reopen(bds, other).cache_is_sealed());
-    assert!(!reopen(Traversal::Bds { k: 2 }, [sealed, vec![0; 999]].concat()).cache_is_sealed());
+    assert!(!reopen(Traversal::Bds { k: 2 }, [saved, vec![0; 999]].concat()).cache_is_sealed());
 }
 
 #[test]

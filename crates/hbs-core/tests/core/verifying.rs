@@ -105,7 +105,8 @@ fn a_policy_pins_every_level() {
 fn the_roots_are_equal_only_for_the_signed_message() {
     for (key, signature) in &*SIGNED {
         for message in [MESSAGE, b"another"] {
-            let (key, mut engine) = (key.verifying_key(), SoftEngine::new());
+            let key = key.verifying_key();
+            let mut engine = SoftEngine::new();
             let whole = key.roots(&mut engine, message, &signature[..]).unwrap();
             let mut verifier = key.begin(&mut engine, ReadOnce::new(signature)).unwrap();
             message.chunks(5).for_each(|piece| verifier.update(piece));

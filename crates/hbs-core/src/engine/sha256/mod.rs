@@ -174,17 +174,26 @@ impl<C: Compression> HashEngine for Sha256Engine<C> {
         job: super::Chains,
         values: &mut [u8],
     ) -> Result<(), Infallible> {
-        let is_lms = tree.params().family() == crate::Family::Lms;
-        let n = tree.params().n();
-        if !C::OWN_CHAINS || !(is_lms || n == 32) || tree.params().is_simple() {
+        use crate::Family;
+
+        let params = tree.params();
+        let has_kernel = params.family() == Family::Lms || PrfMidstate::exists(params);
+        if !C::OWN_CHAINS || !has_kernel || params.is_simple() {
             return ladder::chains(self, tree, job, values);
         }
         ladder::each_chain(self, tree, job, values, |engine, chain, span, value| {
-            match n {
+            // Captured parameters would not be constants where this closure is not inlined, and a
+            // pinned verifier would then link all three kernels.
+            let params = tree.params();
+            match params.family() {
                 _ if span.from >= span.to => {}
-                24 => fast::lms_chain::<6>(tree.id(), job.leaf, chain, span, value),
-                _ if is_lms => fast::lms_chain::<8>(tree.id(), job.leaf, chain, span, value),
-                _ => fast::xmss_chain(tree, engine.midstate(tree), job.leaf, chain, span, value),
+                Family::Lms if params.n() == 24 => {
+                    fast::lms_chain::<6>(tree.id(), job.leaf, chain, span, value)
+                }
+                Family::Lms => fast::lms_chain::<8>(tree.id(), job.leaf, chain, span, value),
+                Family::Xmss => {
+                    fast::xmss_chain(tree, engine.midstate(tree), job.leaf, chain, span, value)
+                }
             }
             Ok(())
         })

@@ -61,7 +61,8 @@ impl Whole {
 
     /// Builds the state at `start`, then steps to the last leaf and checks each path and its cost.
     fn walk(&self, k: u8, start: u32) {
-        let (bds, height) = (Bds::new(self.key.params, k), self.rows.len() - 1);
+        let bds = Bds::new(self.key.params, k);
+        let height = self.rows.len() - 1;
         let mut state = vec![0xEE; bds.len()];
         for (row, height) in self.rows.iter().zip(0..) {
             for (value, position) in row.iter().zip(0..) {
