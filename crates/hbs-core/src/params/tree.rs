@@ -102,7 +102,7 @@ impl TreeParams {
         Some(Self {
             family: Family::Lms,
             hash: if row < 2 { HashFn::Sha256 } else { HashFn::Shake256 },
-            n: if row % 2 == 0 { 32 } else { 24 },
+            n: if row.is_multiple_of(2) { 32 } else { 24 },
             w: 1 << (ots % WIDTHS),
             height: (HEIGHT_STEP * (lms % HEIGHTS + 1)) as u8,
             construction: Construction::Standard,
