@@ -69,11 +69,14 @@ static void report(uint32_t slot, hbs_status status, const hbs_image *image) {
     semihost(SYS_WRITE0, slot == 0 ? "A\n" : "B\n");
 }
 
+#define CPACR (*(volatile uint32_t *)0xe000ed88u)
+#define CPACR_FPU_ON (0xfu << 20)
+
 _Noreturn void reset(void);
 
 void reset(void) {
     /* The library is built for the hard-float ABI, so the FPU must be on. */
-    *(volatile uint32_t *)0xe000ed88u |= 0xfu << 20;
+    CPACR |= CPACR_FPU_ON;
     __asm__ volatile("dsb\n\tisb" ::: "memory");
     (void)hbs_boot(&trust, &flash, &layout, report);
     halt(STATUS_REFUSED);

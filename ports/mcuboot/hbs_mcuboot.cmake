@@ -1,6 +1,7 @@
 # Adds the hbs hook to a CMake build of MCUboot. The guide is docs/mcuboot.md.
 
 include_guard(GLOBAL)
+cmake_minimum_required(VERSION 3.20)
 include("${CMAKE_CURRENT_LIST_DIR}/../../crates/hbs-ffi/cmake/hbs.cmake")
 
 # hbs_mcuboot_add_hook(<target> MCUBOOT_DIR <folder> KEYS <file>... [LEGACY_IMAGES <digest>...]

@@ -33,6 +33,8 @@ enum Area {
     Fuzz,
     /// The example firmware in QEMU.
     Firmware,
+    /// The C library through CMake and on a hash unit, and the MCUboot hook.
+    C,
     /// The tuned verifiers in QEMU.
     Mcu,
     /// The RTL under Verilator.
@@ -51,7 +53,10 @@ pub fn run(args: &Args) -> Result<()> {
     // Much of an area's work runs on one core, so two lanes run side by side. The manual, the
     // firmware area and the upgrade area build the same examples, and so share a lane.
     let (first, second): (Vec<Area>, Vec<Area>) = areas.iter().partition(|area| {
-        matches!(area, Area::Lint | Area::Unit | Area::Docs | Area::Firmware | Area::Upgrade)
+        matches!(
+            area,
+            Area::Lint | Area::Unit | Area::Docs | Area::Firmware | Area::C | Area::Upgrade
+        )
     });
     if first.iter().any(|area| matches!(area, Area::Unit)) {
         shell::share_one_build();
@@ -113,6 +118,7 @@ fn check(area: Area) -> Result<()> {
         Area::Docs => crate::docs::run(Default::default()),
         Area::Fuzz => crate::fuzz::check(),
         Area::Firmware => crate::firmware::check(),
+        Area::C => crate::c::check(),
         Area::Mcu => crate::mcu::check(),
         Area::Hardware => crate::hardware::check(),
         Area::Release => crate::release::check(),

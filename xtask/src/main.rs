@@ -1,5 +1,6 @@
 //! The project's automation: `cargo xtask` lists the tasks.
 
+mod c;
 mod check;
 mod database;
 mod docs;
@@ -28,6 +29,8 @@ enum Task {
     #[command(flatten)]
     Firmware(firmware::Task),
     #[command(flatten)]
+    C(c::Task),
+    #[command(flatten)]
     Mcu(mcu::Task),
     #[command(flatten)]
     Host(host::Task),
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Task::Test(args) => check::run(&args),
         Task::Hardware(task) => task.run(),
         Task::Firmware(task) => task.run(),
+        Task::C(task) => task.run(),
         Task::Mcu(task) => task.run(),
         Task::Host(task) => task.run(),
         Task::Interop(task) => task.run(),

@@ -61,7 +61,8 @@ function(hbs_add_library name)
   add_dependencies(${name} ${name}_cargo)
   target_compile_options(${name} PRIVATE ${arg_C_FLAGS} -fno-builtin -ffunction-sections)
   target_include_directories(${name} PUBLIC "${here}/../include")
-  target_link_options(${name} INTERFACE LINKER:--gc-sections)
+  # Rust marks its stack as not executable and newlib does not. GNU ld would warn of the mix.
+  target_link_options(${name} INTERFACE LINKER:--gc-sections,-z,noexecstack)
 endfunction()
 
 # Asks the C preprocessor what it builds for.

@@ -1,7 +1,7 @@
 //! The cost of a verification and of a whole boot on microcontrollers, beside our peers.
 
 mod boot;
-mod cases;
+pub mod cases;
 mod cpu;
 mod qemu;
 mod rates;

@@ -131,23 +131,32 @@ fn the_veto_sees_the_copies_of_entries() {
     assert_eq!(&value[..5], BOARD);
 }
 
+/// `cargo xtask test` turns both features on, and plain `cargo test` neither.
 #[test]
-fn a_classical_key_is_never_ignored() {
+fn a_classical_key_is_checked_or_refused_but_never_ignored() {
+    let fixture = |name: &str, extension: &str| {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../hbs-boot/tests/fixtures");
+        std::fs::read(format!("{folder}/{name}.{extension}")).unwrap()
+    };
     let release = Release::at(0);
     let key = release.key();
-    let mut chip = Chip::new(release.image.as_bytes().to_vec());
-    // The base point of Ed25519 (RFC 8032, section 5.1), and a point of P-256 with x = 0.
-    let ed25519 = [&[0x58][..], &[0x66; 31]].concat();
-    let p256 = [&[2][..], &[0; 32]].concat();
-    for (scheme, bytes, is_built_in) in [
-        (HBS_CLASSICAL_ED25519, &ed25519, cfg!(feature = "ed25519")),
-        (HBS_CLASSICAL_ECDSA_P256, &p256, cfg!(feature = "ecdsa-p256")),
-        (HBS_SCHEME_HSS, &p256, false),
+    let mut signer = signing_key();
+    for (name, scheme, is_built_in) in [
+        ("ecdsa", HBS_CLASSICAL_ECDSA_P256, cfg!(feature = "ecdsa-p256")),
+        ("ed25519", HBS_CLASSICAL_ED25519, cfg!(feature = "ed25519")),
+        ("ecdsa", HBS_SCHEME_HSS, false),
     ] {
-        let classical = hbs_key { scheme, bytes: bytes.as_ptr(), len: bytes.len() };
+        let mut hybrid = Image::parse(&fixture(name, "img")).unwrap();
+        let signature = sign(&mut signer, &hybrid.digest());
+        hybrid.add_signature(signer.public_key(), &signature, tlv::LMS).unwrap();
+        let der = fixture(name, "der");
+        let classical = hbs_key { scheme, bytes: der.as_ptr(), len: der.len() };
         let checks = hbs_checks { classical_key: &classical, ..trusting(&key) };
-        let expected = if is_built_in { HBS_ERROR_VETOED } else { HBS_ERROR_KEY };
-        assert_eq!(verify_with(&checks, &mut chip, null()), expected);
+
+        let statuses = [&hybrid, &release.image]
+            .map(|image| verify_with(&checks, &mut Chip::new(image.as_bytes().to_vec()), null()));
+        let expected = if is_built_in { [HBS_OK, HBS_ERROR_VETOED] } else { [HBS_ERROR_KEY; 2] };
+        assert_eq!(statuses, expected, "{name}");
     }
 }
 
