@@ -72,7 +72,8 @@ pub fn executable(build: &mut Command, name: &str) -> Result<PathBuf> {
 pub const MESSAGES: &str = "--message-format=json-render-diagnostics";
 
 /// The features that the tests of the whole workspace need.
-const TEST_FEATURES: &str = "--features=hbs-core/experimental,hbs-sim/rtl,hbs-sim/probe";
+const TEST_FEATURES: &str =
+    "--features=hbs-core/experimental,hbs-sim/rtl,hbs-sim/probe,hbs-ffi/ecdsa-p256,hbs-ffi/ed25519";
 static ONE_BUILD: AtomicBool = AtomicBool::new(false);
 
 fn is_one_build() -> bool {
