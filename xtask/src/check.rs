@@ -23,7 +23,7 @@ enum Area {
     BareMetal,
     /// The host engine on emulated CPUs.
     Host,
-    /// Bouncy Castle and pyhsslms.
+    /// Bouncy Castle, the JDK and pyhsslms.
     Interop,
     /// Shared keys, against PostgreSQL.
     Database,

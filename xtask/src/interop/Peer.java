@@ -19,7 +19,7 @@ import org.bouncycastle.jce.provider.BouncyCastleProvider;
 import org.bouncycastle.util.io.pem.PemReader;
 
 /**
- * Bouncy Castle's side of the exchange. Arguments: a folder, then parameter sets by name.
+ * Bouncy Castle's side of the exchange of keys and raw signatures. Arguments: a folder, then parameter sets by name.
  *
  * <p>For set number N it verifies N-ours.sig under N-ours.pub (PEM), and writes a key of its own
  * to N-theirs.der and a signature to N-theirs.sig. The signed file is "message".
@@ -34,7 +34,7 @@ final class Peer {
         byte[] message = Files.readAllBytes(folder.resolve("message"));
         for (int n = 0; n < args.length - 1; n++) {
             String set = args[n + 1];
-            String algorithm = set.split("[-_]")[0];
+            String algorithm = algorithm(set);
 
             PublicKey ours;
             try (var pem = new PemReader(Files.newBufferedReader(folder.resolve(n + "-ours.pub")))) {
@@ -49,15 +49,24 @@ final class Peer {
                 throw new GeneralSecurityException(set + ": another message is accepted");
             }
 
-            KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm, BC);
-            generator.initialize(parameters(algorithm, set));
-            KeyPair theirs = generator.generateKeyPair();
+            KeyPair theirs = generate(set);
             Signature signer = Signature.getInstance(algorithm, BC);
             signer.initSign(theirs.getPrivate());
             signer.update(message);
             Files.write(folder.resolve(n + "-theirs.sig"), signer.sign());
             Files.write(folder.resolve(n + "-theirs.der"), theirs.getPublic().getEncoded());
         }
+    }
+
+    /** Bouncy Castle's name for the scheme of a set: LMS, XMSS or XMSSMT. */
+    static String algorithm(String set) {
+        return set.split("[-_]")[0];
+    }
+
+    static KeyPair generate(String set) throws GeneralSecurityException {
+        KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm(set), BC);
+        generator.initialize(parameters(algorithm(set), set));
+        return generator.generateKeyPair();
     }
 
     private static boolean verifies(String algorithm, PublicKey key, byte[] message, byte[] signature)

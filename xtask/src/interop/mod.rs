@@ -1,9 +1,11 @@
 //! The signing tools among other implementations, in other builds, and with large keys and files.
 
+mod formats;
+mod java;
 mod large_file;
 mod large_key;
-mod peers;
 mod scratch;
+mod signatures;
 
 use anyhow::{Result, ensure};
 
@@ -11,7 +13,7 @@ use crate::shell::{Run, cargo};
 
 #[derive(clap::Subcommand)]
 pub enum Task {
-    /// Exchange keys and signatures with Bouncy Castle and pyhsslms
+    /// Exchange keys, signatures, certificates and CMS files with other implementations
     Interop,
     /// Measure the time and memory that `hbs` takes to make a large key and sign with it
     LargeKey {
@@ -26,7 +28,7 @@ pub enum Task {
 impl Task {
     pub fn run(self) -> Result<()> {
         match self {
-            Self::Interop => peers::check(),
+            Self::Interop => exchange_with_peers(),
             Self::LargeKey { params } => large_key::measure(&params),
             Self::LargeFile => large_file::measure(),
         }
@@ -35,12 +37,19 @@ impl Task {
 
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
-    in_another_build()?;
-    peers::check()
+    check_stack_without_optimisation()?;
+    exchange_with_peers()
+}
+
+fn exchange_with_peers() -> Result<()> {
+    signatures::check_pyhsslms()?;
+    let java = java::Programs::compile()?;
+    signatures::check_bouncy_castle(&java)?;
+    formats::check(&java)
 }
 
 /// This workspace optimises its debug builds. A user's does not, and has far larger stack frames.
-fn in_another_build() -> Result<()> {
+fn check_stack_without_optimisation() -> Result<()> {
     let mut test = cargo();
     for package in ["hbs-core", "hbs-simd", "hbs-keys"] {
         test.arg("--config").arg(format!("profile.dev.package.{package}.opt-level=0"));

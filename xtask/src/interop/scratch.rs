@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::shell::{Run, build_hbs, root, system_tool, target_dir};
 
 /// What one run of `hbs` took.
 #[derive(Clone, Copy)]
 pub struct Cost {
+    /// Wall time.
     pub seconds: f64,
-    /// In steps of 10 ms.
+    /// User and system time, in steps of 10 ms.
     pub cpu_seconds: f64,
     /// The most resident memory.
     pub mib: f64,
@@ -22,6 +23,7 @@ pub struct Cost {
 
 /// The extension of the folder of witnesses, which lies beside that of the keys.
 const WITNESSES: &str = "witnesses";
+const KIB_PER_MIB: f64 = 1024.0;
 
 /// It starts with two files to sign, "message" and "other".
 pub struct Scratch {
@@ -57,6 +59,19 @@ impl Scratch {
         self.command(&self.program, words)
     }
 
+    /// Fails unless the command answers no, with status 1.
+    pub fn rejects(&self, words: &str) -> Result<()> {
+        let status = self.hbs(words).output()?.status;
+        ensure!(status.code() == Some(1), "`hbs {words}` ended with {status}, not with status 1");
+        Ok(())
+    }
+
+    /// `hbs verify` with these options accepts "message", and rejects "other".
+    pub fn accepts_only_message(&self, options: &str) -> Result<()> {
+        self.hbs(&format!("verify {options} message")).read()?;
+        self.rejects(&format!("verify {options} other"))
+    }
+
     /// Runs `hbs` under GNU time.
     pub fn measure(&self, words: &str) -> Result<Cost> {
         let mut command =
@@ -68,6 +83,6 @@ impl Scratch {
         let report = fs::read_to_string(self.folder.join("cost"))?;
         let numbers = report.trim().split(',').map(str::parse).collect::<Result<Vec<f64>, _>>()?;
         let [user, system, kib] = numbers.try_into().ok().context("time is not GNU time")?;
-        Ok(Cost { seconds, cpu_seconds: user + system, mib: kib / 1024.0 })
+        Ok(Cost { seconds, cpu_seconds: user + system, mib: kib / KIB_PER_MIB })
     }
 }
