@@ -3,6 +3,10 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 
+use sha2::{Digest, Sha256};
+
+use crate::Result;
+
 /// Bytes that can be read more than once, as each signer and key may need.
 pub trait Content {
     /// The exact length, which COSE signs before the bytes.
@@ -30,5 +34,26 @@ impl Content for File {
     fn open(&mut self) -> io::Result<Box<dyn Read + '_>> {
         self.rewind()?;
         Ok(Box::new(self))
+    }
+}
+
+/// Has `consume` read the content, and returns the SHA-256 of what it has read.
+pub(crate) fn hashing(
+    content: impl Read,
+    consume: impl FnOnce(&mut dyn Read) -> Result<()>,
+) -> Result<[u8; 32]> {
+    let mut hashing = Hashing { content, sha256: Sha256::new() };
+    consume(&mut hashing)?;
+    Ok(hashing.sha256.finalize().into())
+}
+
+struct Hashing<R> {
+    content: R,
+    sha256: Sha256,
+}
+
+impl<R: Read> Read for Hashing<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.content.read(buffer).inspect(|&length| self.sha256.update(&buffer[..length]))
     }
 }

@@ -2,13 +2,14 @@
 //! and a rule that turns the content into the message.
 
 use std::fmt::{self, Display};
-use std::io::{self, Read};
+use std::io::Read;
 
 use hbs_core::{HashEngine, PublicKey, SignatureInfo};
 use hbs_keys::public;
 use sha2::{Digest, Sha256};
 
 use crate::cms::{self, ContentDigest};
+use crate::content::hashing;
 use crate::draft::{hss_key, index_in};
 use crate::x509::{Certificate, Purpose, Trust};
 use crate::{Content, Error, Result, cose};
@@ -215,26 +216,25 @@ impl Envelope {
             Error::Rejected("the signature is not of the key's parameter set".into())
         })?;
         let length = content.length().map_err(Error::Content)?;
-        let source = content.open().map_err(Error::Content)?;
-        let mut content = Hashing { source, sha256: Sha256::new() };
-        match &signer.message {
-            Message::Content => hbs_keys::verify(engine, &key, &mut content, signature)?,
+        let content = content.open().map_err(Error::Content)?;
+        let sha256 = match &signer.message {
+            Message::Content => {
+                hashing(content, |content| Ok(hbs_keys::verify(engine, &key, content, signature)?))?
+            }
             Message::Attributes { der, digest } => {
                 hbs_keys::verify(engine, &key, &der[..], signature)?;
-                digest.check(&mut content)?;
+                digest.check(content)?
             }
-            Message::SigStructure(structure) => {
-                let message = structure.around(&mut content, length)?;
-                hbs_keys::verify(engine, &key, message, signature)?;
-            }
-        }
-        let sha256 = content.sha256.finalize();
+            Message::SigStructure(structure) => hashing(content, |content| {
+                Ok(hbs_keys::verify(engine, &key, structure.around(content, length)?, signature)?)
+            })?,
+        };
         if self.payload().is_some_and(|payload| Sha256::digest(payload) != sha256) {
             return Err(Error::Rejected(
                 "the payload in the envelope is not what was signed".into(),
             ));
         }
-        Ok(Verified { key, index, sha256: sha256.into(), chain: Vec::new() })
+        Ok(Verified { key, index, sha256, chain: Vec::new() })
     }
 }
 
@@ -275,19 +275,5 @@ pub(crate) fn hss_signers<T>(
             algorithm_of(first)
         ))),
         Some(_) => Ok(signers),
-    }
-}
-
-/// Hashes what is read through it.
-struct Hashing<R> {
-    source: R,
-    sha256: Sha256,
-}
-
-impl<R: Read> Read for Hashing<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.source.read(buffer)?;
-        self.sha256.update(&buffer[..length]);
-        Ok(length)
     }
 }

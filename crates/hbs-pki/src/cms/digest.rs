@@ -9,6 +9,7 @@ use sha2::Sha256;
 use sha2::digest::{ExtendableOutput, FixedOutput, Update};
 use shake::Shake256;
 
+use crate::content::hashing;
 use crate::x509::algorithm_name;
 use crate::{Error, Result};
 
@@ -68,8 +69,16 @@ pub(crate) struct ContentDigest {
 }
 
 impl ContentDigest {
-    /// RFC 5652, section 5.6.
-    pub fn check(&self, content: impl Read) -> Result<()> {
+    /// Compares the content with the digest (RFC 5652, section 5.6), and returns its SHA-256.
+    pub fn check(&self, content: impl Read) -> Result<[u8; 32]> {
+        match (self.algorithm, self.value[..].try_into()) {
+            // One pass of the hash serves both.
+            (DigestAlgorithm::Sha256, Ok(sha256)) => self.compare(content).map(|()| sha256),
+            _ => hashing(content, |content| self.compare(content)),
+        }
+    }
+
+    fn compare(&self, content: impl Read) -> Result<()> {
         if self.algorithm.digest(content)? != self.value {
             let cause = "the signature was made for other content: the message digest differs";
             return Err(Error::Rejected(cause.into()));

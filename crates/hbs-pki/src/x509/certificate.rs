@@ -125,7 +125,8 @@ impl Certificate {
         self.role
     }
 
-    /// The serial number, as the big-endian bytes of its DER.
+    /// The serial number, as the big-endian bytes of its DER, which may start with a zero for the
+    /// sign.
     pub fn serial_number(&self) -> &[u8] {
         self.tbs.serial_number().as_bytes()
     }

@@ -6,7 +6,7 @@ use hbs_core::PublicKey;
 use x509_cert::request::{CertReqInfo, Version};
 
 use super::signed::Signed;
-use super::{Name, SubjectKey};
+use super::{Certificate, Name, SubjectKey};
 use crate::{Draft, Error, Result, text};
 
 const WHAT: &str = "certificate request";
@@ -36,6 +36,9 @@ pub struct Request {
 impl Request {
     /// Reads a request from PEM or DER.
     pub fn decode(input: &[u8]) -> Result<Self> {
+        if Certificate::decode_all(input).is_ok() {
+            return Err(Error::Malformed(format!("it is a certificate, not a {WHAT}")));
+        }
         text::single(input, &[LABEL, "NEW CERTIFICATE REQUEST"], WHAT)
             .and_then(|der| Self::from_der(&der))
             .map_err(|error| text::or_other_kind(error, input, WHAT))

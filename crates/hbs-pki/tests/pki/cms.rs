@@ -11,6 +11,7 @@ use hbs_core::SoftEngine;
 use hbs_pki::cms::Template;
 use hbs_pki::x509::{Role, Trust};
 use hbs_pki::{Envelope, Result, Verified};
+use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
@@ -55,6 +56,7 @@ fn a_signature_verifies_for_its_content_and_no_other() {
         assert_eq!(release.edited(|_, _| ()), release.file, "it is not DER");
         let verified = release.verify(&release.file, CONTENT).unwrap();
         assert_eq!(verified.chain, [&release.leaf, &release.root].map(|it| it.certificate.clone()));
+        assert_eq!(Sha256::digest(CONTENT), verified.sha256);
         assert_eq!(verified.key, release.leaf.key.public());
         for (_, content) in altered(CONTENT) {
             assert_says(release.verify(&release.file, &content), "the message digest differs");

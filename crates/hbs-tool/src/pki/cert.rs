@@ -144,9 +144,14 @@ impl IssueArgs {
     }
 
     fn key_in(&self, path: &Path) -> Result<SubjectKey> {
-        public_key::load(path, |bytes| match public::decode(bytes, self.scheme.map(Into::into)) {
-            Err(DecodeError::Algorithm(_)) => Ok(SubjectKey::decode(bytes)?),
-            hash_based => Ok(SubjectKey::from(&hash_based?)),
+        public_key::load(path, |bytes| {
+            // Of a classical certificate and its chain, the issuer's key would be the one found.
+            let count = Certificate::decode_all(bytes).map_or(0, |bundle| bundle.len());
+            ensure!(count <= 1, "it holds {count} certificates; give only the one that you mean");
+            match public::decode(bytes, self.scheme.map(Into::into)) {
+                Err(DecodeError::Algorithm(_)) => Ok(SubjectKey::decode(bytes)?),
+                hash_based => Ok(SubjectKey::from(&hash_based?)),
+            }
         })
     }
 }

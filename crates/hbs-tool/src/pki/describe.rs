@@ -70,12 +70,17 @@ fn of_certificate(certificate: &Certificate) -> Facts {
         Role::Ca { path_length } => path_length,
         _ => None,
     };
+    // Other tools also leave out the byte that only holds the sign.
+    let serial_number = match certificate.serial_number() {
+        [0, rest @ ..] if !rest.is_empty() => rest,
+        whole => whole,
+    };
     Facts::new(vec![
         ("subject", certificate.subject().to_string().into()),
         ("issuer", certificate.issuer().to_string().into()),
         ("not_before", certificate.not_before().to_string().into()),
         ("not_after", certificate.not_after().to_string().into()),
-        ("serial_number", hex::encode(certificate.serial_number()).into()),
+        ("serial_number", hex::encode(serial_number).into()),
         ("ca", (certificate.role() != Role::Leaf).into()),
         ("path_length", path_length.into()),
         ("key_algorithm", certificate.key().algorithm().into()),

@@ -54,6 +54,10 @@ fn a_classical_key_is_certified_by_its_public_key() {
     site.ok(&format!("{BY_ROOT} --pub ed.der --subject CN=Classical --out ed.crt"));
     site.ok("cert verify --root root.crt ed.crt");
     assert_eq!(site.json("inspect ed.crt")["key_algorithm"], "Ed25519");
+
+    site.write("chain.pem", [site.read("ed.crt"), site.read("root.crt")].concat());
+    let renewal = format!("{BY_ROOT} --pub chain.pem --subject CN=Classical --out new.crt");
+    site.says(&renewal, 2, "holds 2 certificates");
 }
 
 #[test]
@@ -69,7 +73,7 @@ fn a_refused_command_spends_no_index_and_writes_nothing() {
     let by_leaf = "cert issue --key leaf.key --days 1 --pub root.pub --subject CN=New --out new";
     for (command, status, cause) in [
         (format!("{BY_ROOT} --request forged.csr --out new"), 1, "forged.csr is rejected"),
-        (format!("{BY_ROOT} --request leaf.crt --out new"), 2, "no certificate request"),
+        (format!("{BY_ROOT} --request leaf.crt --out new"), 2, "it is a certificate, not"),
         (format!("{BY_ROOT} --request leaf.csr --out leaf.crt"), 2, "is not overwritten"),
         (format!("{BY_ROOT} --request leaf.csr --out leaf.key"), 2, "is not overwritten"),
         (format!("{BY_ROOT} --request leaf.csr --out no/new"), 2, "no"),
