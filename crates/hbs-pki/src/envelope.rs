@@ -215,19 +215,22 @@ impl Envelope {
         let index = index_in(signature, &key).ok_or_else(|| {
             Error::Rejected("the signature is not of the key's parameter set".into())
         })?;
-        let length = content.length().map_err(Error::Content)?;
-        let content = content.open().map_err(Error::Content)?;
         let sha256 = match &signer.message {
             Message::Content => {
+                let content = content.open().map_err(Error::Content)?;
                 hashing(content, |content| Ok(hbs_keys::verify(engine, &key, content, signature)?))?
             }
             Message::Attributes { der, digest } => {
                 hbs_keys::verify(engine, &key, &der[..], signature)?;
-                digest.check(content)?
+                digest.check(content.open().map_err(Error::Content)?)?
             }
-            Message::SigStructure(structure) => hashing(content, |content| {
-                Ok(hbs_keys::verify(engine, &key, structure.around(content, length)?, signature)?)
-            })?,
+            Message::SigStructure(structure) => {
+                let length = content.length().map_err(Error::Content)?;
+                hashing(content.open().map_err(Error::Content)?, |content| {
+                    let message = structure.around(content, length)?;
+                    Ok(hbs_keys::verify(engine, &key, message, signature)?)
+                })?
+            }
         };
         if self.payload().is_some_and(|payload| Sha256::digest(payload) != sha256) {
             return Err(Error::Rejected(

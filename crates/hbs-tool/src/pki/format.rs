@@ -116,7 +116,8 @@ impl Format {
         path: &Path,
         message: &mut Message,
     ) -> Result<Formatted> {
-        let length = message.length()?;
+        // Only this format needs the length first. Not every file can tell it: one in /proc cannot.
+        let length = if let Self::DetachedCose(_) = self { message.length()? } else { 0 };
         let mut content = Hashing::new(message.reader()?, !matches!(self, Self::Raw));
         let draft = match self {
             Self::Raw => {
