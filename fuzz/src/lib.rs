@@ -4,6 +4,7 @@ pub mod driver;
 /// The command's own readers; it is a binary, so they cannot be imported.
 #[path = "../../crates/hbs-tool/src/firmware/mod.rs"]
 pub mod firmware;
+pub mod pki;
 #[path = "../../crates/hbs-tool/src/signature_file/unwrap.rs"]
 pub mod signature_file;
 
