@@ -4,18 +4,14 @@ use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use hbs_core::engine::ladder::{self, MAX_CHAINS};
-use hbs_core::engine::{Chains, Node, Proof, SoftStream, Span, Subtree, Tree, Tweak};
-use hbs_core::{
-    Family, HashEngine, HashFn, MAX_N, Policy, SoftEngine, Source, TreeParams, VerifyError,
-};
+use hbs_core::engine::{Chains, Node, Proof, SoftStream, Subtree, Tree};
+use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, Source, TreeParams, VerifyError};
 
-use crate::backend::{Row, length};
+use crate::backend::Row;
 use crate::plan::Plan;
+use crate::schedule::Chain;
+use crate::work::{InLanes, Proofs};
 use crate::{Kernel, KernelError, subtree};
-
-/// The domain of the hash over an LMS leaf's chain ends (`D_PBLC` in RFC 8554).
-const LMS_PUBLIC_KEY: [u8; 2] = [0x80; 2];
 
 /// Hashes in vector lanes, and builds trees on several threads. It serves every parameter set.
 ///
@@ -23,6 +19,7 @@ const LMS_PUBLIC_KEY: [u8; 2] = [0x80; 2];
 #[derive(Clone, Debug)]
 pub struct SimdEngine {
     kernel: Kernel,
+    pairs: Option<bool>,
     threads: Option<NonZeroUsize>,
     soft: SoftEngine,
 }
@@ -36,7 +33,7 @@ impl Default for SimdEngine {
 impl SimdEngine {
     /// An engine on the fastest kernel that this CPU has, with a thread for each core.
     pub fn new() -> Self {
-        Self { kernel: Kernel::best(), threads: None, soft: SoftEngine::new() }
+        Self { kernel: Kernel::best(), pairs: None, threads: None, soft: SoftEngine::new() }
     }
 
     /// An engine on this kernel, with a thread for each core.
@@ -55,6 +52,13 @@ impl SimdEngine {
         Self { threads: Some(threads), ..self }
     }
 
+    /// Has the AVX-512 kernel run one register or two in step, whoever made the CPU. For tests.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_register_pairs(self, pairs: bool) -> Self {
+        Self { pairs: Some(pairs), ..self }
+    }
+
     /// The kernel in use.
     pub fn kernel(&self) -> Kernel {
         self.kernel
@@ -68,65 +72,22 @@ impl SimdEngine {
         self.threads.unwrap_or_else(|| *CORES)
     }
 
-    fn plan(&self, tree: &Tree) -> Option<Plan> {
-        Plan::new(self.kernel, tree.params())
+    /// `None` if the kernel has no lanes for this tree.
+    pub(crate) fn lanes<'a>(&self, tree: &'a Tree<'a>) -> Option<InLanes<'a>> {
+        Some(InLanes { plan: Plan::new(self.kernel, self.pairs, tree.params())?, tree })
     }
 
     /// Joins the pairs of a row, and leaves their parents at its start.
     pub(crate) fn join_row(&mut self, tree: &Tree, row: Row, nodes: &mut [u8]) {
-        let n = tree.params().n();
-        if let Some(plan) = self.plan(tree) {
-            return join_row(&plan, tree, row, nodes);
+        if let Some(lanes) = self.lanes(tree) {
+            return lanes.join_row(row, nodes);
         }
+        let n = tree.params().n();
         for pair in 0..nodes.len() / (2 * n) {
             let at = 2 * n * pair;
             let Ok(()) = self.soft.tweak(tree, row.tweak(pair), &mut nodes[at..at + 2 * n]);
             nodes.copy_within(at..at + n, pair * n);
         }
-    }
-
-    /// Runs all of a leaf's chains to their ends side by side, and makes the leaf node of those.
-    fn leaf(&mut self, plan: &Plan, tree: &Tree, job: Chains, values: &mut [u8], node: &mut [u8]) {
-        run_chains(plan, tree, job, values);
-        let (params, leaf) = (tree.params(), job.leaf);
-        match params.family() {
-            Family::Lms => {
-                let Ok(mut stream) = self.begin(params.hash());
-                for part in [tree.id(), &leaf.to_be_bytes(), &LMS_PUBLIC_KEY, values] {
-                    let Ok(()) = self.update(&mut stream, part);
-                }
-                let Ok(()) = self.finish(&mut stream, node);
-                let Ok(()) = self.soft.tweak(tree, Tweak::Leaf { leaf }, node);
-            }
-            Family::Xmss => {
-                let (n, mut count, mut height) = (params.n(), params.chains(), 0);
-                while count > 1 {
-                    join_row(plan, tree, Row::LTree { height, leaf }, &mut values[..count * n]);
-                    if count % 2 == 1 {
-                        values.copy_within((count - 1) * n..count * n, count / 2 * n);
-                    }
-                    (count, height) = (count.div_ceil(2), height + 1);
-                }
-                node.copy_from_slice(&values[..n]);
-            }
-        }
-    }
-}
-
-fn run_chains(plan: &Plan, tree: &Tree, job: Chains, values: &mut [u8]) {
-    let steps = job.spans.iter().map(|&span| usize::from(length(span)) + 1);
-    let (total, longest) = (steps.clone().sum::<usize>(), steps.max().unwrap_or(1));
-    plan.batches(total / longest).chains(tree, job, values);
-}
-
-fn join_row(plan: &Plan, tree: &Tree, row: Row, nodes: &mut [u8]) {
-    let mut pairs = 0..nodes.len() / (2 * tree.params().n());
-    while !pairs.is_empty() {
-        let backend = plan.batches(pairs.len());
-        let whole = pairs.len() - pairs.len() % backend.lanes();
-        let end = if whole == 0 { pairs.end } else { pairs.start + whole };
-        backend.joins(tree, row, pairs.start..end, nodes);
-        pairs.start = end;
     }
 }
 
@@ -163,8 +124,10 @@ impl HashEngine for SimdEngine {
         values: &mut [u8],
     ) -> Result<(), Infallible> {
         let tree = &tree.any();
-        let Some(plan) = self.plan(tree) else { return self.soft.chains(tree, job, values) };
-        run_chains(&plan, tree, job, values);
+        let Some(lanes) = self.lanes(tree) else { return self.soft.chains(tree, job, values) };
+        let chain = |(number, &span)| Chain { leaf: job.leaf, number, span };
+        let chains: Vec<_> = (job.first..).zip(job.spans).map(chain).collect();
+        lanes.chains(&chains, job.seed, values);
         Ok(())
     }
 
@@ -175,21 +138,10 @@ impl HashEngine for SimdEngine {
         leaves: &[u32],
         out: &mut [u8],
     ) -> Result<(), Infallible> {
-        let Some(plan) = self.plan(tree) else { return self.soft.leaves(tree, seed, leaves, out) };
-        let (params, lanes) = (tree.params(), plan.leaves.lanes());
-        for (leaves, out) in leaves.chunks(lanes).zip(out.chunks_mut(lanes * params.n())) {
-            if leaves.len() * 4 > lanes * 3 {
-                plan.leaves.leaves(tree, seed, leaves, out);
-                continue;
-            }
-            // Too few leaves for the lanes, which take the chains of one leaf at a time instead.
-            let spans = &[Span { from: 0, to: params.steps() }; MAX_CHAINS][..params.chains()];
-            let mut values = vec![0; spans.len() * params.n()];
-            for (&leaf, node) in leaves.iter().zip(out.chunks_exact_mut(params.n())) {
-                let job = Chains { leaf, first: 0, spans, seed: Some(seed) };
-                self.leaf(&plan, tree, job, &mut values, node);
-            }
-        }
+        let Some(lanes) = self.lanes(tree) else {
+            return self.soft.leaves(tree, seed, leaves, out);
+        };
+        lanes.leaves_from_seed(seed, leaves, out);
         Ok(())
     }
 
@@ -212,26 +164,12 @@ impl HashEngine for SimdEngine {
         value: &mut [u8],
     ) -> Result<(), VerifyError<Infallible>> {
         let tree = &tree.any();
-        let Some(plan) = self.plan(tree) else {
+        let Some(lanes) = self.lanes(tree) else {
             return self.soft.root(tree, signature, proof, value);
         };
-        let (params, n) = (tree.params(), tree.params().n());
-        let spans: Vec<_> =
-            ladder::digits(params, value).map(|from| Span { from, to: params.steps() }).collect();
-        let mut values = vec![0; spans.len() * n];
-        signature.read(proof.chains_at, &mut values)?;
-        let job = Chains { leaf: proof.leaf, first: 0, spans: &spans, seed: None };
-        self.leaf(&plan, tree, job, &mut values, value);
-
-        let pair = &mut [0; 2 * MAX_N][..2 * n];
-        for height in 0..params.height() {
-            let position = proof.leaf >> height;
-            let ours = (position & 1) as usize * n;
-            pair[ours..][..n].copy_from_slice(value);
-            signature.read(proof.path_at + usize::from(height) * n, &mut pair[n - ours..][..n])?;
-            join_row(&plan, tree, Row::Tree { height, first: position >> 1 }, pair);
-            value.copy_from_slice(&pair[..n]);
-        }
+        let mut proofs = Proofs::with_capacity(tree.params(), 1);
+        proofs.push(signature, proof, value)?;
+        value.copy_from_slice(&lanes.roots(proofs));
         Ok(())
     }
 }

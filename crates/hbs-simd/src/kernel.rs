@@ -7,8 +7,8 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
-    /// AVX-512 (F, BW and VL): 32 lanes of SHA-256 and 8 of SHAKE. The SHA extensions, if present,
-    /// take the work that is too narrow for it.
+    /// AVX-512 (F, BW and VL): 16 lanes of SHA-256, or 32 on AMD CPUs, and 8 of SHAKE. The SHA
+    /// extensions, if present, take the work that is too narrow for it.
     Avx512,
     /// The x86 SHA extensions, on interleaved messages. SHAKE takes AVX2, if present.
     ShaNi,

@@ -21,13 +21,17 @@
 
 mod arch;
 mod backend;
+mod batch;
 mod engine;
 mod kernel;
 mod lanes;
 mod layout;
 mod plan;
+mod schedule;
 mod subtree;
+mod work;
 
+pub use batch::Signed;
 pub use engine::SimdEngine;
 pub use kernel::{Kernel, KernelError};
 #[doc(hidden)]

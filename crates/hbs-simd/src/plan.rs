@@ -1,5 +1,7 @@
 //! Which backends a kernel has for a parameter set, and which of them suits a piece of work.
 
+use std::ops::Range;
+
 use hbs_core::{Family, HashFn, TreeParams};
 
 use crate::Kernel;
@@ -22,9 +24,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `None` leaves the set to the software engine.
-    pub fn new(kernel: Kernel, params: TreeParams) -> Option<Self> {
-        cpu::plan(kernel, params).filter(|_| params.is_standard())
+    /// `None` leaves the set to the software engine. `pairs` says whether AVX-512 runs two registers
+    /// in step; by default it does where that is faster.
+    pub fn new(kernel: Kernel, pairs: Option<bool>, params: TreeParams) -> Option<Self> {
+        cpu::plan(kernel, pairs, params).filter(|_| params.is_standard())
     }
 
     /// The widest backend whose lanes `parallel` hashes at a time would mostly fill. One of twice
@@ -35,8 +38,26 @@ impl Plan {
         widths.find(|backend| parallel * 8 > backend.lanes() * 5).unwrap_or(narrowest)
     }
 
+    /// Deals `count` equal jobs out to backends, one fill of the lanes at a time.
+    pub fn deal(&self, count: usize) -> impl Iterator<Item = (&'static dyn Batches, Range<usize>)> {
+        let mut rest = 0..count;
+        std::iter::from_fn(move || {
+            let backend = (!rest.is_empty()).then(|| self.batches(rest.len()))?;
+            let share = rest.start..rest.end.min(rest.start + backend.lanes());
+            rest.start = share.end;
+            Some((backend, share))
+        })
+    }
+
+    /// Whether so many leaves are worth a lane each. Fewer do better one at a time, with the lanes
+    /// spread over one leaf's chains.
+    pub fn fills_lanes(&self, leaves: usize) -> bool {
+        leaves * 4 > self.leaves.lanes() * 3
+    }
+
     fn of<L: Layout>() -> Option<Self> {
-        let (backend, mut widths) = (Backend::<L>::detect()?, [None; MAX_WIDTHS]);
+        let backend = Backend::<L>::detect()?;
+        let mut widths = [None; MAX_WIDTHS];
         widths[0] = Some(backend as &dyn Batches);
         Some(Self { leaves: backend, widths })
     }
@@ -84,23 +105,27 @@ use by_sha256_layout;
 /// Whether the CPU has a vector kernel's instructions.
 pub fn runs(kernel: Kernel) -> bool {
     const ANY_SHA256: TreeParams = TreeParams::lms(HashFn::Sha256, 32, 4, 5).unwrap();
-    Plan::new(kernel, ANY_SHA256).is_some()
+    Plan::new(kernel, None, ANY_SHA256).is_some()
 }
 
 #[cfg(target_arch = "x86_64")]
 mod cpu {
     use super::{HashFn, Kernel, Plan, TreeParams};
-    use crate::arch::x86::{Avx2, Avx512, ShaNi};
+    use crate::arch::x86::{Avx2, Avx512, ShaNi, pairs_pay};
     use crate::lanes::sliced::Sliced;
     use crate::lanes::unit::Interleaved;
 
     type Sha<const K: usize> = Interleaved<ShaNi, K>;
 
-    pub fn plan(kernel: Kernel, params: TreeParams) -> Option<Plan> {
+    pub fn plan(kernel: Kernel, pairs: Option<bool>, params: TreeParams) -> Option<Plan> {
         let wide = match (kernel, params.hash()) {
-            (Kernel::Avx512, HashFn::Sha256) => Plan::sha256::<Sliced<[Avx512; 2]>>(params)?
-                .then::<Sliced<Avx512>>(params)
-                .then::<Sha<4>>(params),
+            (Kernel::Avx512, HashFn::Sha256) if pairs.unwrap_or_else(pairs_pay) => {
+                let widest = Plan::sha256::<Sliced<[Avx512; 2]>>(params)?;
+                widest.then::<Sliced<Avx512>>(params).then::<Sha<4>>(params)
+            }
+            (Kernel::Avx512, HashFn::Sha256) => {
+                Plan::sha256::<Sliced<Avx512>>(params)?.then::<Sha<4>>(params)
+            }
             (Kernel::ShaNi, HashFn::Sha256) => Plan::sha256::<Sha<4>>(params)?,
             (Kernel::Avx2, HashFn::Sha256) => return Plan::sha256::<Sliced<Avx2>>(params),
             (Kernel::Avx512, _) => return Plan::shake::<Avx512>(params),
@@ -119,7 +144,7 @@ mod cpu {
 
     type Sha<const K: usize> = Interleaved<Sha2, K>;
 
-    pub fn plan(kernel: Kernel, params: TreeParams) -> Option<Plan> {
+    pub fn plan(kernel: Kernel, _: Option<bool>, params: TreeParams) -> Option<Plan> {
         match (kernel, params.hash()) {
             (Kernel::ArmSha2, HashFn::Sha256) => {
                 Some(Plan::sha256::<Sha<4>>(params)?.then::<Sha<2>>(params).then::<Sha<1>>(params))
@@ -132,7 +157,7 @@ mod cpu {
 
 #[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little"))))]
 mod cpu {
-    pub fn plan(_: super::Kernel, _: super::TreeParams) -> Option<super::Plan> {
+    pub fn plan(_: super::Kernel, _: Option<bool>, _: super::TreeParams) -> Option<super::Plan> {
         None
     }
 }

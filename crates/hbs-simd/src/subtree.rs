@@ -13,7 +13,8 @@ use crate::backend::Row;
 
 /// A piece has at least the leaves that fill the widest kernel, and few enough that reports keep
 /// coming.
-const PIECE_HEIGHTS: (u8, u8) = (5, 8);
+const MIN_PIECE_HEIGHT: u8 = 5;
+const MAX_PIECE_HEIGHT: u8 = 8;
 /// Pieces for each thread, so that none waits long for the last.
 const PIECES_PER_THREAD: usize = 32;
 /// The fewest chain steps that are worth starting a thread for.
@@ -30,7 +31,8 @@ impl Piece {
         let n = tree.params().n();
         let leaves: Vec<u32> =
             (0..1 << job.height).map(|k| job.position << job.height | k).collect();
-        let (mut row, mut nodes) = (vec![0; leaves.len() * n], Vec::new());
+        let mut row = vec![0; leaves.len() * n];
+        let mut nodes = Vec::new();
         let Ok(()) = engine.leaves(tree, seed, &leaves, &mut row);
         for height in 0..job.height {
             if height >= job.lowest {
@@ -64,7 +66,8 @@ impl Crown<'_> {
                 (self.report)(Node { height, position: job.position << down | k, value });
             }
         }
-        let (mut position, mut node) = (job.position, nodes[nodes.len() - n..].to_vec());
+        let mut position = job.position;
+        let mut node = nodes[nodes.len() - n..].to_vec();
         for height in job.height..self.job.height {
             let Some(sibling) = self.waiting.remove(&(height, position ^ 1)) else {
                 self.waiting.insert((height, position), node);
@@ -93,7 +96,7 @@ pub fn build(
     let threads = engine.threads().get().min(steps / STEPS_PER_THREAD).max(1);
     let split = (threads * PIECES_PER_THREAD).ilog2() as u8;
     let height =
-        job.height.saturating_sub(split).clamp(PIECE_HEIGHTS.0, PIECE_HEIGHTS.1).min(job.height);
+        job.height.saturating_sub(split).clamp(MIN_PIECE_HEIGHT, MAX_PIECE_HEIGHT).min(job.height);
     let pieces = 1u32 << (job.height - height);
     let helpers = threads.min(pieces as usize) - 1;
 
@@ -108,7 +111,8 @@ pub fn build(
         // Bounded, so that a slow `report` holds the helpers back. If it panics, they stop.
         let (sender, finished) = mpsc::sync_channel(8 * helpers);
         for _ in 0..helpers {
-            let (mut engine, sender) = (engine.clone(), sender.clone());
+            let mut engine = engine.clone();
+            let sender = sender.clone();
             let help = move || {
                 while next_piece(&mut engine).is_some_and(|piece| sender.send(piece).is_ok()) {}
             };

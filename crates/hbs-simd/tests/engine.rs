@@ -7,8 +7,8 @@ use std::thread;
 
 use hbs_core::engine::{Node, Subtree, Tree};
 use hbs_core::sign::Traversal;
-use hbs_core::{HashEngine, Params, SoftEngine};
-use hbs_simd::{Kernel, KernelError, SimdEngine};
+use hbs_core::{HashEngine, Params, Rejection, SoftEngine, VerifyError};
+use hbs_simd::{Kernel, KernelError, Signed, SimdEngine};
 use hbs_testkit::{conformance, vectors};
 use proptest::prelude::*;
 
@@ -44,8 +44,8 @@ fn known_xmss_keys_and_signatures() {
 #[test]
 fn signatures_equal_the_software_engines_across_trees() {
     for name in ["5/2,5/1", "XMSSMT-SHA2_20/4_192"] {
-        let (secret, bds) =
-            (|| hbs_testkit::secret(Params::named(name), 1), Traversal::Bds { k: 2 });
+        let secret = || hbs_testkit::secret(Params::named(name), 1);
+        let bds = Traversal::Bds { k: 2 };
         let mut soft = hbs_testkit::generate(SoftEngine::new(), secret(), bds);
         let mut keys: Vec<_> = engines().map(|e| hbs_testkit::generate(e, secret(), bds)).collect();
         for index in 0..40 {
@@ -57,13 +57,67 @@ fn signatures_equal_the_software_engines_across_trees() {
     }
 }
 
+/// Keys of every shape in one batch. Each has signatures from two bottom trees; some are altered in
+/// one byte, and some also cut short, so that the first of two faults must be the one named.
+#[test]
+fn a_batch_gives_each_signature_the_verdict_that_it_gets_alone() {
+    let sets = [
+        "10/2",
+        "5/2,5/4",
+        "LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W2,LMS_SHAKE_M32_H5/LMOTS_SHAKE_N32_W1",
+        "XMSSMT-SHA2_20/4_256",
+        "XMSSMT-SHAKE256_20/4_192",
+        "XMSSMT-SHA2_20/4_512",
+    ];
+    let mut keys = Vec::new();
+    let mut cases = Vec::new();
+    for (number, set) in sets.into_iter().enumerate() {
+        let secret = hbs_testkit::secret(Params::named(set), 2);
+        let mut key = hbs_testkit::generate(SimdEngine::new(), secret, hbs_testkit::WHOLE);
+        let count = if set.ends_with("512") { 8 } else { 40 };
+        for index in 0..count {
+            let mut signature = hbs_testkit::sign(&mut key, &[index]);
+            if index % 4 == 3 {
+                let at = signature.len() * usize::from(index - 3) / usize::from(count);
+                signature[at] ^= 1;
+            }
+            if index % 16 == 7 {
+                signature.pop();
+            }
+            cases.push((number, [index], signature));
+        }
+        keys.push(key.public_key().clone());
+    }
+    cases.sort_by_key(|(_, message, _)| *message);
+    let batch: Vec<_> = cases
+        .iter()
+        .map(|(key, message, signature)| Signed {
+            key: keys[*key].verifying_key(),
+            message,
+            signature,
+        })
+        .collect();
+    let alone = |one: &Signed| one.key.verify(&mut SoftEngine::new(), one.message, one.signature);
+    let expected: Vec<_> = batch.iter().map(alone).collect();
+    for (signed, verdict) in batch.iter().zip(&expected) {
+        assert_eq!(verdict.is_ok(), signed.message[0] % 4 != 3);
+    }
+    assert!(expected.contains(&Err(VerifyError::Rejected(Rejection::Length))));
+    for mut engine in engines() {
+        assert_eq!(engine.verify_batch(&batch), expected, "{}", engine.kernel());
+        assert_eq!(engine.verify_batch(&batch[..1]), expected[..1]);
+        assert_eq!(engine.verify_batch(&batch[..0]), []);
+    }
+}
+
 /// A tree whose leaves are cheap.
 fn tree() -> Tree<'static> {
     Tree::new(Params::named("20/1").tree(0), &[7; 16])
 }
 
 fn nodes(engine: &mut impl HashEngine, job: Subtree) -> BTreeMap<(u8, u32), Vec<u8>> {
-    let (mut nodes, caller) = (BTreeMap::new(), thread::current().id());
+    let mut nodes = BTreeMap::new();
+    let caller = thread::current().id();
     let mut report = |node: Node| {
         assert_eq!(thread::current().id(), caller);
         assert_eq!(nodes.insert((node.height, node.position), node.value.to_vec()), None);

@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 
 use hbs_core::engine::{Chains, Proof, Span, Subtree, Tree};
 use hbs_core::{HashEngine, HashFn, Params, SoftEngine};
-use hbs_simd::{Kernel, SimdEngine};
+use hbs_simd::{Kernel, Signed, SimdEngine};
 
 /// A set for each layout of hash inputs, and the extremes of LMS's chain count and length.
 const FINGERPRINTS: [(&str, u64); 12] = [
@@ -40,21 +40,48 @@ fn every_kernel() {
     };
     for kernel in kernels {
         let engine = SimdEngine::with_kernel(kernel).unwrap().with_threads(NonZeroUsize::MIN);
+        let single = engine.clone().with_register_pairs(false);
         for (set, expected) in FINGERPRINTS {
-            assert_eq!(fingerprint(engine.clone(), set), expected, "{kernel} on {set}");
+            assert_eq!(fingerprint(single.clone(), set), expected, "{kernel} on {set}");
+        }
+        a_full_batch_verifies(single.clone(), "5/1");
+        a_full_batch_verifies(single, "LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W1");
+        if kernel == Kernel::Avx512 {
+            let paired = engine.with_register_pairs(true);
+            for (set, expected) in FINGERPRINTS.into_iter().filter(|(set, _)| set.contains("SHA2"))
+            {
+                assert_eq!(fingerprint(paired.clone(), set), expected, "paired registers on {set}");
+            }
+            a_full_batch_verifies(paired, "5/1");
         }
     }
 }
 
+/// A batch has a leaf and a path in each lane, which no job of the engine trait has.
+fn a_full_batch_verifies(mut engine: SimdEngine, set: &str) {
+    let secret = hbs_testkit::secret(Params::named(set), 1);
+    let mut signer = hbs_testkit::generate(engine.clone(), secret, hbs_testkit::WHOLE);
+    let signatures: Vec<_> = (0..32).map(|_| hbs_testkit::sign(&mut signer, b"same")).collect();
+    let key = signer.public_key().verifying_key();
+    let mut batch: Vec<_> =
+        signatures.iter().map(|signature| Signed { key, message: b"same", signature }).collect();
+    batch[19].message = b"other";
+    let verdicts = engine.verify_batch(&batch);
+    assert!((0..32).all(|k| verdicts[k].is_ok() == (k != 19)), "{} on {set}", engine.kernel());
+}
+
 /// The start of the SHA-256 of all that `engine` makes of some fixed jobs.
 fn fingerprint(engine: impl Engine, set: &str) -> u64 {
-    let (params, mut random) = (Params::named(set).tree(0), Random(0x9e37_79b9_7f4a_7c15));
-    let (id, seed) = (random.bytes(params.id_len()), random.bytes(params.n()));
+    let params = Params::named(set).tree(0);
+    let mut random = Random(0x9e37_79b9_7f4a_7c15);
+    let id = random.bytes(params.id_len());
+    let seed = random.bytes(params.n());
     let tree = Tree::new(params, &id).at(2, random.below(1 << 40));
     let mut jobs = Jobs { engine, tree, seed, random };
     let results = [jobs.chains(), jobs.leaves(), jobs.subtree(), jobs.root()].concat();
 
-    let (mut soft, mut digest) = (SoftEngine::new(), [0; 8]);
+    let mut soft = SoftEngine::new();
+    let mut digest = [0; 8];
     let Ok(mut stream) = soft.begin(HashFn::Sha256);
     let Ok(()) = soft.update(&mut stream, &results);
     let Ok(()) = soft.finish(&mut stream, &mut digest);
@@ -95,7 +122,8 @@ impl<E: Engine> Jobs<'_, E> {
 
     /// These counts reach each width of each kernel, with lanes to spare and to refill.
     fn chains(&mut self) -> Vec<u8> {
-        let (params, mut results) = (self.tree.params(), Vec::new());
+        let params = self.tree.params();
+        let mut results = Vec::new();
         for count in [0, 1, 3, 4, 9, 26, params.chains()] {
             for from_seed in [false, true] {
                 let span = |_| {
@@ -104,7 +132,8 @@ impl<E: Engine> Jobs<'_, E> {
                     Span { from: from as u8, to: to as u8 }
                 };
                 let spans: Vec<_> = (0..count).map(span).collect();
-                let (leaf, first) = (self.leaf(), (params.chains() - count) as u16);
+                let leaf = self.leaf();
+                let first = (params.chains() - count) as u16;
                 let seed = from_seed.then_some(&self.seed[..]);
                 let job = Chains { leaf, first, spans: &spans, seed };
                 let mut values = self.random.bytes(count * params.n());
@@ -139,7 +168,8 @@ impl<E: Engine> Jobs<'_, E> {
     }
 
     fn root(&mut self) -> Vec<u8> {
-        let (params, n) = (self.tree.params(), self.tree.params().n());
+        let params = self.tree.params();
+        let n = params.n();
         let proof = Proof { leaf: self.leaf(), chains_at: 3, path_at: 3 + params.chains() * n };
         let signature = self.random.bytes(proof.path_at + usize::from(params.height()) * n);
         let mut value = self.random.bytes(n);

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use hbs_core::sign::Cache;
 use hbs_core::{Params, PublicKey, SecretKey};
 use hbs_lms::{HssParameter, LmotsAlgorithm, LmsAlgorithm, Sha256_256};
-use hbs_simd::{Kernel, SimdEngine};
+use hbs_simd::{Kernel, Signed, SimdEngine};
 use hbs_testkit::{TestKey, WHOLE};
 use purecrypto::lms::{LmotsType, LmsPrivateKey, LmsPublicKey, LmsType};
 use purecrypto::rng::RngCore;
@@ -35,7 +35,7 @@ impl Set {
         }
     }
 
-    fn secret(self) -> SecretKey {
+    pub fn secret(self) -> SecretKey {
         let params = Params::named(match self {
             Self::LmsW4 => "10/4",
             Self::LmsW8 => "10/8",
@@ -49,7 +49,12 @@ impl Set {
 pub enum Contender {
     Purecrypto,
     HbsLms,
-    Hbs { kernel: Kernel, threads: usize },
+    Hbs {
+        kernel: Kernel,
+        threads: usize,
+    },
+    /// Two threads with a key each: the most that this machine can give two threads on one key.
+    TwoKeys,
 }
 
 impl fmt::Display for Contender {
@@ -59,6 +64,7 @@ impl fmt::Display for Contender {
             Self::HbsLms => write!(f, "hbs-lms"),
             Self::Hbs { kernel, threads: 1 } => write!(f, "{kernel}"),
             Self::Hbs { kernel, threads } => write!(f, "{kernel}, {threads} threads"),
+            Self::TwoKeys => write!(f, "{}, a key on each of 2 threads", Kernel::best()),
         }
     }
 }
@@ -66,6 +72,19 @@ impl fmt::Display for Contender {
 impl Contender {
     pub fn has(self, set: Set) -> bool {
         (self, set) != (Self::HbsLms, Set::Xmss)
+    }
+
+    /// The kernel of a contender that is ours, and runs on one thread.
+    pub fn kernel(self) -> Option<Kernel> {
+        match self {
+            Self::Hbs { kernel, threads: 1 } => Some(kernel),
+            _ => None,
+        }
+    }
+
+    /// Only key generation uses more than one thread.
+    pub fn is_threaded(self) -> bool {
+        matches!(self, Self::TwoKeys | Self::Hbs { threads: 2.., .. })
     }
 
     pub fn generate(self, set: Set) -> Box<dyn Key> {
@@ -76,6 +95,11 @@ impl Contender {
                 let key = hbs_testkit::generate(engine.clone(), set.secret(), WHOLE);
                 Box::new(Hbs { public: key.public_key().clone(), key, engine, set })
             }
+            (Self::TwoKeys, _) => std::thread::scope(|scope| {
+                let single = Self::Hbs { kernel: Kernel::best(), threads: 1 };
+                scope.spawn(move || drop(single.generate(set)));
+                single.generate(set)
+            }),
             (Self::Purecrypto, Set::LmsW4) => Box::new(PureLms::new(LmotsType::Sha256N32W4)),
             (Self::Purecrypto, Set::LmsW8) => Box::new(PureLms::new(LmotsType::Sha256N32W8)),
             (Self::Purecrypto, Set::Xmss) => Box::new(PureXmss::new()),
@@ -86,9 +110,18 @@ impl Contender {
     }
 }
 
+pub struct Sample {
+    pub message: [u8; 32],
+    pub signature: Vec<u8>,
+}
+
 pub trait Key {
     fn sign(&mut self, message: &[u8]) -> Vec<u8>;
     fn verify(&mut self, message: &[u8], signature: &[u8]) -> bool;
+    /// Whether all the signatures verify. The peers have nothing better than one at a time.
+    fn verify_batch(&mut self, batch: &[Sample]) -> bool {
+        batch.iter().all(|sample| self.verify(&sample.message, &sample.signature))
+    }
     /// Goes back to index 0 with the tree in memory, as only a benchmark may.
     fn rewind(&mut self);
 }
@@ -108,6 +141,15 @@ impl Key for Hbs {
 
     fn verify(&mut self, message: &[u8], signature: &[u8]) -> bool {
         self.public.verifying_key().verify(&mut self.engine, message, signature).is_ok()
+    }
+
+    fn verify_batch(&mut self, batch: &[Sample]) -> bool {
+        let key = self.public.verifying_key();
+        let batch: Vec<_> = batch
+            .iter()
+            .map(|Sample { message, signature }| Signed { key, message, signature })
+            .collect();
+        self.engine.verify_batch(&batch).iter().all(Result::is_ok)
     }
 
     fn rewind(&mut self) {
@@ -134,7 +176,8 @@ struct PureLms {
 
 impl PureLms {
     fn new(ots: LmotsType) -> Self {
-        let (id, seed) = (SEED.first_chunk().unwrap(), SEED.first_chunk().unwrap());
+        let id = SEED.first_chunk().unwrap();
+        let seed = SEED.first_chunk().unwrap();
         let key = LmsPrivateKey::from_seed(LmsType::Sha256M32H10, ots, id, seed);
         Self { public: key.public_key(), key, unused: Vec::new() }
     }
@@ -197,9 +240,11 @@ struct HbsLms {
 
 impl HbsLms {
     fn new(ots: LmotsAlgorithm) -> Self {
-        let (mut seed, mut aux) = (hbs_lms::Seed::default(), vec![0; 1 << 16]);
+        let mut seed = hbs_lms::Seed::default();
+        let mut aux = vec![0; 1 << 16];
         seed.as_mut_slice().copy_from_slice(&SEED[..32]);
-        let (levels, mut used) = ([HssParameter::new(ots, LmsAlgorithm::LmsH10)], &mut aux[..]);
+        let levels = [HssParameter::new(ots, LmsAlgorithm::LmsH10)];
+        let mut used = &mut aux[..];
         let (key, public) = hbs_lms::keygen(&levels, &seed, Some(&mut used)).unwrap();
         Self { unused: key.clone(), key, public, aux: used.to_vec() }
     }

@@ -16,10 +16,10 @@ macro_rules! vector {
         #[repr(transparent)]
         pub struct $name($register);
 
-        // SAFETY: a transparent wrapper of an integer vector, which has no padding, and in which
-        // every bit pattern is valid.
+        // SAFETY: each use of this macro names an integer vector, in which all zeros are valid, and
+        // `repr(transparent)` adds nothing to it.
         unsafe impl bytemuck::Zeroable for $name {}
-        // SAFETY: as above.
+        // SAFETY: such a vector has no padding, and every bit pattern is valid in it.
         unsafe impl bytemuck::Pod for $name {}
 
         impl $crate::lanes::Vector for $name {
@@ -34,7 +34,8 @@ macro_rules! vector {
                 fn with_features<T>(body: impl FnOnce() -> T) -> T {
                     body()
                 }
-                // SAFETY: the CPU has these features; see the module's comment.
+                // SAFETY: only a `Backend` calls this, and `Backend::detect` makes one only after
+                // `detected` has found these features.
                 unsafe { with_features(body) }
             }
         }
@@ -44,11 +45,11 @@ use vector;
 
 /// Methods whose bodies are register-to-register intrinsics.
 macro_rules! intrinsics {
-    ($(fn $name:ident $parameters:tt -> $output:ty $body:block)*) => {$(
+    ($(fn $name:ident $(<const $constant:ident: i32>)? ($($parameters:tt)*) -> $output:ty $body:block)*) => {$(
         #[inline(always)]
-        fn $name $parameters -> $output {
-            // SAFETY: these intrinsics touch no memory, and the CPU has the type's features; see
-            // the module's comment.
+        fn $name $(<const $constant: i32>)? ($($parameters)*) -> $output {
+            // SAFETY: each body uses only intrinsics that take no pointer and that need no more
+            // than the type's features, which `Backend::detect` has found.
             unsafe { $body }
         }
     )*};

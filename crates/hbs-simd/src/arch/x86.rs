@@ -1,6 +1,7 @@
 //! AVX2, AVX-512 and the SHA extensions.
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use super::{intrinsics, vector};
 use crate::lanes::sliced::Register;
@@ -31,6 +32,8 @@ impl Register for Avx2 {
 vector!(Avx512(__m512i) if is_x86_feature_detected: "avx512f", "avx512bw", "avx512vl");
 
 impl Register for Avx512 {
+    const HOLDS_SHA256: bool = true;
+
     intrinsics! {
         fn splat32(value: u32) -> Self { Self(_mm512_set1_epi32(value as i32)) }
         fn splat64(value: u64) -> Self { Self(_mm512_set1_epi64(value as i64)) }
@@ -47,6 +50,7 @@ impl Register for Avx512 {
         fn shr64(self, by: u32) -> Self {
             Self(_mm512_srlv_epi64(self.0, Self::splat64(by.into()).0))
         }
+        fn rotate32<const BITS: i32>(self) -> Self { Self(_mm512_ror_epi32::<BITS>(self.0)) }
         // The constants are truth tables, with the first operand as the highest index bit.
         fn xor3(self, b: Self, c: Self) -> Self {
             Self(_mm512_ternarylogic_epi32::<0b1001_0110>(self.0, b.0, c.0))
@@ -57,7 +61,18 @@ impl Register for Avx512 {
         fn majority(self, b: Self, c: Self) -> Self {
             Self(_mm512_ternarylogic_epi32::<0b1110_1000>(self.0, b.0, c.0))
         }
+        fn insert32(&mut self, element: usize, value: u32) -> () {
+            self.0 = _mm512_mask_set1_epi32(self.0, 1 << element, value as i32);
+        }
     }
+}
+
+/// Whether two AVX-512 registers in step hash faster than one. AMD's CPUs have more vector units
+/// than one chain of rounds keeps busy. Intel's have two, so a second register only causes spills.
+pub fn pairs_pay() -> bool {
+    // A virtual machine traps `cpuid`, which then takes longer than a verification.
+    static IS_INTEL: LazyLock<bool> = LazyLock::new(|| __cpuid(0).ebx.to_le_bytes() == *b"Genu");
+    !*IS_INTEL
 }
 
 // No AVX: the SHA instructions have only the SSE encoding, and mixing the two stalls some CPUs.

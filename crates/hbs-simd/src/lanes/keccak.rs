@@ -53,7 +53,9 @@ impl<R: Register> Word for Sliced64<R> {
 
 /// Iota's constants, from the shift register of FIPS 202 algorithm 5.
 const ROUND_CONSTANTS: [u64; 24] = {
-    let (mut table, mut register, mut step) = ([0; 24], 1u8, 0);
+    let mut table = [0; 24];
+    let mut register = 1u8;
+    let mut step = 0;
     while step < 24 * 7 {
         table[step / 7] |= (register as u64 & 1) << ((1 << (step % 7)) - 1);
         register = (register << 1) ^ ((register >> 7) * 0x71);
@@ -64,10 +66,12 @@ const ROUND_CONSTANTS: [u64; 24] = {
 
 /// Rho's rotation of the word at `x + 5 * y` (algorithm 2).
 const ROTATIONS: [u32; 25] = {
-    let (mut table, mut x, mut y, mut t) = ([0; 25], 1, 0, 0);
+    let mut table = [0; 25];
+    let [mut x, mut y] = [1, 0];
+    let mut t = 0;
     while t < 24 {
         table[x + 5 * y] = (t + 1) * (t + 2) / 2 % 64;
-        (x, y) = (y, (2 * x + 3 * y) % 5);
+        [x, y] = [y, (2 * x + 3 * y) % 5];
         t += 1;
     }
     table
@@ -89,7 +93,8 @@ fn round<R: Register>(a: &[R; 25], constant: u64) -> [R; 25] {
         let mut row = [R::zeroed(); 5];
         unroll!(x in [0, 1, 2, 3, 4] {
             let column = (x + 3 * y) % 5;
-            let (left, right) = (parity[(column + 4) % 5], rotate(parity[(column + 1) % 5], 1));
+            let left = parity[(column + 4) % 5];
+            let right = rotate(parity[(column + 1) % 5], 1);
             row[x] = rotate(left.xor3(right, a[column + 5 * x]), ROTATIONS[column + 5 * x]);
         });
         unroll!(x in [0, 1, 2, 3, 4] {

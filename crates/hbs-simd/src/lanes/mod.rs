@@ -52,6 +52,13 @@ pub trait Word: Copy {
     fn later(self, by: usize) -> Self;
     /// Moves the bytes towards the start of the message; `0 < by < BYTES`.
     fn earlier(self, by: usize) -> Self;
+
+    /// As `set`, for a word that is about to be hashed. Where it can, it does not go through memory:
+    /// a wide load must wait for a narrow store.
+    #[inline(always)]
+    fn refill(&mut self, lane: usize, bytes: &[u8]) {
+        self.set(lane, bytes);
+    }
 }
 
 /// A byte string in each lane. Bytes past its length are zero.
@@ -75,6 +82,13 @@ pub trait Words<W: Word>: Copy + AsRef<[W]> + AsMut<[W]> {
     }
 
     #[inline(always)]
+    fn refill(&mut self, lane: usize, bytes: &[u8]) {
+        for k in 0..bytes.len().div_ceil(W::BYTES) {
+            self.as_mut()[k].refill(lane, &bytes[span::<W>(k, bytes.len())]);
+        }
+    }
+
+    #[inline(always)]
     fn get(&self, lane: usize, out: &mut [u8]) {
         let len = out.len();
         for k in 0..len.div_ceil(W::BYTES) {
@@ -85,10 +99,12 @@ pub trait Words<W: Word>: Copy + AsRef<[W]> + AsMut<[W]> {
     /// XORs the `len` bytes of `value` into this string, from byte `at` on.
     #[inline(always)]
     fn put(&mut self, at: usize, value: &impl Words<W>, len: usize) {
-        let (first, shift) = (at / W::BYTES, at % W::BYTES);
+        let first = at / W::BYTES;
+        let shift = at % W::BYTES;
         let words = self.as_mut();
         for k in 0..len.div_ceil(W::BYTES) {
-            let (word, to) = (value.as_ref()[k], first + k);
+            let word = value.as_ref()[k];
+            let to = first + k;
             if shift == 0 {
                 words[to] = words[to].xor(word);
             } else {
@@ -118,7 +134,8 @@ pub trait Words<W: Word>: Copy + AsRef<[W]> + AsMut<[W]> {
     #[inline(always)]
     fn cut(words: &[W], len: usize) -> Self {
         let mut value = Self::zero();
-        let (whole, spare) = (len / W::BYTES, W::BYTES - len % W::BYTES);
+        let whole = len / W::BYTES;
+        let spare = W::BYTES - len % W::BYTES;
         value.as_mut()[..whole].copy_from_slice(&words[..whole]);
         if spare < W::BYTES {
             value.as_mut()[whole] = words[whole].later(spare).earlier(spare);
@@ -209,7 +226,8 @@ impl<H: LaneHash> Stream<H> {
         self.total += len;
         if at + len >= H::BLOCK {
             H::absorb(&mut self.state, &self.pending);
-            let (words, block) = (self.pending.as_mut(), H::BLOCK / H::Word::BYTES);
+            let words = self.pending.as_mut();
+            let block = H::BLOCK / H::Word::BYTES;
             for k in 0..block {
                 words[k] = std::mem::replace(&mut words[block + k], H::Word::splat(&[]));
             }

@@ -17,7 +17,7 @@ pub trait Compress: Word + 'static {
     /// The eight working variables, in whatever order suits the instructions.
     type State: Copy;
 
-    /// Whether a compression is short enough to copy into an inner loop.
+    /// Whether a compression gains from a copy in each inner loop, where constant words fold.
     const SHORT: bool;
 
     fn state(words: &[u32; 8]) -> Self::State;
@@ -104,7 +104,8 @@ impl<W: Compress> LaneHash for Sha256<W> {
         len: usize,
         n: usize,
     ) -> W::Digest {
-        let (first, blocks) = (prefix / 64, Self::pad(&mut message, len, len));
+        let first = prefix / 64;
+        let blocks = Self::pad(&mut message, len, len);
         let mut chain = W::state(&ahead.chain);
         Self::compress::<HOT>(&mut chain, W::state(&ahead.vars), prefix % 64 / 16, &message, first);
         if first + 1 < blocks {

@@ -10,6 +10,9 @@ use super::{Vector, Word, padded, unroll};
 /// Shift counts are constants once inlined, and the compiler then fuses shifts into rotations and
 /// logic into three-input instructions where the CPU has them.
 pub trait Register: Vector {
+    /// Whether the CPU has enough of these registers for all of SHA-256's 24 live words.
+    const HOLDS_SHA256: bool = false;
+
     fn splat32(value: u32) -> Self;
     fn splat64(value: u64) -> Self;
     fn xor(self, other: Self) -> Self;
@@ -22,6 +25,12 @@ pub trait Register: Vector {
     fn shr32(self, bits: u32) -> Self;
     fn shl64(self, bits: u32) -> Self;
     fn shr64(self, bits: u32) -> Self;
+
+    /// To the right. The compiler would find a rotate instruction for this, but slowly.
+    #[inline(always)]
+    fn rotate32<const BITS: i32>(self) -> Self {
+        self.shr32(BITS as u32).or(self.shl32(32 - BITS as u32))
+    }
 
     #[inline(always)]
     fn xor3(self, b: Self, c: Self) -> Self {
@@ -39,6 +48,17 @@ pub trait Register: Vector {
     fn majority(self, b: Self, c: Self) -> Self {
         self.xor(b).and(b.xor(c)).xor(b)
     }
+
+    /// Replaces one 32-bit element.
+    #[inline(always)]
+    fn insert32(&mut self, element: usize, value: u32) {
+        set32(self, element, value);
+    }
+}
+
+#[inline(always)]
+fn set32<R: Register>(register: &mut R, element: usize, value: u32) {
+    bytemuck::cast_slice_mut(std::slice::from_mut(register))[element] = value;
 }
 
 macro_rules! on_both {
@@ -55,6 +75,11 @@ impl<R: Register> Register for [R; 2] {
     on_both! {
         xor(b;) and(b;) or(b;) and_not(b;) add32(b;) xor3(b, c;) choose(b, c;) majority(b, c;)
         shl32(; bits) shr32(; bits) shl64(; bits) shr64(; bits)
+    }
+
+    #[inline(always)]
+    fn rotate32<const BITS: i32>(self) -> Self {
+        [self[0].rotate32::<BITS>(), self[1].rotate32::<BITS>()]
     }
 
     #[inline(always)]
@@ -96,14 +121,18 @@ impl<R: Register> Word for Sliced<R> {
 
     #[inline(always)]
     fn set(&mut self, lane: usize, bytes: &[u8]) {
-        let lanes: &mut [u32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut self.0));
-        lanes[lane] = u32::from_be_bytes(padded(bytes));
+        set32(&mut self.0, lane, u32::from_be_bytes(padded(bytes)));
     }
 
     #[inline(always)]
     fn get(&self, lane: usize, out: &mut [u8]) {
         let lanes: &[u32] = bytemuck::cast_slice(std::slice::from_ref(&self.0));
         out.copy_from_slice(&lanes[lane].to_be_bytes()[..out.len()]);
+    }
+
+    #[inline(always)]
+    fn refill(&mut self, lane: usize, bytes: &[u8]) {
+        self.0.insert32(lane, u32::from_be_bytes(padded(bytes)));
     }
 
     #[inline(always)]
@@ -127,26 +156,41 @@ impl<R: Register> Word for Sliced<R> {
     }
 }
 
+/// The XOR of three rotations: the two Σ functions of FIPS 180-4 section 4.1.2.
 #[inline(always)]
-fn rotate<R: Register>(x: R, bits: u32) -> R {
-    x.shr32(bits).or(x.shl32(32 - bits))
+fn big_sigma<R: Register, const A: i32, const B: i32, const C: i32>(x: R) -> R {
+    x.rotate32::<A>().xor3(x.rotate32::<B>(), x.rotate32::<C>())
 }
 
+/// The XOR of two rotations and a shift: the two σ functions.
+#[inline(always)]
+fn small_sigma<R: Register, const A: i32, const B: i32, const SHIFT: u32>(x: R) -> R {
+    x.rotate32::<A>().xor3(x.rotate32::<B>(), x.shr32(SHIFT))
+}
+
+/// FIPS 180-4 section 6.2.2, step 3.
 #[inline(always)]
 fn round<R: Register>([a, b, c, d, e, f, g, h]: [R; 8], word: R, constant: u32) -> [R; 8] {
     let early = h.add32(word.add32(R::splat32(constant)));
-    let t1 = early.add32(e.choose(f, g)).add32(rotate(e, 6).xor3(rotate(e, 11), rotate(e, 25)));
-    let t2 = a.majority(b, c).add32(rotate(a, 2).xor3(rotate(a, 13), rotate(a, 22)));
+    let t1 = early.add32(e.choose(f, g)).add32(big_sigma::<R, 6, 11, 25>(e));
+    let t2 = a.majority(b, c).add32(big_sigma::<R, 2, 13, 22>(a));
     [t1.add32(t2), a, b, c, d.add32(t1), e, f, g]
 }
 
-/// The schedule word that replaces `w[t]`, sixteen rounds on.
+/// The schedule word that replaces `w[t]`, sixteen rounds on (section 6.2.2, step 1).
 #[inline(always)]
 fn schedule<R: Register>(w: &[R; 16], t: usize) -> R {
-    let (x, y) = (w[(t + 1) % 16], w[(t + 14) % 16]);
-    let sigma0 = rotate(x, 7).xor3(rotate(x, 18), x.shr32(3));
-    let sigma1 = rotate(y, 17).xor3(rotate(y, 19), y.shr32(10));
+    let sigma0 = small_sigma::<R, 7, 18, 3>(w[(t + 1) % 16]);
+    let sigma1 = small_sigma::<R, 17, 19, 10>(w[(t + 14) % 16]);
     w[t].add32(sigma0).add32(w[(t + 9) % 16]).add32(sigma1)
+}
+
+#[inline(always)]
+fn sixteen_rounds<R: Register>(vars: &mut [R; 8], w: &mut [R; 16], constants: &[u32; 16]) {
+    unroll!(t in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] {
+        w[t] = schedule(w, t);
+        *vars = round(*vars, w[t], constants[t]);
+    });
 }
 
 impl<R: Register> Compress for Sliced<R> {
@@ -155,7 +199,7 @@ impl<R: Register> Compress for Sliced<R> {
     type Blocks = [Self; 48];
     type State = [R; 8];
 
-    const SHORT: bool = false;
+    const SHORT: bool = R::HOLDS_SHA256;
 
     #[inline(always)]
     fn state(words: &[u32; 8]) -> [R; 8] {
@@ -181,12 +225,15 @@ impl<R: Register> Compress for Sliced<R> {
         });
         let mut w = [R::zeroed(); 16];
         unroll!(t in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] { w[t] = block[t].0 });
+        let mut rest = &ROUND_CONSTANTS.as_chunks::<16>().0[1..];
+        if Self::SHORT {
+            // On their own, so that the compiler folds the prefix and padding into the schedule.
+            sixteen_rounds(&mut vars, &mut w, &rest[0]);
+            rest = &rest[1..];
+        }
         // A loop, so that the code stays within the CPU's cache of decoded instructions.
-        for constants in &ROUND_CONSTANTS.as_chunks::<16>().0[1..] {
-            unroll!(t in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] {
-                w[t] = schedule(&w, t);
-                vars = round(vars, w[t], constants[t]);
-            });
+        for constants in rest {
+            sixteen_rounds(&mut vars, &mut w, constants);
         }
         unroll!(k in [0, 1, 2, 3, 4, 5, 6, 7] { chain[k] = chain[k].add32(vars[k]) });
     }

@@ -29,7 +29,8 @@ const MOVES: [[u8; 16]; 32] = {
     let mut table = [[0x80; 16]; 32];
     let mut cell = 0;
     while cell < 32 * 16 {
-        let (entry, k) = (cell / 16, cell % 16);
+        let entry = cell / 16;
+        let k = cell % 16;
         let source = ((k ^ 3) + 16usize).wrapping_sub(entry);
         if source < 16 {
             table[entry][k] = source as u8 ^ 3;
@@ -126,7 +127,8 @@ impl<Q: Quad, const K: usize> Compress for Interleaved<Q, K> {
 
     #[inline(always)]
     fn compress(chain: &mut Self::State, vars: &Self::State, skip: usize, block: &[Self; 4]) {
-        let (mut vars, mut w) = (*vars, *block);
+        let mut vars = *vars;
+        let mut w = *block;
         // Two messages at a time, which is all that fits x86's sixteen registers. The second pair
         // fills the time in which the first turns its digests into its next blocks.
         unroll!(first in [0, 2] {
@@ -152,8 +154,10 @@ fn four_rounds<Q: Quad, const K: usize>(
     skip: usize,
 ) {
     if group >= 4 {
-        let (w0, w1) = (w[group % 4].0[lane], w[(group + 1) % 4].0[lane]);
-        let (w2, w3) = (w[(group + 2) % 4].0[lane], w[(group + 3) % 4].0[lane]);
+        let w0 = w[group % 4].0[lane];
+        let w1 = w[(group + 1) % 4].0[lane];
+        let w2 = w[(group + 2) % 4].0[lane];
+        let w3 = w[(group + 3) % 4].0[lane];
         w[group % 4].0[lane] = Q::schedule(w0, w1, w2, w3);
     }
     // A prefix ends within a block, so at most three groups are skipped.

@@ -15,9 +15,10 @@ const DATA: usize = ID + 6;
 const STEP: usize = 6;
 const DERIVE: u8 = 0xff;
 
-const PUBLIC_KEY: u16 = 0x8080;
-const LEAF: u16 = 0x8282;
-const INNER: u16 = 0x8383;
+/// The domains of RFC 8554 section 7.1.
+pub const D_PBLC: u16 = 0x8080;
+const D_LEAF: u16 = 0x8282;
+const D_INTR: u16 = 0x8383;
 
 pub struct Lms<H, const N: usize>(PhantomData<H>);
 
@@ -53,6 +54,8 @@ impl<H: LaneHash, const N: usize> Layout for Lms<H, N> {
     type Context = Context<H, N>;
 
     const N: usize = N;
+    const STEP_ADDRESS_LEN: usize = STEP + 1;
+    const SHORT_STEP: bool = true;
 
     #[inline(always)]
     fn address(params: TreeParams, tweak: Tweak) -> Address {
@@ -60,8 +63,8 @@ impl<H: LaneHash, const N: usize> Layout for Lms<H, N> {
         match tweak {
             Tweak::Secret { leaf, chain } => address(leaf, chain, DERIVE),
             Tweak::Step { leaf, chain, step } => address(leaf, chain, step),
-            Tweak::Leaf { leaf } => address(number(0, leaf), LEAF, 0),
-            Tweak::Join { height, position } => address(number(height + 1, position), INNER, 0),
+            Tweak::Leaf { leaf } => address(number(0, leaf), D_LEAF, 0),
+            Tweak::Join { height, position } => address(number(height + 1, position), D_INTR, 0),
             Tweak::LTree { .. } => unreachable!("LMS has no L-trees"),
         }
     }
@@ -104,9 +107,10 @@ impl<H: LaneHash, const N: usize> Layout for Lms<H, N> {
 
     #[inline(always)]
     fn leaf(tree: &Tree, leaves: &H::Value, mut end: impl FnMut(u16) -> H::Value) -> H::Value {
-        let (params, id) = (tree.params(), Prefix::new(&[&tree.id()[..ID]]));
+        let params = tree.params();
+        let id = Prefix::new(&[&tree.id()[..ID]]);
         let mut head = Self::head(&id, leaves, STEP);
-        head.put(ID, &H::Value::splat(&address(0, PUBLIC_KEY, 0)), STEP);
+        head.put(ID, &H::Value::splat(&address(0, D_PBLC, 0)), STEP);
         let mut stream = Stream::<H>::new(head, DATA);
         for chain in 0..params.chains() as u16 {
             stream.push(&end(chain), N);

@@ -11,6 +11,9 @@ use crate::lanes::{LaneHash, Vector, Word, Words};
 /// An `n`-byte value, or an address, in each lane.
 pub type Value<L> = <<L as Layout>::Hash as LaneHash>::Value;
 
+/// The kind of word that holds a layout's values.
+pub type WordOf<L> = <<L as Layout>::Hash as LaneHash>::Word;
+
 /// The bytes that tell one hash of a tree from another. Each field has its own bytes, so addresses
 /// combine by XOR.
 pub type Address = [u8; 16];
@@ -22,6 +25,10 @@ pub trait Layout: 'static {
     type Context;
 
     const N: usize;
+    /// The bytes of a chain step's [`Address`] that are not always zero.
+    const STEP_ADDRESS_LEN: usize;
+    /// Whether a step is a single compression, and so worth a copy in each loop that takes steps.
+    const SHORT_STEP: bool;
     const LANES: usize = Self::Hash::LANES;
 
     fn address(params: TreeParams, tweak: Tweak) -> Address;
@@ -45,7 +52,7 @@ pub trait Layout: 'static {
 /// Runs `body` compiled for the layout's instruction set.
 #[inline(always)]
 pub fn outlined<L: Layout, T>(body: impl FnOnce() -> T) -> T {
-    <<L::Hash as LaneHash>::Word as Word>::Vector::outlined(body)
+    <WordOf<L> as Word>::Vector::outlined(body)
 }
 
 /// The longest prefix, which is XMSS's `PRF_keygen` with `n` = 64.
@@ -60,7 +67,8 @@ pub struct Prefix<H: LaneHash> {
 impl<H: LaneHash> Prefix<H> {
     #[inline(always)]
     fn new(parts: &[&[u8]]) -> Self {
-        let (mut bytes, mut len) = ([0; MAX_PREFIX], 0);
+        let mut bytes = [0; MAX_PREFIX];
+        let mut len = 0;
         for part in parts {
             bytes[len..len + part.len()].copy_from_slice(part);
             len += part.len();
@@ -68,7 +76,7 @@ impl<H: LaneHash> Prefix<H> {
         Self { ahead: H::ahead(&bytes[..len]), bytes }
     }
 
-    /// A message that holds the prefix. The caller gives its length, which is so a constant.
+    /// A message that holds the prefix. The caller gives its length, so that it is a constant.
     #[inline(always)]
     fn message(&self, len: usize) -> H::Message {
         Words::splat(&self.bytes[..len])

@@ -11,12 +11,21 @@ use hbs_core::engine::{Tree, Tweak};
 use super::{Address, Layout, Prefix, outlined};
 use crate::lanes::{LaneHash, Words};
 
+/// The number that opens each function's input (RFC 8391 section 5.1, SP 800-208 section 5).
 #[derive(Clone, Copy)]
 enum Domain {
     F = 0,
     H = 1,
     Prf = 3,
     PrfKeygen = 4,
+}
+
+/// The type field of `ADRS` (RFC 8391 section 2.5).
+#[derive(Clone, Copy)]
+enum Kind {
+    Ots = 0,
+    LTree = 1,
+    HashTree = 2,
 }
 
 /// The low bytes of the step word and of the key-or-mask word, within an address.
@@ -46,9 +55,10 @@ impl<H: LaneHash, const N: usize> Xmss<H, N> {
     const PAD: usize = if N == 24 { 4 } else { N };
 
     #[inline(always)]
-    fn new_context(tree: &Tree, kind: u32, prf: Domain, key: &[u8], outer: Domain) -> Context<H> {
-        let (zeros, id) = (&[0; N][..Self::PAD - 1], &tree.id()[..N]);
-        let place = words(tree.layer().into(), tree.number(), kind);
+    fn new_context(tree: &Tree, kind: Kind, prf: Domain, key: &[u8], outer: Domain) -> Context<H> {
+        let zeros = &[0; N][..Self::PAD - 1];
+        let id = &tree.id()[..N];
+        let place = words(tree.layer().into(), tree.number(), kind as u32);
         Context {
             prf: Prefix::new(&[zeros, &[prf as u8], key, id, &place]),
             outer: Prefix::new(&[zeros, &[outer as u8]]),
@@ -87,30 +97,34 @@ impl<H: LaneHash, const N: usize> Layout for Xmss<H, N> {
     type Context = Context<H>;
 
     const N: usize = N;
+    const STEP_ADDRESS_LEN: usize = STEP + 1;
+    const SHORT_STEP: bool = false;
 
     #[inline(always)]
     fn address(_: TreeParams, tweak: Tweak) -> Address {
-        let (leaf, a, b) = match tweak {
-            Tweak::Secret { leaf, chain } => (leaf, chain, 0),
-            Tweak::Step { leaf, chain, step } => (leaf, chain, step.into()),
-            Tweak::LTree { leaf, height, position } => (leaf, height.into(), position),
-            Tweak::Join { height, position } => (0, height.into(), position),
-            Tweak::Leaf { .. } => unreachable!("an XMSS leaf is the root of an L-tree"),
+        let fields = |first: u32, second: u32, third: u32| {
+            words(first, u64::from(second) << 32 | u64::from(third), 0)
         };
-        words(leaf, u64::from(a) << 32 | u64::from(b), 0)
+        match tweak {
+            Tweak::Secret { leaf, chain } => fields(leaf, chain.into(), 0),
+            Tweak::Step { leaf, chain, step } => fields(leaf, chain.into(), step.into()),
+            Tweak::LTree { leaf, height, position } => fields(leaf, height.into(), position),
+            Tweak::Join { height, position } => fields(0, height.into(), position),
+            Tweak::Leaf { .. } => unreachable!("an XMSS leaf is the root of an L-tree"),
+        }
     }
 
     fn context(tree: &Tree, like: Tweak) -> Context<H> {
         let (kind, outer) = match like {
-            Tweak::Secret { .. } | Tweak::Step { .. } => (0, Domain::F),
-            Tweak::Leaf { .. } | Tweak::LTree { .. } => (1, Domain::H),
-            Tweak::Join { .. } => (2, Domain::H),
+            Tweak::Secret { .. } | Tweak::Step { .. } => (Kind::Ots, Domain::F),
+            Tweak::Leaf { .. } | Tweak::LTree { .. } => (Kind::LTree, Domain::H),
+            Tweak::Join { .. } => (Kind::HashTree, Domain::H),
         };
         Self::new_context(tree, kind, Domain::Prf, &[], outer)
     }
 
     fn secret_context(tree: &Tree, seed: &[u8]) -> Context<H> {
-        Self::new_context(tree, 0, Domain::PrfKeygen, &seed[..N], Domain::F)
+        Self::new_context(tree, Kind::Ots, Domain::PrfKeygen, &seed[..N], Domain::F)
     }
 
     #[inline(always)]
@@ -144,15 +158,19 @@ impl<H: LaneHash, const N: usize> Layout for Xmss<H, N> {
         )
     }
 
-    /// The L-tree, on a stack: each end joins the left siblings that wait for it, and the last also
+    /// The L-tree (algorithm 8), on a stack: each end joins the left siblings that wait for it, and the last also
     /// passes the heights at which it has none.
     #[inline(always)]
     fn leaf(tree: &Tree, leaves: &H::Value, mut end: impl FnMut(u16) -> H::Value) -> H::Value {
-        let (params, last) = (tree.params(), tree.params().chains() as u16 - 1);
+        let params = tree.params();
+        let last = params.chains() as u16 - 1;
         let context = Self::context(tree, Tweak::LTree { leaf: 0, height: 0, position: 0 });
-        let (mut stack, mut depth) = ([H::Value::zero(); L_TREE_DEPTH], 0);
+        let mut stack = [H::Value::zero(); L_TREE_DEPTH];
+        let mut depth = 0;
         for chain in 0..last + 1 {
-            let (mut node, mut position, mut height) = (end(chain), u32::from(chain), 0);
+            let mut node = end(chain);
+            let mut position = u32::from(chain);
+            let mut height = 0;
             while position & 1 == 1 || (chain == last && position != 0) {
                 if position & 1 == 1 {
                     let tweak = Tweak::LTree { leaf: 0, height, position: position >> 1 };
@@ -161,7 +179,8 @@ impl<H: LaneHash, const N: usize> Layout for Xmss<H, N> {
                     depth -= 1;
                     node = Self::join(&context, &address, [&stack[depth], &node]);
                 }
-                (position, height) = (position >> 1, height + 1);
+                position >>= 1;
+                height += 1;
             }
             stack[depth] = node;
             depth += 1;

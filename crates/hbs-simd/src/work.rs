@@ -1,0 +1,171 @@
+//! Cuts a tree's chains, leaves and paths into pieces that fill a plan's backends.
+
+use hbs_core::engine::{Proof, Span, Tree, Tweak, ladder};
+use hbs_core::{Family, HashEngine, ReadError, SoftEngine, Source, TreeParams};
+
+use crate::backend::Row;
+use crate::layout::lms::D_PBLC;
+use crate::plan::Plan;
+use crate::schedule::Chain;
+
+/// The most chains in one schedule: enough to keep the lanes full, and few enough that their values
+/// stay in the CPU's nearest cache.
+const CHAINS_AT_ONCE: usize = 512;
+
+/// One tree, and the backends that hash for it.
+pub struct InLanes<'a> {
+    pub plan: Plan,
+    pub tree: &'a Tree<'a>,
+}
+
+/// One-time signatures of one tree, with their authentication paths.
+pub struct Proofs {
+    params: TreeParams,
+    leaves: Vec<u32>,
+    chains: Vec<Chain>,
+    /// `n` bytes for each chain.
+    values: Vec<u8>,
+    paths: Vec<u8>,
+}
+
+impl Proofs {
+    pub fn with_capacity(params: TreeParams, count: usize) -> Self {
+        Self {
+            params,
+            leaves: Vec::with_capacity(count),
+            chains: Vec::with_capacity(count * params.chains()),
+            values: Vec::with_capacity(count * ends_len(params)),
+            paths: Vec::with_capacity(count * path_len(params)),
+        }
+    }
+
+    /// Adds the part of `signature` that signs `digest`.
+    pub fn push(
+        &mut self,
+        signature: &mut impl Source,
+        proof: Proof,
+        digest: &[u8],
+    ) -> Result<(), ReadError> {
+        let Proof { leaf, chains_at, path_at } = proof;
+        signature.read(chains_at, grow(&mut self.values, ends_len(self.params)))?;
+        signature.read(path_at, grow(&mut self.paths, path_len(self.params)))?;
+        let to = self.params.steps();
+        let chain = |(number, from)| Chain { leaf, number, span: Span { from, to } };
+        self.chains.extend((0..).zip(ladder::digits(self.params, digest)).map(chain));
+        self.leaves.push(leaf);
+        Ok(())
+    }
+}
+
+/// Adds `len` bytes to a buffer, and returns them.
+fn grow(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
+    let start = buffer.len();
+    buffer.resize(start + len, 0);
+    &mut buffer[start..]
+}
+
+/// The bytes in a leaf's chain ends.
+fn ends_len(params: TreeParams) -> usize {
+    params.chains() * params.n()
+}
+
+fn path_len(params: TreeParams) -> usize {
+    usize::from(params.height()) * params.n()
+}
+
+impl InLanes<'_> {
+    /// Advances each chain's value in place. With a seed, a chain starts from its secret instead.
+    pub fn chains(&self, chains: &[Chain], seed: Option<&[u8]>, values: &mut [u8]) {
+        let n = self.tree.params().n();
+        // Equal pieces, so that the last is not too small for the lanes.
+        let pieces = chains.len().div_ceil(CHAINS_AT_ONCE).max(1);
+        let count = chains.len().div_ceil(pieces).max(1);
+        for (chains, values) in chains.chunks(count).zip(values.chunks_mut(count * n)) {
+            let steps = chains.iter().map(|chain| usize::from(chain.steps()) + 1);
+            let parallel = steps.clone().sum::<usize>() / steps.max().unwrap_or(1);
+            self.plan.batches(parallel).chains(self.tree, chains, seed, values);
+        }
+    }
+
+    /// Joins the pairs of a row, and leaves their parents at its start.
+    pub fn join_row(&self, row: Row, nodes: &mut [u8]) {
+        for (backend, pairs) in self.plan.deal(nodes.len() / (2 * self.tree.params().n())) {
+            backend.joins(self.tree, row, pairs, nodes);
+        }
+    }
+
+    pub fn leaves_from_seed(&self, seed: &[u8], leaves: &[u32], nodes: &mut [u8]) {
+        let params = self.tree.params();
+        let lanes = self.plan.leaves.lanes();
+        for (leaves, nodes) in leaves.chunks(lanes).zip(nodes.chunks_mut(lanes * params.n())) {
+            if self.plan.fills_lanes(leaves.len()) {
+                self.plan.leaves.derive(self.tree, seed, leaves, nodes);
+                continue;
+            }
+            let span = Span { from: 0, to: params.steps() };
+            let numbers = 0..params.chains() as u16;
+            let of_leaf = |&leaf| numbers.clone().map(move |number| Chain { leaf, number, span });
+            let chains: Vec<_> = leaves.iter().flat_map(of_leaf).collect();
+            let mut ends = vec![0; chains.len() * params.n()];
+            self.chains(&chains, Some(seed), &mut ends);
+            self.leaves_from_ends(leaves, &mut ends, nodes);
+        }
+    }
+
+    /// The root to which each proof leads, `n` bytes each.
+    pub fn roots(&self, proofs: Proofs) -> Vec<u8> {
+        let Proofs { params, leaves, chains, mut values, paths } = proofs;
+        let n = params.n();
+        let mut nodes = vec![0; leaves.len() * n];
+        self.chains(&chains, None, &mut values);
+        self.leaves_from_ends(&leaves, &mut values, &mut nodes);
+        for (backend, share) in self.plan.deal(leaves.len()) {
+            let paths = &paths[share.start * path_len(params)..];
+            let nodes = &mut nodes[share.start * n..share.end * n];
+            backend.paths(self.tree, &leaves[share], paths, nodes);
+        }
+        nodes
+    }
+
+    /// Takes up to one leaf for each lane, and may overwrite `ends`.
+    fn leaves_from_ends(&self, leaves: &[u32], ends: &mut [u8], nodes: &mut [u8]) {
+        if self.plan.fills_lanes(leaves.len()) {
+            return self.plan.leaves.compress(self.tree, leaves, ends, nodes);
+        }
+        let params = self.tree.params();
+        let each = ends.chunks_exact_mut(ends_len(params)).zip(nodes.chunks_exact_mut(params.n()));
+        for (&leaf, (ends, node)) in leaves.iter().zip(each) {
+            match params.family() {
+                Family::Lms => self.lms_leaf(leaf, ends, node),
+                Family::Xmss => self.l_tree(leaf, ends, node),
+            }
+        }
+    }
+
+    /// RFC 8554 algorithm 1 step 4, and section 5.3. It is one serial hash, and then another.
+    fn lms_leaf(&self, leaf: u32, ends: &[u8], node: &mut [u8]) {
+        let mut soft = SoftEngine::new();
+        let Ok(mut stream) = soft.begin(self.tree.params().hash());
+        for part in [self.tree.id(), &leaf.to_be_bytes(), &D_PBLC.to_be_bytes(), ends] {
+            let Ok(()) = soft.update(&mut stream, part);
+        }
+        let Ok(()) = soft.finish(&mut stream, node);
+        let Ok(()) = soft.tweak(self.tree, Tweak::Leaf { leaf }, node);
+    }
+
+    /// RFC 8391 algorithm 8, a row at a time.
+    fn l_tree(&self, leaf: u32, ends: &mut [u8], node: &mut [u8]) {
+        let n = node.len();
+        let mut count = ends.len() / n;
+        let mut height = 0;
+        while count > 1 {
+            self.join_row(Row::LTree { height, leaf }, &mut ends[..count * n]);
+            if count % 2 == 1 {
+                ends.copy_within((count - 1) * n..count * n, count / 2 * n);
+            }
+            count = count.div_ceil(2);
+            height += 1;
+        }
+        node.copy_from_slice(&ends[..n]);
+    }
+}
