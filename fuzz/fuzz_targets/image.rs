@@ -42,7 +42,8 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
 
 libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
     let keys = SIGNED.each_ref().map(|(key, _)| TrustedKey::from(key));
-    let (trust, engine) = (Trust::<AnySet>::new(&keys), &mut SoftEngine::new());
+    let trust = Trust::<AnySet>::new(&keys);
+    let engine = &mut SoftEngine::new();
     let verdict = hbs_boot::verify(engine, &trust, Floor::LOWEST, input).ok();
     let external = Once(input, vec![false; input.len()]);
     let mut gate = Gate::new();

@@ -22,7 +22,8 @@ fn empty_folder() -> PathBuf {
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
     let made = ["5/1", "5/1,5/2", "XMSSMT-SHA2_20/4_192"].map(|set| {
         let folder = empty_folder();
-        let (custody, path) = (Custody::new(folder.join("state")), folder.join("key"));
+        let custody = Custody::new(folder.join("state"));
+        let path = folder.join("key");
         custody.generate(set.parse().unwrap(), &NewKey::at(&path), SoftEngine::new()).unwrap();
         custody
             .open(&path)

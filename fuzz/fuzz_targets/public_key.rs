@@ -15,7 +15,8 @@ fn sequence(content: &[u8]) -> Vec<u8> {
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
     SAMPLES.iter().flat_map(|sample| {
-        let (raw, der) = (sample.public.as_bytes(), public::to_der(&sample.public));
+        let raw = sample.public.as_bytes();
+        let der = public::to_der(&sample.public);
         let pem = public::to_pem(&sample.public);
         let utf16 = format!("\u{feff}{pem}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         let signed = sequence(&[b"\x02\x01\x01\x30\0\x30\0\x30\0\x30\0", &der[..]].concat());

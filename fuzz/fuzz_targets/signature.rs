@@ -17,7 +17,8 @@ libfuzzer_sys::fuzz_target!(init: sow(seeds()), |signature: &[u8]| {
     // A key of the set that the signature claims takes the verifier past its first checks.
     for SignatureInfo { params, .. } in SignatureInfo::readings(signature).take(1) {
         assert_eq!(params.signature_len(), signature.len());
-        let (top, zeros) = (params.tree(0), [0; hbs_core::MAX_N]);
+        let top = params.tree(0);
+        let zeros = [0; hbs_core::MAX_N];
         let key = PublicKey::from_root(&params, &zeros[..top.id_len()], &zeros[..top.n()]).unwrap();
         assert!(key.verifying_key().verify(&mut engine, MESSAGE, signature).is_err());
     }

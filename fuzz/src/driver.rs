@@ -88,7 +88,8 @@ fn sign_on_chip(driver: &mut Accelerator<Device>, is_liar: bool) {
     let Ok(mut signer) = OnChipSigner::generate(driver, source, VolatileStore::new()) else {
         return;
     };
-    let (mut signature, mut last) = (vec![0; secret.params().signature_len()], None);
+    let mut signature = vec![0; secret.params().signature_len()];
+    let mut last = None;
     for _ in 0..3 {
         if signer.sign_checked_on(&mut SoftEngine::new(), MESSAGE, &mut signature).is_ok()
             && is_liar
@@ -122,7 +123,8 @@ pub fn run(job: u8, device: Device) {
         4 => drop(hash(&mut driver)),
         5 => sign_on_chip(&mut driver, is_liar),
         sample => {
-            let (key, signature) = (&SAMPLES[sample].public, &SAMPLES[sample].signature[..]);
+            let key = &SAMPLES[sample].public;
+            let signature = &SAMPLES[sample].signature[..];
             let verdict = key.verifying_key().verify(&mut driver, b"malware", signature);
             assert!(!is_liar || verdict.is_err());
         }

@@ -30,10 +30,14 @@ fn demonstrate(params: Params, path: &Path) -> Result<()> {
     println!("{params}");
 
     // A real key and its witness live in folders that last; these go when the demonstration ends.
-    let (keys, witnesses) = (tempfile::tempdir()?, tempfile::tempdir()?);
-    let (custody, key) = (Custody::new(witnesses.path()), keys.path().join("demo.key"));
+    let keys = tempfile::tempdir()?;
+    let witnesses = tempfile::tempdir()?;
+    let custody = Custody::new(witnesses.path());
+    let key = keys.path().join("demo.key");
     let engine = SimdEngine::new();
-    let (kernel, threads, start) = (engine.kernel(), engine.threads(), Instant::now());
+    let kernel = engine.kernel();
+    let threads = engine.threads();
+    let start = Instant::now();
     let public = custody.generate(params, &NewKey::at(&key), engine)?.public;
     println!("  made a key in {:.0?} ({kernel}, {threads} threads)", start.elapsed());
 
@@ -54,7 +58,8 @@ fn demonstrate(params: Params, path: &Path) -> Result<()> {
     let cycles = accelerator.transport().cycle() - start;
     println!("  verified it on the emulated {HARDWARE} accelerator in {cycles} cycles");
 
-    let (mut rest, mut first) = (open()?, [0]);
+    let mut rest = open()?;
+    let mut first = [0];
     let _ = rest.read(&mut first)?;
     let altered = [first[0] ^ 1];
     match hbs_keys::verify(&mut accelerator, &public, altered.chain(rest), &signature) {

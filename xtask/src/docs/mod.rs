@@ -27,7 +27,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let pages = if args.pages.is_empty() { all_pages()? } else { args.pages };
     let hbs = shell::build_hbs("dev")?;
-    let (mut doctests, mut failed, mut missing) = (String::new(), Vec::new(), None);
+    let mut doctests = String::new();
+    let mut failed = Vec::new();
+    let mut missing = None;
     for page in &pages {
         match check_page(page, &hbs, &mut doctests) {
             Ok(count) => println!("{}: {count} blocks", page.display()),
@@ -111,7 +113,8 @@ fn run_script(script: &str, hbs: &Path) -> Result<()> {
     }
     let server = script.contains("hbs key share").then(crate::database::server).transpose()?;
     let scratch = env::temp_dir().join(format!("hbs-docs-{}", process::id()));
-    let (programs, work) = (scratch.join("bin"), scratch.join("work"));
+    let programs = scratch.join("bin");
+    let work = scratch.join("work");
     [&programs, &work].into_iter().try_for_each(fs::create_dir_all)?;
     // A copy, because a page may have Cargo build the original again.
     fs::copy(hbs, programs.join("hbs"))?;

@@ -51,12 +51,14 @@ fn kind(info: &str) -> Result<Kind> {
 }
 
 pub fn blocks(text: &str) -> Result<Vec<Block>> {
-    let (mut blocks, mut lines) = (Vec::new(), (1..).zip(text.lines()));
+    let mut blocks = Vec::new();
+    let mut lines = (1..).zip(text.lines());
     while let Some((line, opening)) = lines.next() {
         let Some(info) = opening.trim_start().strip_prefix("```") else { continue };
         let indent = &opening[..opening.len() - opening.trim_start().len()];
         let kind = kind(info).map_err(|error| error.context(format!("line {line}")))?;
-        let (mut code, mut is_closed) = (String::new(), false);
+        let mut code = String::new();
+        let mut is_closed = false;
         for (_, text) in lines.by_ref() {
             is_closed = text.trim() == "```";
             if is_closed {

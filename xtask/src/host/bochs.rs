@@ -88,20 +88,32 @@ fn assemble_rom(dir: &Path, entry: usize) -> Result<()> {
         .run()
 }
 
+/// The offsets of fields in an ELF64 file's header, and in a program header.
+const E_ENTRY: usize = 24;
+const E_PHOFF: usize = 32;
+const E_PHENTSIZE: usize = 54;
+const E_PHNUM: usize = 56;
+const P_OFFSET: usize = 8;
+const P_VADDR: usize = 16;
+const P_FILESZ: usize = 32;
+
 /// Lays out memory from `BASE` as `execve` would, and returns it with the entry point.
 fn load(elf: &[u8], test: &str, environment: &[&str]) -> Option<(Vec<u8>, usize)> {
     let field = |at: usize, len: usize| {
         Some(elf.get(at..at + len)?.iter().rfold(0, |value, &byte| value << 8 | usize::from(byte)))
     };
-    let (entry, headers, header_len, count) =
-        (field(24, 8)?, field(32, 8)?, field(54, 2)?, field(56, 2)?);
+    let entry = field(E_ENTRY, 8)?;
+    let headers = field(E_PHOFF, 8)?;
+    let header_len = field(E_PHENTSIZE, 2)?;
+    let count = field(E_PHNUM, 2)?;
     let mut ram = vec![0; STACK - STACK_ROOM - BASE];
     let mut headers_address = None;
     for header in (0..count).map(|index| headers + index * header_len) {
         const LOAD: usize = 1;
         if field(header, 4)? == LOAD {
-            let [offset, address, len] = [8, 16, 32].map(|at| field(header + at, 8));
-            let (offset, address, len) = (offset?, address?, len?);
+            let offset = field(header + P_OFFSET, 8)?;
+            let address = field(header + P_VADDR, 8)?;
+            let len = field(header + P_FILESZ, 8)?;
             let place = ram.get_mut(address.checked_sub(BASE)?..)?.get_mut(..len)?;
             place.copy_from_slice(elf.get(offset..offset + len)?);
             headers_address = headers_address.or((offset == 0).then_some(address + headers));
@@ -120,7 +132,8 @@ fn first_stack(test: &str, environment: &[&str], headers: usize, header_count: u
     const AT_PAGESZ: usize = 6;
     const AT_RANDOM: usize = 25;
     let arguments = ["kernels", test, "--test-threads=1", "--color=never"];
-    let (mut words, mut text) = (vec![arguments.len()], Vec::new());
+    let mut words = vec![arguments.len()];
+    let mut text = Vec::new();
     for list in [&arguments, environment] {
         for item in list {
             words.push(STACK + TEXT + text.len());

@@ -87,7 +87,8 @@ fn flags(program: &Path, words: &[&str], text: &mut String) -> Result<()> {
     let mut section = "";
     for line in help.lines() {
         // An entry is indented less than the lines on which its description goes on.
-        let (indent, entry) = (line.len() - line.trim_start().len(), line.trim_start());
+        let indent = line.len() - line.trim_start().len();
+        let entry = line.trim_start();
         let entry = entry.split("  ").next().unwrap_or_default();
         match (indent, section) {
             (0, _) => section = entry,
