@@ -1,6 +1,7 @@
 //! The example firmware, built and run in QEMU.
 
 mod boots;
+mod embassy;
 mod gdb;
 mod glitch;
 mod imgtool;
@@ -26,6 +27,8 @@ use crate::shell::{Run, cargo};
 pub enum Task {
     /// Build the example bootloader and application, sign, and boot them in QEMU.
     Boot,
+    /// Build the embassy-boot example, and update it in QEMU.
+    Embassy,
     /// Skip each instruction between the bootloader's last hash and its jump, one at a time.
     Glitch {
         /// The bad images to try; all of them when none is named.
@@ -41,6 +44,7 @@ impl Task {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Boot => demonstrate(&Kit::new()?),
+            Self::Embassy => embassy::check(&Kit::new()?),
             Self::Glitch { cases } if cases.is_empty() => {
                 glitch::check(&Kit::new()?, Case::value_variants())
             }
@@ -81,5 +85,6 @@ pub fn check() -> Result<()> {
     glitch::check(&kit, &[Case::Control, Case::Forged])?;
     small::check(&kit)?;
     imgtool_files::run(imgtool_files::Args::QUICK)?;
+    embassy::check(&kit)?;
     imgtool::check(&kit, &programs)
 }

@@ -9,7 +9,9 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use defmt_decoder::Table;
 
-const HANDOVERS: [&str; 2] = ["starting slot A", "starting slot B"];
+/// A bootloader's last lines, each with the argument that names the program which then runs.
+const HANDOVERS: [(&str, usize); 3] =
+    [("starting slot A", 1), ("starting slot B", 2), ("starting the active partition", 1)];
 
 fn table(index: usize) -> Result<Table> {
     let path =
@@ -33,8 +35,8 @@ fn main() -> Result<()> {
             decoder.decode()?.display_message().to_string()
         };
         println!("{line}");
-        if let Some(slot) = HANDOVERS.iter().position(|start| line.starts_with(start)) {
-            current = table(1 + slot)?;
+        if let Some(&(_, next)) = HANDOVERS.iter().find(|(start, _)| line.starts_with(start)) {
+            current = table(next)?;
         }
     }
     Ok(())

@@ -1,0 +1,6 @@
+//! What the bootloader and the application agree on.
+#![no_std]
+
+pub mod partitions;
+
+use hbs_examples::map;
