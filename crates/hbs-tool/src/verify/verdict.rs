@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use hbs_core::{PublicKey, Rejection};
 use hbs_keys::public;
 use hbs_pki::x509::Certificate;
+use hbs_simd::Signed;
 use sha2::{Digest, Sha256};
 
 use super::request::Request;
@@ -92,7 +93,19 @@ type Checked = hbs_keys::Result<()>;
 
 /// Checks independent signatures, and answers in their order.
 fn check_batch(engine: &mut Engine, jobs: &[Job]) -> Vec<Checked> {
-    jobs.iter().map(|job| hbs_keys::verify(engine, job.key, job.message, job.signature)).collect()
+    let Engine::Simd(simd) = engine else {
+        let alone = |job: &Job| hbs_keys::verify(engine, job.key, job.message, job.signature);
+        return jobs.iter().map(alone).collect();
+    };
+    let batch: Vec<_> = jobs
+        .iter()
+        .map(|&Job { key, message, signature }| Signed {
+            key: key.verifying_key(),
+            message,
+            signature,
+        })
+        .collect();
+    simd.verify_batch(&batch).into_iter().map(|verdict| Ok(verdict?)).collect()
 }
 
 fn is_rejection(checked: &Checked) -> bool {
