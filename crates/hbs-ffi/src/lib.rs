@@ -49,7 +49,8 @@ pub use crate::stream::*;
 include!(concat!(env!("OUT_DIR"), "/settings.rs"));
 
 /// Rust demands a panic handler. The `firmware` profiles remove it, because nothing can panic: a
-/// program links without `hbs_panic`, and beside another Rust library. Other profiles need it.
+/// program links without `hbs_panic`, and beside another Rust library. Other profiles need it, and
+/// so do the classical signatures.
 #[cfg(target_os = "none")]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
