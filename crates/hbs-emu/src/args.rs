@@ -101,8 +101,9 @@ fn read(path: &Path) -> Result<String, ConfigError> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(bad("it is larger than 64 KiB, the limit for a parameter file".into()));
     }
-    // Comments may be in any encoding that keeps ASCII.
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    // A byte order mark chooses UTF-16. Otherwise comments may be in any encoding that keeps ASCII.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
 }
 
 /// The flags that say what to [`measure`](crate::measure::measure), and on what.

@@ -164,7 +164,8 @@ impl Hardware {
     pub fn from_parameter_file(text: &str) -> Result<Self, ConfigError> {
         let mut hardware = Self::new(1, 1);
         let mut seen = Vec::new();
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             let bad = |what: &str| ConfigError::File(format!("line {number}: {what}"));
             let code = line.split("//").next().unwrap_or_default().trim();
             let code = match code.split_whitespace().next() {

@@ -13,6 +13,7 @@ fn a_version_1_file_is_read_and_written_again() {
     assert_eq!(Hardware::from_parameter_file(&joined), Ok(hardware));
     let from_windows = format!("\u{feff}{}", FIXTURE.replace('\n', "\r\n"));
     assert_eq!(Hardware::from_parameter_file(&from_windows), Ok(hardware));
+    assert_eq!(Hardware::from_parameter_file(&FIXTURE.replace('\n', "\r")), Ok(hardware));
 }
 
 #[test]

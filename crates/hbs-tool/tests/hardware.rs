@@ -22,6 +22,10 @@ fn emu_reports_cycles_and_null_for_what_the_hardware_lacks() {
     }
     site.write("my.sv", hbs_emu::Hardware::new(3, 2).to_parameter_file());
     assert_eq!(site.json("emu --params 5/2 --config my.sv"), full);
+    // As PowerShell saves it.
+    let text = format!("\u{feff}{}", hbs_emu::Hardware::new(3, 2).to_parameter_file());
+    site.write("wide.sv", Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)));
+    assert_eq!(site.json("emu --params 5/2 --config wide.sv"), full);
 }
 
 #[test]
