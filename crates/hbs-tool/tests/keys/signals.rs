@@ -70,7 +70,10 @@ fn a_signal_ends_the_hashing_of_a_long_file_on_any_engine() {
         let signer = site.start(&format!("sign --key k.key endless --engine {engine}"));
         signer.until_it_reads("endless");
         signer.signal("TERM");
-        assert_stopped(&signer.end(), SIGTERM, "nothing was signed, and no index is lost");
+        let ended = signer.end();
+        assert_stopped(&ended, SIGTERM, "nothing was signed, and no index is lost");
+        // The error came up through the driver, which wipes the device when it is dropped.
+        assert_eq!(ended.said.contains("accelerator"), engine == "emu", "{}", ended.said);
     }
     assert_eq!(site.remaining("k.key"), 32);
 }
