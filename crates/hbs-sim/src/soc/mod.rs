@@ -90,9 +90,11 @@ fn boot_good(machine: &Machine, setup: Setup, sample: &Sample, image: &[u8]) -> 
 }
 
 fn check(machine: &Machine, samples: &mut [Sample; 2]) -> Result<Report> {
+    let mut text = String::new();
     for sample in samples {
         let image = sample.image(&machine.program("app")?, CHECK_IMAGE_BYTES)?;
-        boot_good(machine, Setup::ACCELERATOR, sample, &image)?;
+        let cycles = boot_good(machine, Setup::ACCELERATOR, sample, &image)?;
+        text += &format!("{}: a good image boots in {cycles} cycles\n", sample.name);
         let in_signature = image.len() - sample.typical.signature.len() / 2;
         for (part, at) in [("body", CHECK_IMAGE_BYTES / 2), ("signature", in_signature)] {
             let mut altered = image.clone();
@@ -101,8 +103,8 @@ fn check(machine: &Machine, samples: &mut [Sample; 2]) -> Result<Report> {
             ensure!(refused, "an {} image with an altered {part} booted", sample.name);
         }
     }
-    let text = "LMS and XMSS: a good image boots; an altered body or signature is refused";
-    Ok(Report { text: text.into(), json: json!({ "passed": true }) })
+    text += "an altered body or signature is refused";
+    Ok(Report { text, json: json!({ "passed": true }) })
 }
 
 fn summary(machine: &Machine, samples: &mut [Sample; 2]) -> Result<Report> {
