@@ -51,7 +51,7 @@ pub struct RecoverArgs {
     #[arg(long, value_name = "KEY")]
     key: PathBuf,
     /// Give up every unused index in the database; `hbs key share` then adds new ones
-    #[arg(long, group = "remedy")]
+    #[arg(long, group = "remedy", conflicts_with = "after")]
     retire: bool,
     /// Keep the indices after a failover to a synchronous replica; if that replica lacks any
     /// commit, one-time keys sign twice

@@ -188,6 +188,14 @@ fn a_damaged_cache_is_rebuilt_once_and_another_child_is_never_signed() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_shared_key_signs_while_a_key_file_holds_the_witness() {
+    let team = Team::sharing("5/2", 16);
+    let _locked = Custody::new(team.site.state()).open(&team.site.path("k.key")).unwrap();
+    expect(&mut team.operator("sign --key ci.key --lock-timeout 0.1 m"), 0, "without a witness");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_runner_does_not_wait_for_another_that_is_hashing() {
     /// An empty message, during whose reading another runner signs.
     struct Slow<'a>(Option<&'a Team>);

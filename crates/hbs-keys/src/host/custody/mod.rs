@@ -24,7 +24,7 @@ use crate::{Error, KeyInfo, Result};
 #[derive(Clone)]
 pub struct Custody {
     pub(crate) folder: PathBuf,
-    lock_timeout: Option<Duration>,
+    pub(crate) lock_timeout: Option<Duration>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
     pub(crate) before_write: Arc<dyn Fn() + Send + Sync>,
 }

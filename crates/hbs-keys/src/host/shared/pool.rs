@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use hbs_core::{HashEngine, PublicKey, SignatureInfo};
 
@@ -11,6 +12,10 @@ use super::{Account, Doubt, SharedRange, SharedStore};
 use crate::host::witness::{LockedWitness, Witness};
 use crate::record::{Gap, Record};
 use crate::{Custody, Error, Notice, Refusal, Result};
+
+/// A key file's signer on this machine holds the witness while it hashes. A lease is valid without
+/// the witness, so it waits only this long, unless the custody has its own limit.
+const WITNESS_WAIT: Duration = Duration::from_secs(10);
 
 /// One key's indices and record in a [`SharedStore`]. It holds no seed, and no lock between calls.
 pub struct Pool {
@@ -205,7 +210,9 @@ impl Pool {
     }
 
     fn tell_witness(&self, lease: &Lease) -> Result<()> {
-        let wait = &mut self.custody.wait_for(&self.path);
+        let limit = self.custody.lock_timeout.unwrap_or(WITNESS_WAIT);
+        let custody = self.custody.clone().lock_timeout(limit);
+        let wait = &mut custody.wait_for(&self.path);
         let mut witness = LockedWitness::acquire(&self.custody.folder, &self.public, wait)?;
         witness.save_spent(lease.range_start..lease.indices.end)
     }
