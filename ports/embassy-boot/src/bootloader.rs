@@ -18,6 +18,20 @@ pub struct Bootloader<Active, Dfu, Progress, L, F> {
     gate: Gate,
 }
 
+/// What [`Bootloader::prepare`] has found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Prepared<'a> {
+    /// The image in the active partition. Call its `jump`.
+    pub bootable: Bootable<'a>,
+    /// [`State::Swap`] only if the image is on trial. [`State::Revert`] from a revert until the
+    /// application next marks a state.
+    pub state: State,
+    /// Why the ledger could not be raised, if so. That does not stop the boot, and the next boot
+    /// tries again.
+    pub ledger_error: Option<Error>,
+}
+
 impl<Active, Dfu, Progress, L, F> Bootloader<Active, Dfu, Progress, L, F>
 where
     Active: NorFlash,
@@ -48,33 +62,54 @@ where
     ///
     /// An update that is refused is reverted at once. The ledger takes an image's counter and
     /// revocations only at a boot after `mark_booted`, so the way back stays open until then.
-    ///
-    /// The state is [`State::Swap`] only if the image is on trial, and [`State::Revert`] from a
-    /// revert until the application next marks a state.
     pub fn prepare<E: HashEngine + ?Sized>(
         &mut self,
         engine: &mut E,
         trust: &impl TrustAnchors,
         check: &mut impl Check,
         buffer: &mut [u8],
-    ) -> Result<(State, Bootable<'_>), Failure<E::Error>> {
-        let floor = self.ledger.floor(&mut self.ledger_flash)?;
+    ) -> Result<Prepared<'_>, Failure<E::Error>> {
+        let mut floor = self.ledger.floor(&mut self.ledger_flash)?;
+        let mut raised = Ok(());
         let mut state = self.swap_or_revert(buffer)?;
-        let Self { partitions, gate, address, .. } = self;
         if state == State::Swap {
-            let image = whole(&mut partitions.active);
-            if gate.admit_with(engine, trust, check, floor, image, *address).is_err() {
+            // The application may have confirmed itself and marked this update in one run. Its image
+            // has then not raised the ledger yet, and must still bind the update.
+            let previous = Self::previous_image(&mut self.partitions);
+            match self.gate.admit_with(engine, trust, check, floor, previous, self.address) {
+                Ok(confirmed) => {
+                    raised =
+                        raise(&mut self.ledger, &mut self.ledger_flash, &mut floor, &confirmed);
+                }
+                Err(Failure::Refused(_)) => {}
+                Err(failure) => return Err(failure),
+            }
+            let update = Self::active_image(&mut self.partitions);
+            if self.gate.admit_with(engine, trust, check, floor, update, self.address).is_err() {
                 state = self.swap_or_revert(buffer)?;
             }
         }
         // Every path comes here, so that no skipped branch above leads to a jump.
-        let image = whole(&mut self.partitions.active);
+        let image = Self::active_image(&mut self.partitions);
         let bootable = self.gate.admit_with(engine, trust, check, floor, image, self.address)?;
-        let demanded: Floor = bootable.image().floor();
-        if state != State::Swap && floor.join(demanded) != floor && bootable.entry().is_some() {
-            self.ledger.raise(&mut self.ledger_flash, demanded)?;
+        if state != State::Swap {
+            let last = raise(&mut self.ledger, &mut self.ledger_flash, &mut floor, &bootable);
+            raised = raised.and(last);
         }
-        Ok((state, bootable))
+        Ok(Prepared { bootable, state, ledger_error: raised.err() })
+    }
+
+    fn active_image(
+        partitions: &mut BootLoaderConfig<Active, Dfu, Progress>,
+    ) -> Region<'_, Active> {
+        let len = partitions.active.capacity() as u32;
+        Region::new(&mut partitions.active, 0, len)
+    }
+
+    /// A finished swap leaves the old image one page into the update partition.
+    fn previous_image(partitions: &mut BootLoaderConfig<Active, Dfu, Progress>) -> Region<'_, Dfu> {
+        let page = Active::ERASE_SIZE.max(Dfu::ERASE_SIZE) as u32;
+        Region::new(&mut partitions.dfu, page, partitions.active.capacity() as u32)
     }
 
     /// Swaps in an update that is marked, or reverts one that is on trial. Returns the state after
@@ -87,7 +122,18 @@ where
     }
 }
 
-fn whole<F: NorFlash>(partition: &mut F) -> Region<'_, F> {
-    let len = partition.capacity() as u32;
-    Region::new(partition, 0, len)
+/// Joins what a confirmed image demands into `floor`, and stores that.
+fn raise<F>(
+    ledger: &mut impl Ledger<F>,
+    flash: &mut F,
+    floor: &mut Floor,
+    confirmed: &Bootable,
+) -> Result<(), Error> {
+    let higher = floor.join(confirmed.image().floor());
+    // `entry` tests the verdict again, so that no skipped instruction leads to a write.
+    if higher == *floor || confirmed.entry().is_none() {
+        return Ok(());
+    }
+    *floor = higher;
+    ledger.raise(flash, higher)
 }

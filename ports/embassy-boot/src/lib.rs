@@ -12,5 +12,5 @@
 mod bootloader;
 mod update;
 
-pub use bootloader::Bootloader;
+pub use bootloader::{Bootloader, Prepared};
 pub use update::verify_update;

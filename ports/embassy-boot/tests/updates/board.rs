@@ -10,7 +10,7 @@ use hbs_boot::build::Image;
 use hbs_boot::format::{Header, flag, tlv};
 use hbs_boot::{Check, Error, Failure, FlashLedger, Floor, ImageStream, Ledger, Trust, TrustedKey};
 use hbs_core::{AnySet, Params, PublicKey, SoftEngine};
-use hbs_embassy_boot::{Bootloader, verify_update};
+use hbs_embassy_boot::{Bootloader, Prepared, verify_update};
 use hbs_testkit::{TestKey, WHOLE};
 
 use crate::flash::{PAGE, Partition, Power};
@@ -53,7 +53,9 @@ pub struct Board {
     pub active: Partition,
     dfu: Partition,
     state: Partition,
-    ledger: Partition,
+    pub ledger: Partition,
+    /// Of the last boot.
+    pub ledger_error: Cell<Option<Error>>,
     key: PublicKey,
 }
 
@@ -72,6 +74,7 @@ impl Board {
             dfu: Partition::new(ACTIVE_PAGES + 1, &power),
             state: Partition::new(1, &power),
             ledger: Partition::new(2, &power),
+            ledger_error: Cell::new(None),
             key: vendor.0.public_key().clone(),
             power,
         }
@@ -90,7 +93,11 @@ impl Board {
         let keys = [TrustedKey::from(&self.key)];
         let trust = Trust::<AnySet>::new(&keys);
         let prepared = bootloader.prepare(&mut SoftEngine::new(), &trust, check, &mut [0; 256]);
-        let (state, bootable) = prepared.map_err(refusal)?;
+        let Prepared { state, bootable, ledger_error, .. } = prepared.map_err(refusal)?;
+        self.ledger_error.set(ledger_error);
+        if self.power.get() == Power::Off {
+            return Err(Error::Flash);
+        }
         assert_eq!(bootable.entry(), Some(ADDRESS + 256));
         Ok((state, bootable.image().version().major))
     }

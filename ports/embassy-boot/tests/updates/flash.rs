@@ -29,16 +29,23 @@ pub enum Power {
 #[derive(Clone)]
 pub struct Partition {
     pub cells: Rc<RefCell<Vec<u8>>>,
+    /// It pretends to write, as protected flash may.
+    pub is_locked: bool,
     power: Rc<Cell<Power>>,
 }
 
 impl Partition {
     pub fn new(pages: usize, power: &Rc<Cell<Power>>) -> Self {
-        Self { cells: Rc::new(vec![ERASED; pages * PAGE].into()), power: power.clone() }
+        Self {
+            cells: Rc::new(vec![ERASED; pages * PAGE].into()),
+            is_locked: false,
+            power: power.clone(),
+        }
     }
 
     fn operate(&mut self, offset: u32, len: usize, change: impl Fn(usize, u8) -> u8) -> Outcome {
         let (power, reached) = match self.power.get() {
+            Power::On if self.is_locked => (Power::On, 0),
             Power::On => (Power::On, u32::MAX),
             Power::Failing { operations: 0, reached } => (Power::Off, reached),
             Power::Failing { operations, reached } => {

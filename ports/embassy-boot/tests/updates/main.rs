@@ -139,6 +139,43 @@ fn an_authentic_update_that_may_not_run_is_reverted() {
 }
 
 #[test]
+fn a_confirmed_image_binds_an_update_that_it_marks_before_any_restart() {
+    let mut vendor = Vendor::new(1);
+    let first = vendor.release(1);
+    let second = vendor.release(2);
+    let confirmed_and_marked = || {
+        let board = Board::new(&vendor, &first);
+        board.install(&second).unwrap();
+        assert_eq!(board.boot(), Ok((State::Swap, 2)));
+        board.mark_booted().unwrap();
+        board.install(&first).unwrap();
+        assert_eq!(board.floor().counter, 1);
+        board
+    };
+    let life = |board: &Board| {
+        assert_eq!(board.boot()?.1, 2);
+        assert_eq!(board.floor().counter, 2);
+        Ok(())
+    };
+    assert!(with_each_cut(confirmed_and_marked, life) > 90);
+}
+
+#[test]
+fn a_ledger_that_keeps_no_write_is_reported_and_stops_no_boot() {
+    let mut vendor = Vendor::new(1);
+    let older = vendor.release(1);
+    let current = vendor.release(2);
+    let mut board = Board::new(&vendor, &current);
+    board.ledger.is_locked = true;
+    assert_eq!(board.boot(), Ok((State::Boot, 2)));
+    assert_eq!(board.ledger_error.get(), Some(Error::Flash));
+
+    board.install(&older).unwrap();
+    assert_eq!(board.boot(), Ok((State::Revert, 2)));
+    assert_eq!(board.ledger_error.get(), Some(Error::Flash));
+}
+
+#[test]
 fn the_state_never_vouches_for_the_active_partition() {
     let mut vendor = Vendor::new(1);
     let older = vendor.release(1);

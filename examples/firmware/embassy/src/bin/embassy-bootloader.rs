@@ -38,10 +38,14 @@ fn boot() -> Result<Infallible, Failure<Infallible>> {
 
     let mut engine = Sha256Engine::<Fast>::new();
     let mut buffer = AlignedBuffer([0; 1024]);
-    let (state, bootable) = bootloader.prepare(&mut engine, &TRUST, &mut (), &mut buffer.0)?;
-    if state == State::Revert {
+    let prepared = bootloader.prepare(&mut engine, &TRUST, &mut (), &mut buffer.0)?;
+    if let Some(why) = prepared.ledger_error {
+        defmt::warn!("the ledger was not raised: {}", why);
+    }
+    if prepared.state == State::Revert {
         defmt::warn!("the last update was reverted");
     }
+    let bootable = prepared.bootable;
     defmt::info!("starting the active partition: version {}", bootable.image().version());
     // SAFETY: the active partition is in internal flash, which nothing has written since the
     // verification, and this program starts no interrupt and no DMA.
