@@ -297,7 +297,8 @@ typedef struct {
    */
   size_t key_count;
   /**
-   * The type of the entry that holds an LMS signature, or 0 for the usual 0x26.
+   * The type of the entry that holds an LMS signature, or 0 for the usual 0x26. For images that
+   * were signed with `--mcuboot`, give 0x21: with `keys`, it then holds for every scheme.
    */
   uint16_t lms_tlv;
   /**

@@ -2,7 +2,7 @@
 
 use core::ffi::c_void;
 
-use hbs_boot::format::Prefix;
+use hbs_boot::format::{Prefix, tlv};
 use hbs_boot::{AnyTrust, Check, TrustedHashes, Verified};
 use hbs_core::Scheme;
 
@@ -47,7 +47,8 @@ pub struct hbs_checks {
     pub key_hashes: *const u8,
     /// The number of keys or hashes, at most 32.
     pub key_count: usize,
-    /// The type of the entry that holds an LMS signature, or 0 for the usual 0x26.
+    /// The type of the entry that holds an LMS signature, or 0 for the usual 0x26. For images that
+    /// were signed with `--mcuboot`, give 0x21: with `keys`, it then holds for every scheme.
     pub lms_tlv: u16,
     /// For hybrid images: a key with which imgtool must also have signed. Its `scheme` is one of
     /// the `HBS_CLASSICAL_` values, and its bytes are those that `imgtool getpub` prints.
@@ -83,8 +84,11 @@ pub(crate) unsafe fn anchors<'a>(
         unsafe { pointer::required(checks) }?;
     if key_hashes.is_null() {
         // SAFETY: our caller keeps the keys valid.
-        return unsafe { room.read(&hbs_trust { keys, count: key_count, lms_tlv }) }
-            .map(AnyTrust::Keys);
+        let trust = unsafe { room.read(&hbs_trust { keys, count: key_count, lms_tlv }) }?;
+        return Ok(AnyTrust::Keys(match lms_tlv {
+            tlv::MCUBOOT_ALLOWED => trust.with_signature_tlv(lms_tlv),
+            _ => trust,
+        }));
     }
     if !keys.is_null() {
         return Err(HBS_ERROR_ARGUMENT);

@@ -94,6 +94,22 @@ fn a_key_in_the_image_is_trusted_by_its_hash() {
     assert_eq!(verify_with(&both, &mut chip, null()), HBS_ERROR_ARGUMENT);
 }
 
+#[test]
+fn mcuboots_entry_type_serves_a_key_of_two_levels() {
+    const TLV: u16 = hbs_boot::format::tlv::MCUBOOT_ALLOWED;
+    let mut signer = generate(SoftEngine::new(), secret("5/4,5/4".parse().unwrap(), 1), WHOLE);
+    let mut image = unsigned(0);
+    let signature = sign(&mut signer, &image.digest());
+    image.add_signature_as(signer.public_key(), &signature, KeyEntry::Hash, TLV).unwrap();
+    let mut chip = Chip::new(image.as_bytes().to_vec());
+
+    let public = signer.public_key().as_bytes();
+    let key = hbs_key { scheme: HBS_SCHEME_HSS, bytes: public.as_ptr(), len: public.len() };
+    let checks = hbs_checks { lms_tlv: TLV, ..trusting(&key) };
+    assert_eq!(verify_with(&checks, &mut chip, null()), HBS_OK);
+    assert_eq!(verify_with(&trusting(&key), &mut chip, null()), HBS_ERROR_UNKNOWN_KEY);
+}
+
 /// Returns 0, which a careless C function might mean as success.
 pub(super) unsafe extern "C" fn refuse(_: *mut c_void, _: *const hbs_image) -> hbs_status {
     0

@@ -1,7 +1,8 @@
 //! The instruction sets, and all of the crate's `unsafe`.
 //!
 //! A vector type's methods are sound only on a CPU that has its instructions. The types are private
-//! to the crate, and the one way to code that uses them is `Backend::detect`, which asks the CPU.
+//! to the crate, and there are two ways to code that uses them: `Backend::detect` and
+//! `twin_compression`. Each asks the CPU first.
 #![allow(unsafe_code)]
 
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
@@ -34,8 +35,8 @@ macro_rules! vector {
                 fn with_features<T>(body: impl FnOnce() -> T) -> T {
                     body()
                 }
-                // SAFETY: only a `Backend` calls this, and `Backend::detect` makes one only after
-                // `detected` has found these features.
+                // SAFETY: `Backend::detect` and `twin_compression` hand out the callers of this only
+                // after `detected` has found these features.
                 unsafe { with_features(body) }
             }
         }
@@ -49,7 +50,7 @@ macro_rules! intrinsics {
         #[inline(always)]
         fn $name $(<const $constant: i32>)? ($($parameters)*) -> $output {
             // SAFETY: each body uses only intrinsics that take no pointer and that need no more
-            // than the type's features, which `Backend::detect` has found.
+            // than the type's features, which its caller has detected.
             unsafe { $body }
         }
     )*};

@@ -71,8 +71,9 @@ mod tests {
 
     #[test]
     fn each_twin_is_compressed_from_its_own_state() {
-        // A CPU without SHA instructions has no such code to test.
-        let Some(compress) = twin_compression() else { return };
+        let Some(compress) = twin_compression() else {
+            return hbs_testkit::skip("this CPU has no SHA instructions");
+        };
         let message = hbs_testkit::bytes(1, 5 * 64);
         let blocks = message.as_chunks().0;
         let mut states = [[1, 2, 3, 4, 5, 6, 7, 8], [9, 10, 11, 12, 13, 14, 15, 16]];
