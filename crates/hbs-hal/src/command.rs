@@ -73,22 +73,34 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Moves the next bytes of one piece to the start of `buffer`, and returns their number.
-    fn take(&mut self, buffer: &mut [u8]) -> Option<usize> {
+    /// Moves the next bytes of one piece to the start of `words`, which are at most a burst. Returns
+    /// the number of words that they fill.
+    fn take(&mut self, words: &mut [u32]) -> Option<usize> {
         let (_, piece) = self.pieces.iter_mut().find(|(_, piece)| piece.len() > 0)?;
-        let count = piece.len().min(buffer.len());
-        let buffer = &mut buffer[..count];
+        let count = piece.len().min(4 * words.len());
         *piece = match *piece {
             Piece::Bytes(bytes) => {
-                buffer.copy_from_slice(&bytes[..count]);
+                pack(&bytes[..count], words);
                 Piece::Bytes(&bytes[count..])
             }
             Piece::Signature { at, len } => {
-                self.signature.as_mut()?.read(at, buffer).ok()?;
+                // A signature is no secret, so this copy needs no wipe.
+                let bytes = &mut [0; 4 * BURST][..count];
+                self.signature.as_mut()?.read(at, bytes).ok()?;
+                pack(bytes, words);
                 Piece::Signature { at: at + count, len: len - count }
             }
         };
-        Some(count)
+        Some(count.div_ceil(4))
+    }
+}
+
+/// Writes `bytes` to the start of `words`, big-endian, and pads the last word with zeros.
+fn pack(bytes: &[u8], words: &mut [u32]) {
+    let (whole, rest) = bytes.as_chunks();
+    words.iter_mut().zip(whole).for_each(|(word, bytes)| *word = u32::from_be_bytes(*bytes));
+    if let Some(word) = words.get_mut(whole.len()) {
+        *word = u32::from_be_bytes(core::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)));
     }
 }
 
@@ -265,16 +277,11 @@ impl<T: Transport> Running<'_, T> {
     #[inline(never)]
     fn send(&mut self, command: &mut Command, free: usize) -> Outcome<T> {
         let room = free.min(command.words_to_send).min(BURST);
-        let bytes = &mut [[0; 4]; BURST][..room];
         let words = &mut [0; BURST][..room];
-        let taken = command.input.take(bytes.as_flattened_mut()).ok_or(Error::Read);
-        let result = taken.and_then(|len| {
-            words.iter_mut().zip(&*bytes).for_each(|(word, b)| *word = u32::from_be_bytes(*b));
-            let words = &words[..len.div_ceil(4)];
-            command.words_to_send -= words.len();
-            self.0.transport.write_stream(regs::DATA_IN, words).map_err(Error::Transport)
+        let result = command.input.take(words).ok_or(Error::Read).and_then(|count| {
+            command.words_to_send -= count;
+            self.0.transport.write_stream(regs::DATA_IN, &words[..count]).map_err(Error::Transport)
         });
-        bytes.as_flattened_mut().zeroize();
         words.zeroize();
         result
     }
