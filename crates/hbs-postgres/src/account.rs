@@ -26,6 +26,7 @@ macro_rules! select_key {
     () => {
         concat!(
             "SELECT epoch::text, behind,
+                    current_setting('transaction_read_only')::boolean AS read_only,
                     keys.system_identifier <> here.system_identifier AS other_system,
                     keys.database_oid <> here.database_oid AS other_database,
                     keys.table_oid <> here.table_oid AS other_table,
@@ -69,14 +70,21 @@ fn select(transaction: &Transaction, sql: &'static str, key: &str) -> Result<Opt
     let Some(row) = transaction.query(sql, [key.into()])?.pop() else { return Ok(None) };
     // This is a statement of its own, so that it sees what the lock's last holder wrote.
     let ranges = transaction.query(
-        "SELECT first_index::text, next_index::text, end_index::text, retired, label,
+        "SELECT number, first_index::text, next_index::text, end_index::text, retired, label,
                 NOT (xmin = written_by) AS rewritten
          FROM hbs.ranges WHERE fingerprint = $1 ORDER BY number",
         [key.into()],
     )?;
     let mut account = Account::new(transaction.number(&row, "epoch")?);
     account.doubt = doubt(transaction, &row, &ranges)?;
-    for row in &ranges {
+    account.read_only = transaction.get(&row, "read_only")?;
+    for (position, row) in (0..).zip(&ranges) {
+        // Writes find a range's row by its position.
+        if transaction.get::<i32>(row, "number")? != position {
+            return Err(transaction
+                .server
+                .error("has lost a row of hbs.ranges; share new indices into another database"));
+        }
         let first = transaction.number(row, "first_index")?;
         let mut range = SharedRange::new(first..transaction.number(row, "end_index")?);
         range.next = transaction.number(row, "next_index")?;
@@ -152,8 +160,10 @@ fn write_range(
     }
     if new.retired && !old.retired {
         let update = "UPDATE hbs.ranges SET retired = true, written_by = DEFAULT
-                      WHERE fingerprint = $1 AND number = $2::integer";
-        transaction.query(update, [key.into(), number.into()])?;
+                      WHERE fingerprint = $1 AND number = $2::integer RETURNING number";
+        if transaction.query(update, [key.into(), number.into()])?.is_empty() {
+            return Err(transaction.damaged("hbs.ranges"));
+        }
     }
     Ok(())
 }

@@ -105,7 +105,13 @@ impl Options {
     fn read_pairs(&mut self, mut text: &str) -> Result<()> {
         while !text.is_empty() {
             let (keyword, rest) = text.split_once('=').unwrap_or(("", text));
+            let is_bare_after_space =
+                rest.starts_with(char::is_whitespace) && !rest.trim_start().starts_with('\'');
             let (value, rest) = read_value(rest.trim_start())?;
+            // In `dbname= password=x`, the password would become a name that messages show.
+            if is_bare_after_space && value.contains('=') {
+                return Err("an option has no value; is a variable unset?");
+            }
             self.set(keyword.trim_end(), value)?;
             text = rest.trim_start();
         }
@@ -186,7 +192,9 @@ mod tests {
         for password in ["a@b", "a/b", "a?b", "a@b/c", "1/b"] {
             assert!(Options::parse(&format!("postgresql://ci:{password}@db/d")).is_err());
         }
-        for text in ["mysql://ci:a@db/d?x=1", "password=a b host=db", "password='a"] {
+        for text in
+            ["mysql://ci:a@db/d?x=1", "password=a b host=db", "password='a", "dbname= password=a"]
+        {
             assert!(Options::parse(text).is_err(), "{text}");
         }
     }

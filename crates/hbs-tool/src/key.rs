@@ -193,8 +193,8 @@ impl SplitArgs {
         after.show_to(&mut file)?;
         let moved = file.split(self.count, &other)?;
         let kept = unlock(file);
-        record::note_part(&self.lock, &self.key, &kept, None);
-        record::note_part(&self.lock, &other, &moved, self.label);
+        record::note_part(&self.key, &kept, None);
+        record::note_part(&other, &moved, self.label);
         let text = format!("{}\n{}", summary(&self.key, &kept), summary(&other, &moved));
         let [kept, moved] = [kept, moved].map(|key| Facts::of_key(&key).to_json());
         out.result(text, json!({ "kept": kept, "moved": moved }))

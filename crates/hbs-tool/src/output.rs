@@ -120,7 +120,9 @@ pub fn one_line(path: &Path) -> String {
 
 /// Writes a line to standard error. A closed standard error does not stop the command.
 pub fn note(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{line}");
+    // It may hold file names. They cannot steer the terminal, nor start a line that is not indented.
+    let parts: Vec<_> = line.to_string().split('\n').map(|it| one_line(Path::new(it))).collect();
+    let _ = writeln!(io::stderr(), "{}", parts.join("\n  "));
 }
 
 /// Writes a warning to standard error, and keeps it for the JSON result.

@@ -5,6 +5,7 @@ mod log;
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use hbs_keys::KeyInfo;
@@ -14,6 +15,9 @@ use serde_json::json;
 use crate::output::{self, Output};
 use crate::shared::DatabaseArgs;
 use crate::signer::{self, LockArgs};
+
+/// Signals are put off after a split or a share, so its note waits only this long for the lock.
+const NOTE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -65,9 +69,10 @@ pub fn describe(name: &Path) -> Description {
 
 /// Puts on record where a part lies after a split or a share. That work is done, so a failure here
 /// is only a warning.
-pub fn note_part(lock: &LockArgs, path: &Path, key: &KeyInfo, label: Option<Label>) {
+pub fn note_part(path: &Path, key: &KeyInfo, label: Option<Label>) {
     if !key.range.is_empty()
-        && let Err(error) = lock.custody().and_then(|custody| Ok(custody.label(path, label)?))
+        && let Err(error) =
+            signer::custody().and_then(|it| Ok(it.lock_timeout(NOTE_WAIT).label(path, label)?))
     {
         output::warn(format_args!("`hbs key parts` will not name {}: {error:#}", path.display()));
     }

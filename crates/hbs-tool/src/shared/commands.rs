@@ -81,7 +81,7 @@ impl ShareArgs {
         after.show_to(&mut file)?;
         let moved = file.share(self.count, &shared_key, self.label, database)?;
         let kept = unlock(file);
-        record::note_part(&self.lock, &self.key, &kept, None);
+        record::note_part(&self.key, &kept, None);
 
         let text = format!(
             "{}\n{}: indices {} to {} are in the database",

@@ -89,6 +89,7 @@ fn a_stale_replica_is_refused_just_after_its_promotion() {
     team.sign("forgotten");
     team.url = replica.url("keys");
     team.cannot_sign(2, "read-only");
+    expect(&mut team.runner("sign --key ci.key --after forgotten.sig m"), 2, "read-only");
     promote(&replica);
     team.cannot_sign(3, "another WAL timeline");
     let vouch = "key recover --key k.pub --vouch";
@@ -185,4 +186,20 @@ fn crashes_and_maintenance_raise_no_doubt() {
         team.sql(command);
     }
     assert_eq!(team.sign("second"), 961);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_lagging_replica_is_only_read_only_and_a_lost_range_stops_all_writes() {
+    let mut team = team();
+    let replica = team.server.replica().unwrap();
+    expect(&mut team.operator("sign --key ci.key m"), 0, "");
+    team.url = replica.url("keys");
+    expect(&mut team.operator("sign --key ci.key m"), 2, "read-only");
+
+    team.url = team.server.url("keys");
+    team.share(32);
+    team.sql("DELETE FROM hbs.ranges WHERE number = 0");
+    team.cannot_sign(2, "has lost a row");
+    expect(&mut team.operator("key recover --key ci.key --retire"), 2, "has lost a row");
 }

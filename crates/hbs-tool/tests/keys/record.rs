@@ -155,3 +155,21 @@ fn a_shared_key_of_version_1_is_read_however_it_was_saved_and_cannot_sign_alone(
     site.says("sign --key k.key m --out ci.key", 2, "signing key");
     site.says("sign --key k.key m --database host=/nonexistent", 2, "keeps its own index");
 }
+
+#[test]
+fn a_new_record_belongs_to_the_state_folders_owner() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let site = Site::with_key("5/2");
+    if chown(site.state(), Some(65534), Some(65534)).is_err() {
+        eprintln!("only root can give the folder away, so this checks just the usual owner");
+    }
+    site.sign("k.key");
+    assert_eq!(record_of(&site).metadata().unwrap().uid(), site.state().metadata().unwrap().uid());
+}
+
+#[test]
+fn a_name_in_an_error_stays_text_and_retire_takes_no_after() {
+    let site = Site::with_key("5/2");
+    expect(site.hbs("sign --key k.key").arg("a\u{1b}[2J\nb"), 2, "a\\u{1b}[2J\n  b");
+    site.says("key recover --key k.pub --retire --after m.sig", 2, "cannot be used with");
+}

@@ -4,6 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use super::staged::keep_owner;
 use super::{Access, fault, folder_of, require_regular, step, sync, sync_folder};
 use crate::{Error, Result};
 
@@ -20,6 +21,10 @@ impl Appender {
             require_regular(path)?;
             Access::Owner.apply(OpenOptions::new().read(true).append(true).create(true)).open(path)
         })?;
+        // Signing once under `sudo` must not keep the folder's owner from signing again.
+        if file.metadata().is_ok_and(|found| found.len() == 0) {
+            keep_owner(&file, folder_of(path));
+        }
         Ok(Self { file, path: path.to_owned() })
     }
 

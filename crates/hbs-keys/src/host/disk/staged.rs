@@ -149,7 +149,7 @@ fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Signing once under `sudo` must not take the key away from its owner.
-fn keep_owner(file: &File, path: &Path) {
+pub(super) fn keep_owner(file: &File, path: &Path) {
     #[cfg(unix)]
     if let Ok(old) = fs::metadata(path) {
         use std::os::unix::fs::{MetadataExt, fchown};

@@ -15,6 +15,8 @@ pub struct Account {
     pub ranges: Vec<SharedRange>,
     /// Why the account may have forgotten spent indices. Nothing is leased while there is a doubt.
     pub doubt: Option<Doubt>,
+    /// Whether the store takes no writes. It may then be a replica that merely lags.
+    pub read_only: bool,
 }
 
 /// The indices of one `share`.
@@ -74,7 +76,7 @@ impl SharedRange {
 impl Account {
     /// An account with no indices.
     pub fn new(epoch: u64) -> Self {
-        Self { epoch, ranges: Vec::new(), doubt: None }
+        Self { epoch, ranges: Vec::new(), doubt: None, read_only: false }
     }
 
     /// How many indices can still be leased.

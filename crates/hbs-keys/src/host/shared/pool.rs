@@ -15,7 +15,7 @@ use crate::{Custody, Error, Notice, Refusal, Result};
 
 /// A key file's signer on this machine holds the witness while it hashes. A lease is valid without
 /// the witness, so it waits only this long, unless the custody has its own limit.
-const WITNESS_WAIT: Duration = Duration::from_secs(10);
+const WITNESS_WAIT: Duration = Duration::from_secs(2);
 
 /// One key's indices and record in a [`SharedStore`]. It holds no seed, and no lock between calls.
 pub struct Pool {
@@ -72,6 +72,9 @@ impl Pool {
     ) -> Result<bool> {
         crate::verify(engine, &self.public, message, signature)?;
         let account = self.stored_account()?;
+        if account.read_only {
+            return Err(self.fault("is read-only; name the primary server"));
+        }
         let is_trusted = |index: &u64| {
             account.ranges.iter().any(|range| !range.retired && range.indices.contains(index))
         };
@@ -220,6 +223,7 @@ impl Pool {
 
 /// Raises a doubt if the account offers an index that the witness has seen spent.
 fn confront(account: &mut Account, witness: Option<&Witness>) {
+    let witness = witness.filter(|_| !account.read_only);
     let forgotten = account.ranges.iter().find_map(|range| witness?.spent(range.unused()).next());
     if let Some(spent) = forgotten {
         let evidence = format!("a witness has seen index {} spent, and it has not", spent.end - 1);
