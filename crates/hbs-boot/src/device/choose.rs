@@ -131,6 +131,7 @@ where
     ///
     /// Each floor that is stored here is met by one of the images that it comes from.
     fn raise_floor(&mut self) {
+        let stored = self.judge.floor;
         let first = self.best();
         let second = first.other();
         let Some(second_image) = self.binding_image(second) else { return };
@@ -148,7 +149,9 @@ where
         for image in images.iter().flatten() {
             self.judge.floor = self.judge.floor.join(image.floor());
         }
-        self.store_floor(second);
+        if self.judge.floor != stored {
+            self.store_floor(second);
+        }
     }
 
     /// The slot's image, if it is confirmed, claims more than the floor holds, and is authentic.
