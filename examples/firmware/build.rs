@@ -18,6 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (program, (origin, length)) in [
         ("bootloader", first),
         ("careless-bootloader", first),
+        ("hybrid-bootloader", first),
         ("signer", first),
         ("app-a", slot_a),
         ("app-b", slot_b),

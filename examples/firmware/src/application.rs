@@ -8,6 +8,9 @@ use crate::board::{Flash, halt};
 use crate::map::{self, status};
 use crate::{LAYOUT, device};
 
+/// How much of an update is copied at once.
+const PIECE_LEN: usize = 1024;
+
 /// Runs the application. One that is not `healthy` fails its self-test.
 pub fn main(healthy: bool) -> ! {
     match run(healthy) {
@@ -46,9 +49,9 @@ fn install(device: &mut Device<Flash>, slot: Slot) -> Result<(), Error> {
     let len = Area::plain(&mut inbox, &header)?.end();
 
     device.erase(slot)?;
-    let mut buffer = [0; 1024];
-    for offset in (0..len).step_by(buffer.len()) {
-        let piece = &mut buffer[..(len - offset).min(1024)];
+    let mut buffer = [0; PIECE_LEN];
+    for offset in (0..len).step_by(PIECE_LEN) {
+        let piece = &mut buffer[..(len - offset).min(PIECE_LEN)];
         device.flash_mut().read(map::INBOX + offset as u32, piece).map_err(|_| Error::Flash)?;
         device.write(slot, offset as u32, piece)?;
     }

@@ -21,5 +21,5 @@ pub const LAYOUT: Layout = Layout {
 
 /// The board's slots, once.
 pub fn device() -> Result<Device<Flash>, Error> {
-    Ok(Device::new(Flash::take(), LAYOUT)?.mapped(Flash::bytes))
+    Ok(Device::new(Flash::take(), LAYOUT)?.mapped(Flash::bytes).aligned(map::VECTOR_TABLE_SIZE))
 }

@@ -6,6 +6,8 @@ pub const PAGE_SIZE: u32 = 0x1000;
 pub const SLOT_SIZE: u32 = 0x8000;
 /// The size of an image's header with its padding; a vector table may start there.
 pub const HEADER_SIZE: u32 = 0x400;
+/// The size of the largest vector table among the boards: 16 exceptions and 48 interrupts.
+pub const VECTOR_TABLE_SIZE: u32 = 4 * (16 + 48);
 
 // Offsets from a board's `storage`.
 /// Two pages for the security counter and the revoked keys.
@@ -49,10 +51,13 @@ pub const POWER_CUT: u32 = STORAGE_SIZE;
 pub const NRF: Board = Board { storage: BOOTLOADER_SIZE, ram: 0x2000_0000, ram_size: 0x4000 };
 
 /// QEMU's RISC-V `virt`, which has only RAM.
-pub const VIRT: Board =
-    Board { storage: VIRT_RESET + BOOTLOADER_SIZE, ram: 0x8010_0000, ram_size: 0x4000 };
-/// Where `virt` starts.
-pub const VIRT_RESET: u32 = 0x8000_0000;
+pub const VIRT: Board = Board { storage: 0x8001_0000, ram: 0x8010_0000, ram_size: 0x4000 };
+
+/// QEMU's `mps2-an505`, a Cortex-M33, in its Secure state.
+pub const AN505: Board = Board { storage: 0x1001_0000, ram: 0x3800_0000, ram_size: 0x4000 };
+
+/// QEMU's Arm `virt`, a Cortex-A15. QEMU puts a device tree at the start of its RAM.
+pub const ARM_VIRT: Board = Board { storage: 0x4021_0000, ram: 0x4030_0000, ram_size: 0x4000 };
 
 /// QEMU's exit statuses.
 pub mod status {

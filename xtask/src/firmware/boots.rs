@@ -90,7 +90,8 @@ fn other_slot(kit: &Kit, programs: &Path) -> Result<()> {
 }
 
 fn rollback_and_revocation(kit: &Kit, programs: &Path) -> Result<()> {
-    let (app_a, app_b) = (programs.join("app-a"), programs.join("app-b"));
+    let app_a = programs.join("app-a");
+    let app_b = programs.join("app-b");
     let current =
         kit.sign(&app_b, "second", "2.0.0", &["--security-counter=5", "--revoke-key=0"])?;
     let older = kit.sign(&app_a, "second", "3.0.0", &["--security-counter=4"])?;

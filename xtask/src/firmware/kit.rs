@@ -13,6 +13,8 @@ use crate::shell::{
 
 pub const CORTEX_M4: &str = "thumbv7em-none-eabihf";
 pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
+pub const CORTEX_M33: &str = "thumbv8m.main-none-eabi";
+pub const CORTEX_A: &str = "armv7a-none-eabi";
 pub const RV32: &str = "riscv32imc-unknown-none-elf";
 
 /// The keys of `examples/firmware/src/trust.rs`, and one that nobody trusts.
@@ -28,23 +30,28 @@ pub enum Build {
     Mps2,
     /// As a product ships it, with no log.
     Mps2Silent,
+    /// The hybrid bootloader, whose keys `hybrid::Signers` makes.
+    Hybrid,
+    HybridSilent,
     Microbit,
     Nrf52840,
 }
 
 impl Build {
-    /// The folder's name, the Cargo feature and the Rust target.
+    /// The folder's name, the Cargo features and the Rust target.
     fn describe(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Mps2 => ("mps2", "mps2", CORTEX_M4),
             Self::Mps2Silent => ("mps2-silent", "mps2", CORTEX_M4),
+            Self::Hybrid => ("hybrid", "mps2,hybrid", CORTEX_M4),
+            Self::HybridSilent => ("hybrid-silent", "mps2,hybrid", CORTEX_M4),
             Self::Microbit => ("microbit", "microbit", CORTEX_M0),
             Self::Nrf52840 => ("nrf52840", "nrf52840", CORTEX_M4),
         }
     }
 }
 
-/// The `hbs` command, trial keys, and the decoder of logs, all under `target/firmware`.
+/// The `hbs` command, test keys, and the decoder of logs, all under `target/firmware`.
 pub struct Kit {
     /// The folder that holds `examples/`.
     tree: PathBuf,
@@ -159,9 +166,10 @@ impl Kit {
         let programs: &[&str] = match build {
             Build::Mps2 => &["bootloader", "app-a", "app-b", "broken-app-b", "signer"],
             Build::Mps2Silent => &["bootloader", "careless-bootloader"],
+            Build::Hybrid | Build::HybridSilent => &["hybrid-bootloader"],
             Build::Microbit | Build::Nrf52840 => &["bootloader", "app-a", "app-b"],
         };
-        if matches!(build, Build::Mps2Silent) {
+        if matches!(build, Build::Mps2Silent | Build::HybridSilent) {
             command.env("DEFMT_LOG", "off");
         }
         command.args(programs.iter().map(|program| format!("--bin={program}")));
@@ -181,7 +189,7 @@ impl Kit {
             .args(["-phbs-examples", "-phbs-verifier", "-phbs-logs", "--check"])
             .run()?;
         for selection in [
-            &["--release", "-phbs-examples", "-phbs-verifier"][..],
+            &["--release", "-phbs-examples", "-phbs-verifier", "--features=hybrid"][..],
             &["--release", "--no-default-features", "--features=nrf52840"],
             &["-phbs-logs", "--target=host-tuple"],
         ] {

@@ -2,8 +2,8 @@
 
 mod boots;
 mod embassy;
-mod gdb;
 mod glitch;
+mod hybrid;
 mod imgtool;
 mod imgtool_files;
 mod kit;
@@ -76,9 +76,12 @@ fn demonstrate(kit: &Kit) -> Result<()> {
 /// This area's part of `cargo xtask test`.
 pub fn check() -> Result<()> {
     let kit = Kit::new()?;
+    // The lint compiles the hybrid bootloader, which includes these signers' keys.
+    let signers = hybrid::Signers::new(&kit)?;
     kit.lint()?;
     let programs = kit.examples(kit::Build::Mps2)?;
     boots::check(&kit, &programs)?;
+    hybrid::check(&signers, &programs)?;
     power::check_update(&kit, &programs)?;
     power::check_signer(&kit, &programs)?;
     // Each case takes up to a minute or more; `cargo xtask glitch` runs them all.

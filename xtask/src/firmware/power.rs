@@ -61,11 +61,13 @@ pub fn check_update(kit: &Kit, programs: &Path) -> Result<()> {
 
 /// From key generation through two rounds of signing.
 pub fn check_signer(kit: &Kit, programs: &Path) -> Result<()> {
-    let (signer, mut verified) = ([programs.join("signer")], 0);
+    let signer = [programs.join("signer")];
+    let mut verified = 0;
     let operations = for_each_cut(|device| {
         device.write(map::SIGNER_SEED, &std::array::from_fn::<u8, 48, _>(|at| at as u8))?;
         let run = || Outcome::of(kit, &mut device.qemu(&signer[0])?, &signer);
-        let (mut was_cut, mut log) = (false, String::new());
+        let mut was_cut = false;
+        let mut log = String::new();
         for _ in 0..2 {
             let outcome = run()?;
             log += &outcome.log;

@@ -16,6 +16,9 @@ use crate::shell::{Run, system_tool, target_dir};
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
+/// The Arm machine `virt`. That name alone stands for the RISC-V one.
+pub const ARM_VIRT: &str = "type=virt";
+
 /// QEMU for a machine, about to start `program`.
 pub fn machine(name: &str, program: &Path) -> Result<Command> {
     let mut command = match name {
@@ -51,7 +54,8 @@ pub struct Outcome {
 impl Outcome {
     /// Runs QEMU to its end. `tables` are the ELF files for `hbs-logs`, if there is a defmt log.
     pub fn of(kit: &Kit, qemu: &mut Command, tables: &[PathBuf]) -> Result<Self> {
-        let (frames, console) = (kit.path("log.defmt"), kit.path("log.txt"));
+        let frames = kit.path("log.defmt");
+        let console = kit.path("log.txt");
         qemu.args(["-semihosting-config", "enable=on,target=native"]).stdin(Stdio::null());
         let mut child =
             qemu.stdout(File::create(&frames)?).stderr(File::create(&console)?).spawn()?;
@@ -133,7 +137,16 @@ impl Mps2 {
 
     /// Sets the flag that an application sets to confirm itself.
     pub fn confirm(&self, slot: usize) -> Result<()> {
-        self.write(map::SLOTS[slot] + map::SLOT_SIZE - trailer_size(8) + 8, &[1])
+        const ALIGN: u32 = 8;
+        self.write(map::SLOTS[slot] + map::SLOT_SIZE - trailer_size(ALIGN) + ALIGN, &[1])
+    }
+
+    /// The highest counter in the ledger's records, whole or torn.
+    pub fn stored_counter(&self) -> Result<Option<u32>> {
+        const RECORD_LEN: usize = 32;
+        let ledger = self.read(map::LEDGER, 2 * map::PAGE_SIZE)?;
+        let records = ledger.chunks(RECORD_LEN).filter_map(|record| record.strip_prefix(b"HBL1"));
+        Ok(records.filter_map(<[u8]>::first_chunk).copied().map(u32::from_le_bytes).max())
     }
 
     /// Has the power fail in the flash operation of this number, counted from 1 over all runs, when

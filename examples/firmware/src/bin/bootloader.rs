@@ -27,6 +27,7 @@ fn boot() -> Result<Infallible, Error> {
     })?;
     let image = bootable.image();
     defmt::info!("starting slot {}: version {}, key {}", slot, image.version(), image.key());
-    // SAFETY: the slots are in internal flash, and this program starts no interrupt and no DMA.
+    // SAFETY: the slots are in internal flash with no cache, and this program stays privileged and
+    // starts no interrupt and no DMA.
     unsafe { bootable.jump() }
 }

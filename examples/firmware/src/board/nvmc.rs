@@ -13,8 +13,12 @@ enum Mode {
 }
 
 /// Stores a word with the controller in `mode`, and waits for the flash to finish.
+///
+/// # Safety
+/// `to` is `ERASEPAGE` or a word of flash, and no reference covers the flash that changes.
 unsafe fn store(mode: Mode, to: *mut u32, word: u32) {
-    // SAFETY: these are the controller's registers, and the caller vouches for `to`.
+    // SAFETY: both chips have the controller's registers at these addresses, and the caller ensures
+    // that `to` may be written.
     unsafe {
         CONFIG.write_volatile(mode as u32);
         cortex_m::asm::dsb();
@@ -28,7 +32,7 @@ unsafe fn store(mode: Mode, to: *mut u32, word: u32) {
 /// # Safety
 /// `page` starts a page of flash that nothing else refers to.
 pub unsafe fn erase(page: *mut u32) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller ensures that no reference covers the page.
     unsafe { store(Mode::Erase, ERASEPAGE, page as u32) }
 }
 
@@ -36,7 +40,8 @@ pub unsafe fn erase(page: *mut u32) {
 /// `to` starts enough words of flash that nothing else refers to.
 pub unsafe fn write(to: *mut u32, words: &[[u8; 4]]) {
     for (index, word) in words.iter().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: `index` is within `words`, and the caller ensures that no reference covers as many
+        // words of flash at `to`.
         unsafe { store(Mode::Write, to.add(index), u32::from_le_bytes(*word)) }
     }
 }

@@ -6,9 +6,13 @@ use crate::map::{self, status};
 pub const PAGE_SIZE: usize = map::PAGE_SIZE as usize;
 
 /// Replaces `len` words by what `change` makes of each word's index and value.
+///
+/// # Safety
+/// `start` starts `len` words of storage that nothing else refers to.
 unsafe fn operate(start: *mut u32, len: usize, change: impl Fn(usize, u32) -> u32) {
     let power = (STORAGE + map::POWER_CUT) as *mut u32;
-    // SAFETY: the memory map reserves two words at `power`, and the caller vouches for `start`.
+    // SAFETY: the memory map reserves two words at `power`, and the caller ensures that the words
+    // at `start` may be written.
     unsafe {
         let operations_left = power.read_volatile();
         power.write_volatile(operations_left.saturating_sub(1));
@@ -27,13 +31,13 @@ unsafe fn operate(start: *mut u32, len: usize, change: impl Fn(usize, u32) -> u3
 /// # Safety
 /// `page` starts a page of storage that nothing else refers to.
 pub unsafe fn erase(page: *mut u32) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller ensures that no reference covers the page, which is this many words long.
     unsafe { operate(page, PAGE_SIZE / 4, |_, _| !0) }
 }
 
 /// # Safety
 /// `to` starts enough words of storage that nothing else refers to.
 pub unsafe fn write(to: *mut u32, words: &[[u8; 4]]) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller ensures that no reference covers `words.len()` words at `to`.
     unsafe { operate(to, words.len(), |index, old| old & u32::from_le_bytes(words[index])) }
 }

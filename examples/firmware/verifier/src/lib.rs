@@ -10,9 +10,26 @@ pub mod trust;
 use hbs_boot::{Floor, Gate, Trust};
 use hbs_core::{HashEngine, Policy};
 
-const BOARD: map::Board = if cfg!(target_arch = "riscv32") { map::VIRT } else { map::NRF };
+/// The board in QEMU that has this kind of CPU.
+pub const BOARD: map::Board = cfg_select! {
+    armv8m => map::AN505,
+    cortex_m => map::NRF,
+    cortex_a => map::ARM_VIRT,
+    _ => map::VIRT,
+};
 
-#[cfg(target_arch = "arm")]
+/// The bit of a Cortex-M's CONTROL register that selects the process stack.
+pub const CONTROL_SPSEL: u32 = 1 << 1;
+
+#[cfg(cortex_a)]
+core::arch::global_asm!(
+    ".section .start, \"ax\"",
+    ".global _start",
+    "_start: ldr sp, =STACK_TOP",
+    "b main",
+);
+
+#[cfg(cortex_m)]
 core::arch::global_asm!(
     ".section .start, \"ax\"",
     ".word STACK_TOP, _start",
@@ -39,7 +56,8 @@ pub fn boot(mut engine: impl HashEngine, trust: &Trust<impl Policy>) -> ! {
     #[cfg(feature = "panics")]
     let slot = &slot[usize::from(slot[0]) << 8..];
     match Gate::new().admit(&mut engine, trust, Floor::LOWEST, slot, address) {
-        // SAFETY: the image lies at `address`, and this program starts no interrupt and no DMA.
+        // SAFETY: the image lies at `address`. This program stays privileged, writes no code, and
+        // starts no interrupt and no DMA.
         Ok(bootable) => unsafe { bootable.jump() },
         Err(_) => exit(map::status::REFUSED),
     }

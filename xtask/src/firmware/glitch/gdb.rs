@@ -27,12 +27,15 @@ impl std::error::Error for Ended {}
 pub struct Registers(Vec<u32>);
 
 impl Registers {
+    const LR: usize = 14;
+    const PC: usize = 15;
+
     pub fn lr(&self) -> u32 {
-        self.0[14]
+        self.0[Self::LR]
     }
 
     pub fn pc(&self) -> u32 {
-        self.0[15]
+        self.0[Self::PC]
     }
 
     pub fn status(&self) -> u32 {
@@ -41,7 +44,8 @@ impl Registers {
 
     pub fn with(&self, pc: u32, status: u32) -> Self {
         let mut words = self.0.clone();
-        (words[15], words[self.0.len() - 1]) = (pc, status);
+        words[Self::PC] = pc;
+        words[self.0.len() - 1] = status;
         Self(words)
     }
 }

@@ -1,0 +1,133 @@
+//! Skips each instruction between the bootloader's last hash and its jump, one at a time.
+//!
+//! This file makes the bad image of each case, and `bench` does the skipping.
+
+mod bench;
+mod gdb;
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use hbs_boot::format::tlv;
+
+use self::bench::{BAD, BAD_COUNTER, Bench, GOOD, Scene, VECTORS, stand_in};
+use super::boots::forge;
+use super::hybrid::{Release, Signers, alter_entry};
+use super::kit::{Build, Kit};
+use super::map;
+
+/// The counter of the image that boots before each attack, which the ledger then holds.
+const STORED_COUNTER: u32 = 5;
+/// The offset of a byte of code in a stand-in application's image.
+const IN_BODY: usize = (map::HEADER_SIZE + 4 * VECTORS + 2) as usize;
+
+/// A bad image, and the state of the device around it.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Case {
+    /// A forged image under a bootloader with one test before its jump, which some skip must break.
+    Control,
+    /// An altered LMS image with a corrected digest.
+    Forged,
+    /// A forged update with a high counter, beside a confirmed good image.
+    ForgedUpdate,
+    /// The same, marked as confirmed.
+    ForgedBesideGood,
+    /// The same, with a lower version, so that it is verified only for its counter.
+    ForgedSecond,
+    /// An altered XMSS signature.
+    Xmss,
+    /// An image that does not match its digest.
+    Digest,
+    /// An older security counter.
+    Rollback,
+    /// A revoked key.
+    Revoked,
+    /// An unknown key.
+    Stranger,
+    /// A hybrid that is signed by the key it carries, whose hash is not trusted.
+    KeyHash,
+    /// A hybrid with an altered LMS signature.
+    HybridLms,
+    /// A hybrid with an altered ECDSA signature.
+    HybridEcdsa,
+    /// A hybrid without its ECDSA signature.
+    HybridNoEcdsa,
+}
+
+pub fn check(kit: &Kit, cases: &[Case]) -> Result<()> {
+    for &case in cases {
+        let is_hybrid = matches!(
+            case,
+            Case::KeyHash | Case::HybridLms | Case::HybridEcdsa | Case::HybridNoEcdsa
+        );
+        let scene = if is_hybrid { hybrid_scene(kit, case)? } else { plain_scene(kit, case)? };
+        println!("{case:?}");
+        let breaches = Bench::new(&scene)?.attack()?;
+        if case == Case::Control {
+            ensure!(!breaches.is_empty(), "no skip broke the control, so this test is blind");
+        } else {
+            ensure!(
+                breaches.is_empty(),
+                "a bad image boots, or its counter is stored, if one of these is skipped: \
+                 {breaches:#x?}"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn plain_scene(kit: &Kit, case: Case) -> Result<Scene> {
+    let sign = |slot, key, version, counter: u32| {
+        fs::write(kit.path("stand-in.bin"), stand_in(slot))?;
+        let address = format!("--rom-fixed={}", map::MPS2.storage + map::SLOTS[slot]);
+        let counter = format!("--security-counter={counter}");
+        let options = [&address, &counter, "--revoke-key=0"];
+        kit.sign_as_told(&kit.path("stand-in.bin"), key, version, &options)
+    };
+    let earlier = sign(BAD, "second", "2", STORED_COUNTER)?;
+    let bad = match case {
+        Case::ForgedUpdate | Case::ForgedBesideGood => {
+            forge(&sign(BAD, "second", "2", BAD_COUNTER)?, IN_BODY)?
+        }
+        Case::ForgedSecond => forge(&sign(BAD, "second", "0", BAD_COUNTER)?, IN_BODY)?,
+        Case::Xmss => alter_entry(&sign(BAD, "third", "2", BAD_COUNTER)?, tlv::XMSS)?,
+        Case::Digest => {
+            let mut damaged = earlier.clone();
+            damaged[IN_BODY] ^= 1;
+            damaged
+        }
+        Case::Rollback => sign(BAD, "second", "2", STORED_COUNTER - 1)?,
+        Case::Revoked => sign(BAD, "first", "2", BAD_COUNTER)?,
+        Case::Stranger => sign(BAD, "stranger", "2", BAD_COUNTER)?,
+        _ => forge(&earlier, IN_BODY)?,
+    };
+    // With a higher counter than the ledger's, the good image is verified before the update.
+    let good = match case {
+        Case::ForgedUpdate => Some(sign(GOOD, "second", "1", STORED_COUNTER + 1)?),
+        Case::ForgedBesideGood | Case::ForgedSecond => {
+            Some(sign(GOOD, "second", "1", STORED_COUNTER)?)
+        }
+        _ => None,
+    };
+    let program = if case == Case::Control { "careless-bootloader" } else { "bootloader" };
+    let program = kit.examples(Build::Mps2Silent)?.join(program);
+    Ok(Scene { program, earlier, bad, good, is_update: case == Case::ForgedUpdate })
+}
+
+fn hybrid_scene(kit: &Kit, case: Case) -> Result<Scene> {
+    let signers = Signers::new(kit)?;
+    let firmware = &stand_in(BAD);
+    let first = Release { firmware, slot: BAD, version: "2", counter: STORED_COUNTER };
+    let next = Release { counter: BAD_COUNTER, ..first };
+    let earlier = signers.add(&signers.classical(first, true)?, "second")?;
+    let classical = signers.classical(next, case != Case::HybridNoEcdsa)?;
+    let key = if case == Case::KeyHash { "stranger" } else { "second" };
+    let signed = signers.add(&classical, key)?;
+    let bad = match case {
+        Case::HybridLms => alter_entry(&signed, tlv::LMS)?,
+        Case::HybridEcdsa => alter_entry(&signed, tlv::ECDSA)?,
+        _ => signed,
+    };
+    let program = kit.examples(Build::HybridSilent)?.join("hybrid-bootloader");
+    Ok(Scene { program, earlier, bad, good: None, is_update: false })
+}
