@@ -1,11 +1,12 @@
-//! Images. Only what was signed passes, and mapped and external flash give the same verdict.
+//! Images. Only what was signed passes, and mapped flash, external flash and a stream give the same
+//! verdict.
 #![no_main]
 
 use std::sync::LazyLock;
 
-use hbs_boot::build::Image;
+use hbs_boot::build::{Image, KeyEntry, key_hash};
 use hbs_boot::format::{Header, tlv};
-use hbs_boot::{Floor, Gate, Trust, TrustedKey};
+use hbs_boot::{Floor, Gate, ImageStream, ProtectedEntry, Trust, TrustedHashes, TrustedKey};
 use hbs_core::{AnySet, PublicKey, ReadError, SoftEngine, Source};
 use hbs_fuzz::{QUICK, Sample, sow};
 
@@ -15,7 +16,10 @@ static SIGNED: LazyLock<[(PublicKey, Image); 2]> = LazyLock::new(|| {
         let protected = [(tlv::SECURITY_COUNTER, &[7, 0, 0, 0][..]), (tlv::REVOKE, &[1, 0, 0, 0])];
         let mut image = Image::new(header, b"firmware", &protected).unwrap();
         let Sample { public, signature } = Sample::of(set, &image.digest());
-        image.add_signature(&public, &signature, tlv::LMS).unwrap();
+        match set {
+            QUICK => image.add_signature(&public, &signature, tlv::LMS).unwrap(),
+            _ => image.add_signature_as(&public, &signature, KeyEntry::Whole, tlv::HSS).unwrap(),
+        }
         (public, image)
     })
 });
@@ -49,7 +53,22 @@ libfuzzer_sys::fuzz_target!(init: sow(seeds()), |input: &[u8]| {
     let mut gate = Gate::new();
     let admitted = gate.admit(engine, &trust, Floor::LOWEST, external, 0).ok();
     assert_eq!(admitted.map(|bootable| *bootable.image()), verdict);
-    if let Some(verified) = verdict {
+
+    let mut buffer = vec![0; input.len()];
+    let mut stream = ImageStream::new(&mut *engine, &mut buffer).unwrap();
+    let fed = input.chunks(1 + input.len() % 61).try_for_each(|piece| stream.update(piece));
+    assert_eq!(fed.and_then(|()| stream.finish(&trust, Floor::LOWEST)).ok(), verdict);
+
+    let hashes = SIGNED.each_ref().map(|(key, _)| key_hash(key));
+    let hashes = TrustedHashes::<AnySet>::new(&hashes);
+    let mut counter = ProtectedEntry::<4>::new(tlv::SECURITY_COUNTER);
+    let external = Once(input, vec![false; input.len()]);
+    let by_hash = hbs_boot::verify_with(engine, &hashes, &mut counter, Floor::LOWEST, external);
+    if let Ok(verified) = &by_hash {
+        assert_eq!(counter.value(verified), Some(&[7, 0, 0, 0][..]));
+    }
+
+    if let Some(verified) = verdict.or(by_hash.ok()) {
         assert!(input.starts_with(SIGNED[0].1.hashed_bytes()));
         assert_eq!(verified.floor().counter, 7);
     }
