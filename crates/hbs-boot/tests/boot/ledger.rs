@@ -52,7 +52,8 @@ fn power_cuts_leave_the_old_floor_or_the_new() {
     let mut flash = Flash::new(3);
     for counter in 1..40 {
         for (first, second) in cuts().flat_map(|first| cuts().map(move |second| (first, second))) {
-            let (mut flash, mut least) = (flash.clone(), counter - 1);
+            let mut flash = flash.clone();
+            let mut least = counter - 1;
             for cut in [first, second, None] {
                 flash.cut = cut;
                 let result = raise(&mut flash, counter, 0);

@@ -106,7 +106,8 @@ fn inspect_describes_keys_and_signatures() {
         site.json("inspect m.sig"),
         json!({ "kind": "signature", "scheme": "hss", "params": SET, "index": 1, "signature_bytes": 2352 })
     );
-    let (secret, public) = (site.json("inspect k.key"), site.json("inspect k.pub"));
+    let secret = site.json("inspect k.key");
+    let public = site.json("inspect k.pub");
     assert_eq!(
         [&secret["kind"], &public["kind"], &public["params"]],
         ["signing_key", "public_key", SET]

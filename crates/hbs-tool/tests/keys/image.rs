@@ -96,7 +96,8 @@ fn verification_says_no_with_status_1() {
 #[test]
 fn an_existing_image_keeps_its_fields_and_its_trailer() {
     let site = site_with_firmware();
-    let (image, slot) = (unsigned(), padded(unsigned(), 4096));
+    let image = unsigned();
+    let slot = padded(unsigned(), 4096);
     let hashed = Image::parse(&image).unwrap().hashed_bytes().len();
     site.write("slot.bin", &slot);
     site.says("image sign --key k.key --version 4.5.6 --out slot.bin slot.bin", 0, "swaps");

@@ -52,7 +52,8 @@ fn run(flash: &mut Flash) -> Result<()> {
     let mut nodes = [0; CACHE_LEN];
     nodes.copy_from_slice(read(flash, map::SIGNER_CACHE, CACHE_LEN));
     {
-        let (engine, cache) = (Sha256Engine::<Fast>::new(), Cache::new(TRAVERSAL, &mut nodes[..]));
+        let engine = Sha256Engine::<Fast>::new();
+        let cache = Cache::new(TRAVERSAL, &mut nodes[..]);
         let mut key = SigningKey::open(secret, public, engine, store(flash)?, cache)
             .map_err(|_| "opening the key")?;
         let mut signature = [0; SET.signature_len()];
@@ -71,10 +72,12 @@ fn run(flash: &mut Flash) -> Result<()> {
 /// May be cut short and run again, because the key cannot have signed before `KEY_MADE` is written.
 /// Never make a key because its state is missing: that would use its indices a second time.
 fn make_key(flash: &mut Flash) -> Result<()> {
-    let (secret, mut nodes) = (secret(flash)?, [0; CACHE_LEN]);
+    let secret = secret(flash)?;
+    let mut nodes = [0; CACHE_LEN];
     flash.erase(STATE.start, STATE.end).map_err(|_| "erasing the state")?;
     let public = {
-        let (engine, cache) = (Sha256Engine::<Fast>::new(), Cache::new(TRAVERSAL, &mut nodes[..]));
+        let engine = Sha256Engine::<Fast>::new();
+        let cache = Cache::new(TRAVERSAL, &mut nodes[..]);
         let mut key = SigningKey::generate(secret, engine, store(flash)?, cache)
             .map_err(|_| "making the key")?;
         key.seal_cache();
