@@ -35,6 +35,8 @@ pub const VECTORS: u32 = 16;
 const PATIENCE: u32 = 10_000_000;
 /// The same for a run that has started to verify an ECDSA signature.
 const ECDSA_PATIENCE: u32 = 100_000_000;
+/// Enough samples of a short loop to meet one of its instructions twice.
+const REMEMBERED_STATES: usize = 8;
 /// No window is nearly this long, unless its start was not found.
 const MAX_WINDOW: usize = 10_000;
 /// The board's free-running 25 MHz counter.
@@ -288,8 +290,10 @@ impl<'a> Bench<'a> {
     fn run_to_end(&self, cpu: &mut Debugger) -> Result<End> {
         let mut patience = PATIENCE;
         let mut first_count = None;
+        let mut seen = Vec::new();
         loop {
-            let pc = cpu.run_for(Duration::from_millis(30))?.pc();
+            let registers = cpu.run_for(Duration::from_millis(30))?;
+            let pc = registers.pc();
             if self.ecdsa.contains(&pc) {
                 patience = ECDSA_PATIENCE;
                 cpu.step()?;
@@ -301,6 +305,13 @@ impl<'a> Bench<'a> {
             if let Some(end) = self.end_at(pc) {
                 return Ok(end);
             }
+            // No interrupt is enabled, so a machine that is in the same state again spins for ever.
+            let state = (registers, self.board.read(Self::RAM, map::MPS2.ram_size)?);
+            if seen.contains(&state) {
+                return Ok(End::Hung);
+            }
+            seen.truncate(REMEMBERED_STATES - 1);
+            seen.insert(0, state);
             let count = cpu.word(TIMER)?;
             if count.wrapping_sub(*first_count.get_or_insert(count))
                 > patience / INSTRUCTIONS_PER_TICK

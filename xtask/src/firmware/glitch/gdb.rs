@@ -23,7 +23,7 @@ impl std::fmt::Display for Ended {
 impl std::error::Error for Ended {}
 
 /// The CPU's registers: r0 to r15 first, and the status register last.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Registers(Vec<u32>);
 
 impl Registers {
