@@ -44,8 +44,11 @@ fn c_declaration(line: &str) -> Option<String> {
 
 /// A listing's line, without what no program can depend on.
 fn api_item(line: &str) -> Option<String> {
-    // An argument may come to be repeated.
-    let line = line.trim_end_matches("...");
+    // An argument may come to be repeated, and `(_)` stands for a struct's private field.
+    let line = line.trim_end_matches("...").trim_end_matches("(_)");
+    // An argument may come to be optional.
+    let line =
+        if line.starts_with("hbs ") { &line.replace('[', "<").replace(']', ">") } else { line };
     let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
     // The first path is the item's public name. Later ones go through the private module in which
     // a type happens to be defined, so only their last word counts.
@@ -71,5 +74,11 @@ mod tests {
         assert_eq!(item, api_item("pub fn hbs_core::a::f(hbs_core::new::Tree) -> u8"));
         assert_ne!(item, api_item("pub fn hbs_core::b::f(hbs_core::old::Tree) -> u8"));
         assert_ne!(item, api_item("pub fn hbs_core::a::f(hbs_core::old::Node) -> u8"));
+    }
+
+    #[test]
+    fn an_argument_may_become_optional_or_repeated_but_keeps_its_name() {
+        assert_eq!(api_item("hbs verify <FILE>"), api_item("hbs verify [FILE]..."));
+        assert_ne!(api_item("hbs verify --sig <SIG>"), api_item("hbs verify --signature <SIG>"));
     }
 }
