@@ -199,7 +199,8 @@ impl<R: Register> Compress for Sliced<R> {
     type Blocks = [Self; 48];
     type State = [R; 8];
 
-    const SHORT: bool = R::HOLDS_SHA256;
+    // Without optimisation, each copy takes half a megabyte of stack.
+    const SHORT: bool = R::HOLDS_SHA256 && cfg!(optimised);
 
     #[inline(always)]
     fn state(words: &[u32; 8]) -> [R; 8] {
