@@ -159,8 +159,8 @@ fn c_bootloader(kit: &Kit, programs: &Path) -> Result<()> {
         boot("app-b")?.expect(status::DONE, &["starting slot B", "2.0.0+0 runs in slot B"])?;
     }
     device.install(1, &forged)?;
-    // The confirmed image is verified before the update.
-    boot("app-a")?.expect(status::REFUSED, &["passing over slot A", "passing over slot B"])?;
+    // The forgery ranks first, and the old image is below the stored counter.
+    boot("app-a")?.expect(status::REFUSED, &["passing over slot B", "passing over slot A"])?;
     println!("the C bootloader: boots, falls back, and refuses a forgery and a rollback");
     Ok(())
 }
