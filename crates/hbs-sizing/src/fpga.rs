@@ -1,5 +1,6 @@
 //! The parts whose LUTs the area model counts.
 
+use std::hint::black_box;
 use std::str::FromStr;
 
 use crate::Area;
@@ -57,7 +58,9 @@ impl FromStr for Fpga {
         };
         let (name, lut, bram) =
             PARTS.into_iter().find(|part| is_named(part.0)).ok_or_else(|| {
-                let names = PARTS.map(|part| part.0).join(", ");
+                // Not an array: LLVM unrolls the join of one, and then optimises it for minutes.
+                let names: Vec<_> = black_box(&PARTS[..]).iter().map(|part| part.0).collect();
+                let names = names.join(", ");
                 format!("area is modelled for {names}; for another part, give a number of LUTs")
             })?;
         Ok(Self { name, area: Area { lut, ff: 2 * lut, bram: bram.into() } })
