@@ -8,7 +8,10 @@ module hbs_ulx3s #(
     parameter bit          SIGNER     = 1'b1,
     parameter int unsigned BDS_K      = 2,
     parameter int unsigned MAX_HEIGHT = 25,
-    parameter bit          KECCAK     = 1'b0
+    parameter bit          KECCAK     = 1'b0,
+    parameter bit          DMA        = 1'b1,
+    parameter bit          IMAGE_CORE = 1'b0,
+    parameter bit          LANES      = 1'b0
 ) (
     input  logic clk_i,
     input  logic spi_sck_i,
@@ -37,7 +40,10 @@ module hbs_ulx3s #(
       .SIGNER    (SIGNER),
       .BDS_K     (BDS_K),
       .MAX_HEIGHT(MAX_HEIGHT),
-      .KECCAK    (KECCAK)
+      .KECCAK    (KECCAK),
+      .DMA       (DMA),
+      .IMAGE_CORE(IMAGE_CORE),
+      .LANES     (LANES)
   ) u_accelerator (
       .clk_i,
       .rst_ni     (started_q[3]),

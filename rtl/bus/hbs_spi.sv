@@ -1,4 +1,5 @@
-// The accelerator behind SPI. There is no memory to fetch from, so every DMA read fails.
+// The accelerator behind SPI. There is no memory to fetch from, so every DMA read fails. DMA = 0
+// saves the unit that would try.
 //
 // spi_miso_o is always driven. On a shared bus, enable its pad only while spi_cs_ni is low.
 module hbs_spi #(
@@ -9,7 +10,10 @@ module hbs_spi #(
     parameter bit          SIGNER     = 1'b1,
     parameter int unsigned BDS_K      = 2,
     parameter int unsigned MAX_HEIGHT = 25,
-    parameter bit          KECCAK     = 1'b0
+    parameter bit          KECCAK     = 1'b0,
+    parameter bit          DMA        = 1'b1,
+    parameter bit          IMAGE_CORE = 1'b0,
+    parameter bit          LANES      = 1'b0
 ) (
     input  logic        clk_i,
     input  logic        rst_ni,
@@ -56,7 +60,10 @@ module hbs_spi #(
       .SIGNER    (SIGNER),
       .BDS_K     (BDS_K),
       .MAX_HEIGHT(MAX_HEIGHT),
-      .KECCAK    (KECCAK)
+      .KECCAK    (KECCAK),
+      .DMA       (DMA),
+      .IMAGE_CORE(IMAGE_CORE),
+      .LANES     (LANES)
   ) u_core (
       .clk_i,
       .rst_ni,

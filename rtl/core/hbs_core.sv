@@ -11,7 +11,10 @@ module hbs_core
     parameter bit SIGNER     = 1'b1,
     parameter int BDS_K      = 2,
     parameter int MAX_HEIGHT = 25,
-    parameter bit KECCAK     = 1'b0
+    parameter bit KECCAK     = 1'b0,
+    parameter bit DMA        = 1'b1,
+    parameter bit IMAGE_CORE = 1'b0,
+    parameter bit LANES      = 1'b0
 ) (
     input  logic             clk_i,
     input  logic             rst_ni,
@@ -97,6 +100,7 @@ module hbs_core
     fails = busy_q && !wiping_q && fault_q == fault__NONE;
     fault = value[3:0];
     if (hw.CONTROL.req && hw.CONTROL.wr_data.stop) fault = fault__ABORTED;
+    else if (!DMA && dma_q) fault = fault__NO_DMA;
     else if (dma_error) fault = fault__ADDRESS;
     else if (SIGNER && put && port == PutKeyTake && !key_released)
       fault = key_durable ? fault__LOCKED : fault__NOT_DURABLE;
@@ -161,26 +165,38 @@ module hbs_core
 
   assign window_open = busy_q && !dma_q && !wiping_q && !input_used[5];
 
-  hbs_dma u_dma (
-      .clk_i,
-      .rst_ni,
-      .flush_i      (flush_q),
-      .clear_i      (clear),
-      .set_address_i(put && port == PutDmaAddress && dma_idle),
-      .start_i      (put && port == PutDmaLast && dma_q),
-      .value_i      (value),
-      .idle_o       (dma_idle),
-      .error_o      (dma_error),
-      .push_o       (dma_push),
-      .data_o       (dma_data),
-      .pop_i        (input_pop && dma_q),
-      .req_o        (dma_req_o),
-      .addr_o       (dma_addr_o),
-      .gnt_i        (dma_gnt_i),
-      .rvalid_i     (dma_rvalid_i),
-      .rdata_i      (dma_rdata_i),
-      .err_i        (dma_err_i)
-  );
+  if (DMA) begin : g_dma
+    hbs_dma u_dma (
+        .clk_i,
+        .rst_ni,
+        .flush_i      (flush_q),
+        .clear_i      (clear),
+        .set_address_i(put && port == PutDmaAddress && dma_idle),
+        .start_i      (put && port == PutDmaLast && dma_q),
+        .value_i      (value),
+        .idle_o       (dma_idle),
+        .error_o      (dma_error),
+        .push_o       (dma_push),
+        .data_o       (dma_data),
+        .pop_i        (input_pop && dma_q),
+        .req_o        (dma_req_o),
+        .addr_o       (dma_addr_o),
+        .gnt_i        (dma_gnt_i),
+        .rvalid_i     (dma_rvalid_i),
+        .rdata_i      (dma_rdata_i),
+        .err_i        (dma_err_i)
+    );
+  end else begin : g_no_dma
+    assign dma_idle = 1'b1;
+    assign dma_error = 1'b0;
+    assign dma_push = 1'b0;
+    assign dma_data = '0;
+    assign dma_req_o = 1'b0;
+    assign dma_addr_o = '0;
+
+    logic unused_dma;
+    assign unused_dma = ^{dma_gnt_i, dma_rvalid_i, dma_rdata_i, dma_err_i, value};
+  end
 
   hbs_fifo #(
       .DEPTH(InputWords)
@@ -263,7 +279,8 @@ module hbs_core
       .SIGNER    (SIGNER),
       .BDS_K     (BDS_K),
       .MAX_HEIGHT(MAX_HEIGHT),
-      .KECCAK    (KECCAK)
+      .CORE      (KECCAK ? CoreKeccak : CoreSha256),
+      .LANES     (LANES)
   ) u_engine (
       .clk_i,
       .flush_i        (flush_q),
@@ -307,6 +324,10 @@ module hbs_core
   assign hw_in.CAPS.xmss.next = XMSS;
   assign hw_in.CAPS.signer.next = SIGNER;
   assign hw_in.CAPS.keccak.next = KECCAK;
+  assign hw_in.CAPS.no_dma.next = !DMA;
+  assign hw_in.CAPS.image_core.next = IMAGE_CORE;
+  assign hw_in.CAPS.lanes.next = LANES;
+  assign hw_in.CAPS.joins.next = 1'b0;
   assign hw_in.STATUS.busy.next = busy_q;
   assign hw_in.STATUS.done.next = done_q;
   assign hw_in.STATUS.misuse.next = misuse_q;

@@ -10,7 +10,8 @@ module hbs_engine
     parameter bit SIGNER     = 1'b1,
     parameter int BDS_K      = 2,
     parameter int MAX_HEIGHT = 25,
-    parameter bit KECCAK     = 1'b0
+    parameter core_e CORE    = CoreSha256,
+    parameter bit LANES      = 1'b0
 ) (
     input  logic             clk_i,
     input  logic             flush_i,
@@ -49,7 +50,8 @@ module hbs_engine
 
   localparam int RamWords = !SIGNER ? 3072 : (BDS_K <= 6 ? 4096 : 6144);
   localparam int RamBits = $clog2(RamWords);
-  localparam int BlockWords = KECCAK ? 34 : 16;
+  localparam int BlockWords = block_words(CORE);
+  localparam bit Sponge = is_sponge(CORE);
   localparam int PositionBits = $clog2(BlockWords);
   localparam logic [6:0] OperandPage = 7'd34;
   localparam tag_t MostChains = 10'd265;
@@ -63,7 +65,7 @@ module hbs_engine
 
   hbs_sequencer #(
       .SIGNER(SIGNER),
-      .KECCAK(KECCAK)
+      .CORE  (CORE)
   ) u_sequencer (
       .clk_i,
       .flush_i,
@@ -150,9 +152,8 @@ module hbs_engine
   assign to_stream = sink_q inside {SinkStream, SinkStreamEnd};
   assign to_bus = to_stream || sink_q inside {SinkCore, SinkAllCores};
   assign moved = valid && accept;
-  // A SHA-256 stream is padded to a block's end by the microprogram, a Keccak stream by its core.
   assign ends_stream = last && sink_q == SinkStreamEnd;
-  assign ends_block = position_q == PositionBits'(BlockWords - 1) || (KECCAK && ends_stream);
+  assign ends_block = position_q == PositionBits'(BlockWords - 1) || (Sponge && ends_stream);
 
   always_comb begin
     unique case (count_kind)
@@ -221,7 +222,7 @@ module hbs_engine
     if (moved && to_stream) begin
       position_q <= ends_block ? '0 : position_q + 1'b1;
       half_q     <= word[15:0];
-      if (ends_block) continues_q <= !KECCAK && !ends_stream;
+      if (ends_block) continues_q <= !Sponge && !ends_stream;
       if (ends_stream) shifted_q <= 1'b0;
     end
     if (put && port == PutHalf) begin
@@ -247,11 +248,11 @@ module hbs_engine
         addr: sink_addr[5:0],
         data: shifted_q ? {half_q, word[31:16]} : word,
         go: go,
-        job: {KECCAK && ir.d[2], !(KECCAK && ir.d[2]), ir.d[1:0], b[24:0]}
+        job: {Sponge && ir.d[2], !(Sponge && ir.d[2]), ir.d[1:0], b[24:0]}
     };
     core = claimed_q;
     if (valid && to_stream) begin
-      beat.addr     = KECCAK ? {SlotKey, 3'd0} : {SlotRight[2:1], position_q[3:0]};
+      beat.addr     = Sponge ? {SlotKey, 3'd0} : {SlotRight[2:1], position_q[3:0]};
       beat.go       = accept && ends_block;
       beat.job.kind = {2'b00, ends_stream, continues_q};
       core          = core_t'(CORES - 1);
@@ -286,7 +287,8 @@ module hbs_engine
   hbs_hash_bus #(
       .CORES (CORES),
       .CHAINS(CHAINS),
-      .KECCAK(KECCAK)
+      .CORE  (CORE),
+      .LANES (LANES)
   ) u_bus (
       .clk_i,
       .flush_i,

@@ -6,14 +6,15 @@ module hbs_hash_bus
 #(
     parameter int CORES  = 1,
     parameter int CHAINS = 1,
-    parameter bit KECCAK = 1'b0
+    parameter core_e CORE = CoreSha256,
+    parameter bit LANES  = 1'b0
 ) (
     input  logic             clk_i,
     input  logic             flush_i,
     input  logic             xmss_i,
     input  logic             n24_i,
     input  logic             churn_i,
-    // Claiming a free core: the lowest with a chain unit, or the highest of all.
+    // Claiming a free core: the lowest with a chain unit, or the highest that is no lane.
     output logic             chain_free_o,
     output core_t            chain_core_o,
     output logic             any_free_o,
@@ -59,7 +60,7 @@ module hbs_hash_bus
 
   beat_t beat_q;
   logic [CORES-1:0] select_q, held_q, owed_q, done, drained, storing, matches_query, after_winner;
-  logic [CORES-1:0] chain_idle;
+  logic [CORES-1:0] chain_idle, whole_idle;
   logic [CORES-1:0][31:0] word;
   tag_t [CORES-1:0] tag_q;
   index_t winner_q;
@@ -79,6 +80,7 @@ module hbs_hash_bus
     assign matches_query[i] = owed_q[i] && tag_q[i] == query_i;
     assign after_winner[i] = done[i] && i > int'(winner_q);
     assign chain_idle[i] = i < CHAINS && !held_q[i];
+    assign whole_idle[i] = !(LANES && i < CHAINS) && !held_q[i];
 
     always_ff @(posedge clk_i) begin
       select_q[i] <= addressed || broadcast_i;
@@ -91,7 +93,7 @@ module hbs_hash_bus
       end
     end
 
-    if (KECCAK) begin : g_keccak
+    if (CORE == CoreKeccak) begin : g_keccak
       assign storing[i] = 1'b0;
       hbs_keccak_core #(
           .CHAIN (i < CHAINS),
@@ -138,9 +140,9 @@ module hbs_hash_bus
 
     // The choice of a free core is a cycle old, so it is void just after a claim.
     chain_core_o     <= core_t'(lowest(chain_idle));
-    any_core_o       <= core_t'(highest(~held_q));
+    any_core_o       <= core_t'(highest(whole_idle));
     chain_free_o     <= (|chain_idle) && !claim_chain_i && !claim_any_i;
-    any_free_o       <= !(&held_q) && !claim_chain_i && !claim_any_i;
+    any_free_o       <= (|whole_idle) && !claim_chain_i && !claim_any_i;
 
     if (beat_i.go && beat_i.job.kind[3:2] == '0) room_q <= 1'b0;
     else if (drained[CORES-1]) room_q <= 1'b1;

@@ -9,6 +9,21 @@ package hbs_pkg;
     logic       xmss;
   } mode_t;
 
+  // ---- The kinds of core ----
+
+  typedef enum logic [1:0] {CoreSha256, CoreKeccak} core_e;
+
+  // The words in a block of a stream.
+  function automatic int block_words(core_e core);
+    return core == CoreKeccak ? 34 : 16;
+  endfunction
+
+  // A sponge absorbs a stream's words as they come, pads the last block itself, and takes the jobs
+  // KindLeaf and KindSqueeze. Another core gets whole blocks, which the microprogram has padded.
+  function automatic bit is_sponge(core_e core);
+    return core == CoreKeccak;
+  endfunction
+
   // ---- The hash bus ----
 
   // Kinds 0 to 3 are blocks: bit 1 is set in the last of a stream, and for SHA-256 bit 0 in all but

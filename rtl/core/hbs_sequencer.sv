@@ -4,7 +4,7 @@ module hbs_sequencer
   import hbs_pkg::*;
 #(
     parameter bit SIGNER = 1'b1,
-    parameter bit KECCAK = 1'b0
+    parameter core_e CORE = CoreSha256
 ) (
     input  logic         clk_i,
     input  logic         flush_i,
@@ -31,7 +31,7 @@ module hbs_sequencer
 
   hbs_microcode #(
       .SIGNER(SIGNER),
-      .KECCAK(KECCAK)
+      .CORE  (CORE)
   ) u_microcode (
       .clk_i,
       .addr_i(pc_q),

@@ -31,6 +31,14 @@
 #define HBS_CAPS_SIGNER_MASK 0x02000000u
 #define HBS_CAPS_KECCAK_SHIFT 26u
 #define HBS_CAPS_KECCAK_MASK 0x04000000u
+#define HBS_CAPS_NO_DMA_SHIFT 27u
+#define HBS_CAPS_NO_DMA_MASK 0x08000000u
+#define HBS_CAPS_IMAGE_CORE_SHIFT 28u
+#define HBS_CAPS_IMAGE_CORE_MASK 0x10000000u
+#define HBS_CAPS_LANES_SHIFT 29u
+#define HBS_CAPS_LANES_MASK 0x20000000u
+#define HBS_CAPS_JOINS_SHIFT 30u
+#define HBS_CAPS_JOINS_MASK 0x40000000u
 
 // Options that stay set from one command to the next.
 #define HBS_CONFIG_OFFSET 0x008u
@@ -219,6 +227,8 @@ enum hbs_fault {
     HBS_FAULT_LOCKED = 12,
     // The imported state is damaged, belongs to another key or root, or is ahead of INDEX.
     HBS_FAULT_BAD_STATE = 13,
+    // COMMAND.dma is set, and this build has no DMA.
+    HBS_FAULT_NO_DMA = 14,
 };
 
 #endif

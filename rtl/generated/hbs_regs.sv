@@ -348,6 +348,10 @@ module hbs_regs (
             readback_data_var[24] = hwif_in.CAPS.xmss.next;
             readback_data_var[25] = hwif_in.CAPS.signer.next;
             readback_data_var[26] = hwif_in.CAPS.keccak.next;
+            readback_data_var[27] = hwif_in.CAPS.no_dma.next;
+            readback_data_var[28] = hwif_in.CAPS.image_core.next;
+            readback_data_var[29] = hwif_in.CAPS.lanes.next;
+            readback_data_var[30] = hwif_in.CAPS.joins.next;
         end
         if(rd_mux_addr == 9'h8) begin
             readback_data_var[0] = field_storage.CONFIG.irq_done.value;

@@ -40,6 +40,22 @@ package hbs_regs_pkg;
     } hbs_regs__CAPS__keccak__in_t;
 
     typedef struct {
+        logic next;
+    } hbs_regs__CAPS__no_dma__in_t;
+
+    typedef struct {
+        logic next;
+    } hbs_regs__CAPS__image_core__in_t;
+
+    typedef struct {
+        logic next;
+    } hbs_regs__CAPS__lanes__in_t;
+
+    typedef struct {
+        logic next;
+    } hbs_regs__CAPS__joins__in_t;
+
+    typedef struct {
         hbs_regs__CAPS__cores__in_t cores;
         hbs_regs__CAPS__chains__in_t chains;
         hbs_regs__CAPS__max_height__in_t max_height;
@@ -48,6 +64,10 @@ package hbs_regs_pkg;
         hbs_regs__CAPS__xmss__in_t xmss;
         hbs_regs__CAPS__signer__in_t signer;
         hbs_regs__CAPS__keccak__in_t keccak;
+        hbs_regs__CAPS__no_dma__in_t no_dma;
+        hbs_regs__CAPS__image_core__in_t image_core;
+        hbs_regs__CAPS__lanes__in_t lanes;
+        hbs_regs__CAPS__joins__in_t joins;
     } hbs_regs__CAPS__in_t;
 
     typedef struct {
@@ -264,7 +284,8 @@ package hbs_regs_pkg;
         fault__NOT_DURABLE = 'ha,
         fault__EXHAUSTED = 'hb,
         fault__LOCKED = 'hc,
-        fault__BAD_STATE = 'hd
+        fault__BAD_STATE = 'hd,
+        fault__NO_DMA = 'he
     } fault_e;
 
     typedef enum logic [3:0] {

@@ -64,6 +64,15 @@ pub struct HardwareArgs {
     /// The kind of hash core [default: sha256]
     #[arg(long, ignore_case = true)]
     hash: Option<HashCore>,
+    /// Leave out the DMA port
+    #[arg(long)]
+    no_dma: bool,
+    /// Add a core that hashes an image while the others check its signature
+    #[arg(long)]
+    image_core: bool,
+    /// Build the chain units as lanes, which run only chains and share their control in groups
+    #[arg(long)]
+    lanes: bool,
 }
 
 impl HardwareArgs {
@@ -85,6 +94,9 @@ impl HardwareArgs {
             hardware.xmss = schemes != Schemes::Lms;
         }
         hardware.verify_only |= self.verify_only;
+        hardware.dma &= !self.no_dma;
+        hardware.image_core |= self.image_core;
+        hardware.lanes |= self.lanes;
         hardware.bds_k = self.bds_k.unwrap_or(hardware.bds_k);
         hardware.max_height = self.max_height.unwrap_or(hardware.max_height);
         hardware.hash = self.hash.unwrap_or(hardware.hash);

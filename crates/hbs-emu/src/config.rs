@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
-/// The layout of parameter files that this version reads and writes.
-const FILE_VERSION: u32 = 1;
+/// The layout of parameter files that this version writes. Version 1 ends at `KECCAK`.
+const FILE_VERSION: u32 = 2;
 
 /// The kind of hash core on the bus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,6 +15,17 @@ pub enum HashCore {
     Sha256,
     /// Serves the SHAKE256 parameter sets.
     Keccak,
+}
+
+impl HashCore {
+    /// How many lanes of this kind share their control.
+    pub const fn lanes_in_group(self) -> u32 {
+        match self {
+            Self::Sha256 => 4,
+
+            Self::Keccak => 4,
+        }
+    }
 }
 
 /// A configuration that the project measures and tests.
@@ -28,6 +39,12 @@ pub enum Preset {
     Small,
     /// Signs too, in few cycles.
     Fast,
+    /// Checks an image in the fewest cycles; verification only.
+    Boot,
+    /// Makes the most keys for its area, on SHA-256 lanes.
+    Throughput,
+    /// Makes keys for the SHAKE256 sets, on Keccak lanes.
+    Keccak,
 }
 
 /// One configuration of the accelerator: the RTL's parameters.
@@ -57,6 +74,12 @@ pub struct Hardware {
     pub bds_k: u32,
     /// The kind of hash core.
     pub hash: HashCore,
+    /// Whether it has a DMA port.
+    pub dma: bool,
+    /// Whether a further core hashes an image while the others check its signature.
+    pub image_core: bool,
+    /// Whether the chain units are lanes, which run only chains and share their control in groups.
+    pub lanes: bool,
 }
 
 /// Why a configuration was refused.
@@ -79,8 +102,20 @@ pub enum ConfigError {
     /// Neither scheme is built in.
     #[error("the accelerator has neither LMS nor XMSS; choose at least one")]
     NoScheme,
+    /// The lanes do not form whole groups, or leave no other core.
+    #[error(
+        "lanes come in groups of {group} and need a core beside them; give a multiple of {group} chains, and more cores than chains"
+    )]
+    #[non_exhaustive]
+    Lanes {
+        /// The lanes in a group.
+        group: u32,
+    },
+    /// The image core lacks what it needs.
+    #[error("the image core needs SHA-256 cores and DMA; choose those, or leave it out")]
+    ImageCore,
     /// A name is neither a preset nor of the form `8x7`.
-    #[error("{0:?} names no hardware; give CORESxCHAINS, such as 8x7, or verifier, small or fast")]
+    #[error("{0:?} names no hardware; give CORESxCHAINS, such as 8x7, or a preset, such as fast")]
     Name(String),
     /// A parameter file cannot be read or understood.
     #[error("bad parameter file: {0}")]
@@ -90,11 +125,19 @@ pub enum ConfigError {
 impl Hardware {
     /// SHA-256 cores for both schemes, for signing too, at every standard height.
     pub const fn new(cores: u32, chains: u32) -> Self {
-        let hash = HashCore::Sha256;
-        let lms = true;
-        let xmss = true;
-        let verify_only = false;
-        Self { cores, chains, lms, xmss, verify_only, max_height: 25, bds_k: 2, hash }
+        Self {
+            cores,
+            chains,
+            lms: true,
+            xmss: true,
+            verify_only: false,
+            max_height: 25,
+            bds_k: 2,
+            hash: HashCore::Sha256,
+            dma: true,
+            image_core: false,
+            lanes: false,
+        }
     }
 
     /// The configuration that a preset names.
@@ -103,6 +146,11 @@ impl Hardware {
             Preset::Verifier => Self { verify_only: true, ..Self::new(1, 1) },
             Preset::Small => Self::new(2, 2),
             Preset::Fast => Self::new(18, 17),
+            Preset::Boot => Self { image_core: true, ..Self::preset(Preset::Verifier) },
+
+            Preset::Throughput => Self { lanes: true, ..Self::new(27, 24) },
+
+            Preset::Keccak => Self { hash: HashCore::Keccak, lanes: true, ..Self::new(37, 36) },
         }
     }
 
@@ -122,6 +170,13 @@ impl Hardware {
                 return Err(ConfigError::Range { name, value, min, max });
             }
         }
+        let group = self.hash.lanes_in_group();
+        if self.lanes && (!self.chains.is_multiple_of(group) || self.chains == self.cores) {
+            return Err(ConfigError::Lanes { group });
+        }
+        if self.image_core && (self.is_keccak() || !self.dma) {
+            return Err(ConfigError::ImageCore);
+        }
         if self.lms || self.xmss { Ok(()) } else { Err(ConfigError::NoScheme) }
     }
 
@@ -136,6 +191,9 @@ impl Hardware {
             ("BDS_K", self.bds_k),
             ("MAX_HEIGHT", self.max_height),
             ("KECCAK", self.is_keccak().into()),
+            ("DMA", self.dma.into()),
+            ("IMAGE_CORE", self.image_core.into()),
+            ("LANES", self.lanes.into()),
         ]
     }
 
@@ -201,7 +259,10 @@ impl Hardware {
             "MAX_HEIGHT" => self.max_height = value,
             "KECCAK" => self.hash = if flag()? { HashCore::Keccak } else { HashCore::Sha256 },
             "BDS_K" => self.bds_k = value,
-            "CONFIG_VERSION" if value == FILE_VERSION => {}
+            "DMA" => self.dma = flag()?,
+            "IMAGE_CORE" => self.image_core = flag()?,
+            "LANES" => self.lanes = flag()?,
+            "CONFIG_VERSION" if (1..=FILE_VERSION).contains(&value) => {}
             "CONFIG_VERSION" => return Err(format!("version {value} needs a newer hbs")),
             _ => return Err(format!("the accelerator has no parameter {name:?}")),
         }
@@ -229,6 +290,9 @@ impl FromStr for Hardware {
             "verifier" => Self::preset(Preset::Verifier),
             "small" => Self::preset(Preset::Small),
             "fast" => Self::preset(Preset::Fast),
+            "boot" => Self::preset(Preset::Boot),
+            "throughput" => Self::preset(Preset::Throughput),
+            "keccak" => Self::preset(Preset::Keccak),
             size => size
                 .split_once('x')
                 .and_then(|(cores, chains)| Some((cores.parse().ok()?, chains.parse().ok()?)))
@@ -256,9 +320,12 @@ impl fmt::Display for Hardware {
         if self.bds_k != plain.bds_k {
             write!(f, " --bds-k {}", self.bds_k)?;
         }
-        if self.is_keccak() {
-            f.write_str(" --hash keccak")?;
-        }
-        Ok(())
+        let flags = [
+            (self.is_keccak(), " --hash keccak"),
+            (!self.dma, " --no-dma"),
+            (self.image_core, " --image-core"),
+            (self.lanes, " --lanes"),
+        ];
+        flags.into_iter().filter(|&(is_set, _)| is_set).try_for_each(|(_, flag)| f.write_str(flag))
     }
 }

@@ -17,6 +17,25 @@ fn a_version_1_file_is_read_and_written_again() {
 }
 
 #[test]
+fn a_version_2_file_is_read_and_written_again() {
+    let fixture = include_str!("fixtures/config-v2.sv");
+    let mut hardware = Hardware::new(5, 4);
+    hardware.image_core = true;
+    hardware.lanes = true;
+    assert_eq!(Hardware::from_parameter_file(fixture), Ok(hardware));
+    assert_eq!(hardware.to_parameter_file(), fixture);
+
+    for (from, to, cause) in [
+        ("DMA = 1", "DMA = 0", "the image core needs"),
+        ("CHAINS = 4", "CHAINS = 3", "groups of 4"),
+        ("CORES = 5", "CORES = 4", "more cores than chains"),
+    ] {
+        let error = Hardware::from_parameter_file(&fixture.replace(from, to)).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_bad_file_gets_its_cause_named() {
     for (from, to, cause) in [
         ("CORES = 5", "CORES = five", "line 3: write it like"),
@@ -24,10 +43,10 @@ fn a_bad_file_gets_its_cause_named() {
         ("CORES = 5", "CORES = 99999999999", "line 3"),
         ("localparam int unsigned CORES", ": localparam CORES", "line 3: write it like"),
         ("CHAINS", "CORES", "CORES is set twice"),
-        ("CHAINS", "LANES", "no parameter \"LANES\""),
+        ("CHAINS", "PORTS", "no parameter \"PORTS\""),
         ("XMSS = 1", "XMSS = 0", "neither LMS nor XMSS"),
         ("XMSS = 1", "XMSS = 2", "XMSS takes 0 or 1"),
-        ("VERSION = 1", "VERSION = 2", "needs a newer hbs"),
+        ("VERSION = 1", "VERSION = 3", "needs a newer hbs"),
         (FIXTURE, "", "no `localparam` line"),
     ] {
         let error = Hardware::from_parameter_file(&FIXTURE.replace(from, to)).unwrap_err();

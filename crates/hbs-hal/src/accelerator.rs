@@ -38,6 +38,8 @@ pub struct Capabilities {
     pub signer: bool,
     /// What its cores compute.
     pub hash: HashFn,
+    /// Whether it has a DMA port. If not, the driver asks the transport for no mapping.
+    pub dma: bool,
 }
 
 impl Capabilities {
@@ -51,6 +53,7 @@ impl Capabilities {
             xmss: caps::XMSS.is_set(word),
             signer: caps::SIGNER.is_set(word),
             hash: if caps::KECCAK.is_set(word) { HashFn::Shake256 } else { HashFn::Sha256 },
+            dma: !caps::NO_DMA.is_set(word),
         }
     }
 

@@ -184,7 +184,7 @@ impl<T: Transport> Running<'_, T> {
     pub fn start(&mut self, command: &mut Command) -> Outcome<T> {
         let driver = &mut *self.0;
         let mut words = 0;
-        let mut dma = true;
+        let mut dma = driver.capabilities().dma;
         for &(operand, piece) in &command.input.pieces {
             if piece.len() == 0 {
                 continue;

@@ -172,7 +172,7 @@ impl<T: Transport> Accelerator<T> {
         if message.len() <= SHORT_MESSAGE || !self.idle {
             return false;
         }
-        let whole = signature.mapped(0, signature.len());
+        let whole = signature.mapped(0, signature.len()).filter(|_| self.capabilities().dma);
         let reached = |bytes| self.transport.map(bytes).is_some();
         let together = whole.is_some_and(|whole| [message, whole].into_iter().all(reached));
         self.transport.unmap();

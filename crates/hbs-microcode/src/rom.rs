@@ -11,9 +11,11 @@ pub fn rom() -> String {
     let keccak = array(program(CoreKind::Keccak));
     format!(
         "// Assembled from crates/hbs-microcode/program/ by `cargo xtask microcode`. Do not edit.
-module hbs_microcode #(
+module hbs_microcode
+  import hbs_pkg::*;
+#(
     parameter bit SIGNER = 1'b1,
-    parameter bit KECCAK = 1'b0
+    parameter core_e CORE = CoreSha256
 ) (
     input  logic        clk_i,
     input  logic [9:0]  addr_i,
@@ -30,7 +32,7 @@ module hbs_microcode #(
 
   initial begin
     for (int i = 0; i < Words; i++) begin
-      if (KECCAK) rom[i] = i < $size(KeccakProgram) ? KeccakProgram[i] : '0;
+      if (CORE == CoreKeccak) rom[i] = i < $size(KeccakProgram) ? KeccakProgram[i] : '0;
       else rom[i] = i < $size(Sha256Program) ? Sha256Program[i] : '0;
     end
   end

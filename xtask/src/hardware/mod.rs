@@ -125,6 +125,7 @@ fn lint() -> Result<()> {
     lms.xmss = false;
     xmss.lms = false;
     xmss.max_height = 10;
+    xmss.dma = false;
     let mut keccak = Hardware::new(3, 2);
     keccak.hash = HashCore::Keccak;
     for (top, hardware) in [
@@ -150,6 +151,6 @@ fn lint() -> Result<()> {
 
 /// Writes a flag as one bit, since lint objects to a plain `1` for a parameter of type `bit`.
 fn sized_parameter((name, value): (&str, u32)) -> String {
-    let size = if matches!(name, "LMS" | "XMSS" | "SIGNER" | "KECCAK") { "1'b" } else { "" };
+    let size = if matches!(name, "CORES" | "CHAINS" | "BDS_K" | "MAX_HEIGHT") { "" } else { "1'b" };
     format!("-G{name}={size}{value}")
 }

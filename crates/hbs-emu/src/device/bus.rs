@@ -27,7 +27,8 @@ pub(super) struct Bus {
     tags: Vec<u16>,
     done_at: Vec<u64>,
     chain_cores: u64,
-    all_cores: u64,
+    /// Those that are no lanes.
+    whole_cores: u64,
     held: u64,
     running: u64,
     done: u64,
@@ -49,12 +50,14 @@ pub(super) struct Bus {
 impl Bus {
     pub fn new(hardware: &Hardware) -> Self {
         let cores = hardware.cores as usize;
+        let chain_cores = u64::MAX >> (64 - hardware.chains);
+        let lanes = if hardware.lanes { chain_cores } else { 0 };
         Self {
             cores: (0..cores).map(|_| cores::new(hardware.is_keccak())).collect(),
             tags: vec![0; cores],
             done_at: vec![0; cores],
-            chain_cores: u64::MAX >> (64 - hardware.chains),
-            all_cores: u64::MAX >> (64 - hardware.cores),
+            chain_cores,
+            whole_cores: u64::MAX >> (64 - hardware.cores) & !lanes,
             held: 0,
             running: 0,
             done: 0,
@@ -162,9 +165,9 @@ impl Bus {
     /// The cycle's claim and the way back; call it before `go`. Returns whether anything changed.
     pub fn tick(&mut self, now: u64, claim: Option<usize>, ram: &mut [u32]) -> bool {
         let before = (self.free_chain, self.free_any);
-        let free = if claim.is_some() { 0 } else { !self.held & self.all_cores };
+        let free = if claim.is_some() { 0 } else { !self.held };
         self.free_chain = lowest(free & self.chain_cores);
-        self.free_any = free.checked_ilog2().map(|core| core as usize);
+        self.free_any = (free & self.whole_cores).checked_ilog2().map(|core| core as usize);
         self.held |= claim.map_or(0, |core| 1 << core);
 
         if now >= self.next_done {

@@ -252,6 +252,9 @@ impl<M: Memory> Device<M> {
                     | caps::XMSS.put(hardware.xmss.into())
                     | caps::SIGNER.put((!hardware.verify_only).into())
                     | caps::KECCAK.put(hardware.is_keccak().into())
+                    | caps::NO_DMA.put((!hardware.dma).into())
+                    | caps::IMAGE_CORE.put(hardware.image_core.into())
+                    | caps::LANES.put(hardware.lanes.into())
             }
             regs::CONFIG => self.config,
             regs::STATUS => {
@@ -343,7 +346,13 @@ impl<M: Memory> Device<M> {
         }
         self.pass(1, out.stall);
 
-        let mut fault = if dma_error { Some(Fault::Address as u32) } else { refusal };
+        let mut fault = if uses_dma && !self.hardware.dma {
+            Some(Fault::NoDma as u32)
+        } else if dma_error {
+            Some(Fault::Address as u32)
+        } else {
+            refusal
+        };
         let mut entry = None;
         match access {
             Access::Write(regs::CONFIG, value) => self.config = value & 7,

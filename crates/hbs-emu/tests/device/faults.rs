@@ -77,6 +77,22 @@ fn a_build_refuses_what_it_lacks() {
 }
 
 #[test]
+fn a_build_without_dma_refuses_the_dma_bit_and_goes_on() {
+    let mut hardware = Hardware::new(1, 1);
+    hardware.dma = false;
+    let mut bench = ready(hardware);
+    assert!(regs::caps::NO_DMA.is_set(bench.device.read(regs::CAPS)));
+    let block = [(regs::DATA_ADDR, &[7; 64][..])];
+    assert_eq!(bench.run(Opcode::Hash as u32, &block), Err(Fault::NoDma));
+
+    let mut with_dma = ready(Hardware::new(1, 1));
+    assert!(!regs::caps::NO_DMA.is_set(with_dma.device.read(regs::CAPS)));
+    let expected = with_dma.run(Opcode::Hash as u32, &block).unwrap();
+    bench.dma = false;
+    assert_eq!(bench.run(Opcode::Hash as u32, &block), Ok(expected));
+}
+
+#[test]
 fn dma_does_not_wrap_around() {
     let mut bench = ready(Hardware::new(1, 1));
     bench.device.memory_mut().strings = vec![(u32::MAX - 63, bytes(64, 0)), (0, bytes(64, 0))];

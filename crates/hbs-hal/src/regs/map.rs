@@ -40,6 +40,14 @@ pub mod caps {
     pub const SIGNER: Field = Field::new(25, 1);
     /// The cores compute SHAKE256 and not SHA-256.
     pub const KECCAK: Field = Field::new(26, 1);
+    /// The build has no DMA: all input must go through DATA_IN.
+    pub const NO_DMA: Field = Field::new(27, 1);
+    /// The image core is built in.
+    pub const IMAGE_CORE: Field = Field::new(28, 1);
+    /// The chain units are lanes. That changes the time that a command takes, and nothing else.
+    pub const LANES: Field = Field::new(29, 1);
+    /// The command JOINS is built in.
+    pub const JOINS: Field = Field::new(30, 1);
 }
 
 /// Options that stay set from one command to the next.
@@ -293,6 +301,8 @@ pub enum Fault {
     Locked = 12,
     /// The imported state is damaged, belongs to another key or root, or is ahead of INDEX.
     BadState = 13,
+    /// COMMAND.dma is set, and this build has no DMA.
+    NoDma = 14,
 }
 
 impl Fault {
@@ -313,6 +323,7 @@ impl Fault {
             11 => Some(Self::Exhausted),
             12 => Some(Self::Locked),
             13 => Some(Self::BadState),
+            14 => Some(Self::NoDma),
             _ => None,
         }
     }

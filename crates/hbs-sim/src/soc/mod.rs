@@ -46,10 +46,10 @@ struct Report {
 pub fn run(args: &Args) -> Result<()> {
     let hardware = args.hardware.resolve()?;
     let serves = hardware.lms && hardware.xmss && hardware.max_height >= HEIGHT.into();
-    let serves = serves && hardware.hash == HashCore::Sha256;
+    let serves = serves && hardware.hash == HashCore::Sha256 && hardware.dma;
     ensure!(
         serves,
-        "the firmware needs both schemes, SHA-256 cores and a --max-height of 10 or more"
+        "the firmware needs both schemes, SHA-256 cores, DMA and a --max-height of 10 or more"
     );
     ensure!(
         !(args.rungs && hardware.verify_only),

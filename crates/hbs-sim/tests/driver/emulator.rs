@@ -58,6 +58,8 @@ fn suite_on_reduced_builds() {
     let mut xmss = Hardware::new(64, 64);
     lms.xmss = false;
     lms.max_height = 10;
+    // The transport still offers DMA addresses, which the driver must not use.
+    lms.dma = false;
     xmss.lms = false;
     for hardware in [Hardware::preset(Preset::Verifier), lms, xmss] {
         suite::run(emulator(&hardware), &hardware, 6);

@@ -94,6 +94,7 @@ fn capabilities_are_reported_and_enforced(driver: &mut Driver, hardware: &Hardwa
     assert_eq!(numbers, [hardware.cores, hardware.chains, hardware.max_height]);
     assert_eq!((found.lms, found.xmss), (hardware.lms, hardware.xmss));
     assert_eq!(found.signer, !hardware.verify_only);
+    assert_eq!(found.dma, hardware.dma);
     let (hash, other, xmss) = match hardware.hash {
         HashCore::Sha256 => (HashFn::Sha256, HashFn::Shake256, "XMSSMT-SHA2_20/4_256"),
         _ => (HashFn::Shake256, HashFn::Sha256, "XMSSMT-SHAKE256_20/4_256"),

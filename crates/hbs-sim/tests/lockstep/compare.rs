@@ -36,7 +36,8 @@ fn covers_all(host: &Host<Lockstep>, hardware: &Hardware) -> bool {
     let saw = |fault: &Fault| host.outcomes.keys().any(|&(_, ended)| ended == *fault as u32);
     let signer = [Fault::KeyChanged, Fault::NotDurable, Fault::BadState];
     let last = if hardware.verify_only { Opcode::Verify } else { Opcode::Import };
-    [Fault::Aborted, Fault::Address, Fault::Parameters].iter().all(saw)
+    let of_dma = if hardware.dma { Fault::Address } else { Fault::NoDma };
+    [Fault::Aborted, of_dma, Fault::Parameters].iter().all(saw)
         && (hardware.verify_only || signer.iter().all(saw))
         && (Opcode::Hash as u32..=last as u32).all(|code| host.outcomes.contains_key(&(code, 0)))
 }
@@ -58,7 +59,7 @@ configurations! {
     rtl_one_core: 2, Hardware::new(1, 1);
     rtl_as_many_chains_as_cores: 3, Hardware::preset(Preset::Small);
     rtl_fewer_chains: 4, Hardware::new(5, 4), bds_k = 3;
-    rtl_lms_alone: 5, Hardware::new(3, 1), xmss = false, max_height = 10;
+    rtl_lms_alone: 5, Hardware::new(3, 1), xmss = false, max_height = 10, dma = false;
     rtl_xmss_alone: 6, Hardware::new(3, 3), lms = false, bds_k = 8;
     rtl_keccak: 7, crate::keccak();
     rtl_one_keccak_core: 8, Hardware::new(1, 1), hash = HashCore::Keccak;

@@ -64,7 +64,7 @@ impl<M: Sideload> Host<M> {
         let word = self.models.read(regs::STATUS);
         let index = self.models.read(regs::INDEX);
         let Command { opcode, variant, writes, input, sideload } = self.script.draw(word, index);
-        let dma = !self.chance(3);
+        let dma = if self.script.hardware.dma { !self.chance(3) } else { self.chance(4) };
         self.doing = format!("opcode {opcode}, variant {variant}, DMA {dma}, after {writes:x?}");
         writes.into_iter().for_each(|(offset, word)| self.write(offset, word));
         let options = config::IRQ_DONE.put(1) | self.random.below(8);
