@@ -1,6 +1,8 @@
 generated/hbs_regs_pkg.sv
 generated/hbs_regs.sv
 core/hbs_pkg.sv
+core/hbs_ram.sv
+core/hbs_regfile.sv
 core/hbs_layout.sv
 core/hbs_keccak_round.sv
 core/hbs_keccak_core.sv

@@ -325,19 +325,25 @@ module hbs_engine
 
   // ---- The node memory. The host can write its operands here, and read none of it. ----
 
-  // The microprogram never uses a word in the cycle that writes it.
-  (* no_rw_check *) logic [31:0] ram[RamWords];
   addr_t write_addr;
   logic ram_write;
 
   assign ram_write = result_write || operand_write_i || (valid && sink_q == SinkRam);
   assign write_addr = result_write ? result_addr : (operand_write_i ? {OperandPage, operand_addr_i} : sink_addr);
 
-  always_ff @(posedge clk_i) begin
-    if (ram_write)
-      ram[write_addr[RamBits-1:0]] <= result_write ? result_data : (operand_write_i ? operand_data_i : word);
-    if (ram_read) ram_data <= ram[read_addr[RamBits-1:0]];
-  end
+  // The microprogram never uses a word in the cycle that writes it.
+  hbs_ram #(
+      .WORDS(RamWords),
+      .BITS (RamBits)
+  ) u_nodes (
+      .clk_i,
+      .write_i     (ram_write),
+      .write_addr_i(write_addr[RamBits-1:0]),
+      .write_data_i(result_write ? result_data : (operand_write_i ? operand_data_i : word)),
+      .read_i      (ram_read),
+      .read_addr_i (read_addr[RamBits-1:0]),
+      .read_data_o (ram_data)
+  );
 
   // Register numbers stay in the sequencer, and a small memory has fewer address bits.
   logic unused;

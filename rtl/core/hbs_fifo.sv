@@ -16,18 +16,27 @@ module hbs_fifo #(
 
   localparam int Bits = $clog2(DEPTH);
 
-  logic [31:0] memory[DEPTH];
   logic [Bits-1:0] write_q, read_q, read_d;
   logic pushed_q;
 
   assign read_d = (pop_i || wipe_i) ? read_q + 1'b1 : read_q;
 
+  // A word that is read as it is written is not yet valid, and is read again in the next cycle.
+  hbs_ram #(
+      .WORDS(DEPTH),
+      .BITS (Bits)
+  ) u_words (
+      .clk_i,
+      .write_i     (push_i || wipe_i),
+      .write_addr_i(write_q),
+      .write_data_i(data_i),
+      .read_i      (1'b1),
+      .read_addr_i (read_d),
+      .read_data_o (data_o)
+  );
+
   always_ff @(posedge clk_i) begin
-    if (push_i || wipe_i) begin
-      memory[write_q] <= data_i;
-      write_q         <= write_q + 1'b1;
-    end
-    data_o   <= memory[read_d];
+    if (push_i || wipe_i) write_q <= write_q + 1'b1;
     read_q   <= read_d;
     pushed_q <= push_i;
     if (push_i != pop_i) used_o <= push_i ? used_o + 1'b1 : used_o - 1'b1;

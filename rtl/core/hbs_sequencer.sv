@@ -23,8 +23,7 @@ module hbs_sequencer
 
   state_e state_q;
   instruction_t fetched, ir;
-  logic [31:0] registers[32];
-  logic [31:0] result;
+  logic [31:0] register_a, register_b, result;
   logic [15:0] immediate;
   logic [9:0] pc_q;
   logic is_branch, is_shift, taken, done, writes;
@@ -79,10 +78,21 @@ module hbs_sequencer
     else done = unit_done_i || !(ir.op inside {OpPut, OpLoad, OpMove});
   end
 
+  // The last of an instruction's writes is the one that counts.
+  hbs_regfile #(
+      .WORDS(32),
+      .READS(2)
+  ) u_registers (
+      .clk_i,
+      .write_i     (state_q == Execute && writes),
+      .write_addr_i(ir.d),
+      .write_data_i(result),
+      .read_addr_i ({ir.a, ir.b}),
+      .read_data_o ({register_a, register_b})
+  );
+
   always_ff @(posedge clk_i) begin
     first_o <= state_q == Decode;
-    // The last of an instruction's writes is the one that counts.
-    if (state_q == Execute && writes) registers[ir.d] <= result;
 
     unique case (state_q)
       Address: state_q <= Fetch;
@@ -92,8 +102,8 @@ module hbs_sequencer
         state_q <= Decode;
       end
       Decode: begin
-        a_o        <= registers[ir.a];
-        b_o        <= registers[ir.b] | 32'(immediate);
+        a_o        <= register_a;
+        b_o        <= register_b | 32'(immediate);
         subtract_q <= ir.op != OpAdd;
         state_q    <= Execute;
       end

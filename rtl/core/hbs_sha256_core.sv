@@ -210,17 +210,21 @@ module hbs_sha256_core
   assign write_row = store_q ? {target_q, column_q} : {beat_i.addr[5:3], beat_i.addr[1:0]};
 
   for (genvar bank = 0; bank < 2; bank++) begin : g_bank
-    logic [31:0] memory[32];
     logic [31:0] result;
 
-    assign initial_word[bank] = memory[{initial_q, column_q}];
-    assign operand[bank] = memory[read_row_q];
     assign result = (working[bank] + initial_word[bank]) ^ (mask_q ? operand[bank] : '0);
 
-    always_ff @(posedge clk_i) begin
-      if (store_q || (select_i && beat_i.write && beat_i.addr[2] == 1'(bank)))
-        memory[write_row] <= store_q ? result : beat_i.data;
-    end
+    hbs_regfile #(
+        .WORDS(32),
+        .READS(2)
+    ) u_memory (
+        .clk_i,
+        .write_i     (store_q || (select_i && beat_i.write && beat_i.addr[2] == 1'(bank))),
+        .write_addr_i(write_row),
+        .write_data_i(store_q ? result : beat_i.data),
+        .read_addr_i ({{initial_q, column_q}, read_row_q}),
+        .read_data_o ({initial_word[bank], operand[bank]})
+    );
   end
 
   // ---- The message word. LMS's 23-byte prefix puts the value three bytes off the word grid. ----
