@@ -81,6 +81,9 @@ package hbs_pkg;
 
   // ---- The sequencer ----
 
+  // An address in the microprogram.
+  typedef logic [10:0] pc_t;
+
   typedef enum logic [3:0] {
     OpAdd, OpSub, OpAnd, OpOr, OpXor, OpShl, OpShr, OpGet,
     OpPut, OpLoad, OpMove, OpBeq, OpBne, OpBlt, OpBge, OpJump

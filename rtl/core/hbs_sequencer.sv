@@ -25,7 +25,7 @@ module hbs_sequencer
   instruction_t fetched, ir;
   logic [31:0] register_a, register_b, result;
   logic [15:0] immediate;
-  logic [9:0] pc_q;
+  pc_t pc_q, pc_mask;
   logic is_branch, is_shift, taken, done, writes;
 
   hbs_microcode #(
@@ -34,6 +34,7 @@ module hbs_sequencer
   ) u_microcode (
       .clk_i,
       .addr_i(pc_q),
+      .mask_o(pc_mask),
       .data_o(fetched)
   );
 
@@ -46,7 +47,7 @@ module hbs_sequencer
   // A branch keeps its target, and a move its count, in the immediate's upper bits.
   always_comb begin
     immediate = ir.imm;
-    if (is_branch) immediate[15:11] = '0;
+    if (is_branch) immediate[15:10] = '0;
     if (ir.op == OpMove) immediate[15:13] = '0;
   end
 
@@ -62,7 +63,7 @@ module hbs_sequencer
       OpXor:        result = a_o ^ b_o;
       OpGet:        result = get_i;
       OpLoad:       result = load_i;
-      OpJump:       result = 32'(pc_q);
+      OpJump:       result = 32'(pc_q & pc_mask);  // so a short program has a short counter
       default:      result = a_o;
     endcase
 
@@ -110,7 +111,7 @@ module hbs_sequencer
       Execute:
       if (done) begin
         ir <= fetched;
-        if (taken) pc_q <= is_branch ? {ir.d, ir.imm[15:11]} : b_o[9:0];
+        if (taken) pc_q <= is_branch ? {ir.d, ir.imm[15:10]} : pc_t'(b_o);
         else pc_q <= pc_q + 1'b1;
         if (taken) state_q <= Address;
         else state_q <= (ir.op == OpPut && ir.d == PutEnd) ? Halt : Decode;
@@ -123,7 +124,7 @@ module hbs_sequencer
 
     if (flush_i) begin
       state_q <= Address;
-      pc_q    <= 10'(entry_i);
+      pc_q    <= pc_t'(entry_i);
     end
   end
 

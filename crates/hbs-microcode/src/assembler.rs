@@ -24,7 +24,7 @@ use std::collections::HashMap;
 
 use crate::constants;
 use crate::isa::{
-    self, Alu, Condition, CoreKind, Count, Get, Instruction, Op, Put, REGISTERS, Sink,
+    self, ADDRESS_BITS, Alu, Condition, CoreKind, Count, Get, Instruction, Op, Put, REGISTERS, Sink,
 };
 
 /// The register that always holds zero.
@@ -33,6 +33,8 @@ const ZERO: u8 = 0;
 const TEMPORARY: u8 = 1;
 /// The width of an instruction's immediate.
 const IMMEDIATE_BITS: u16 = 16;
+/// The longest program.
+const MOST_WORDS: usize = 1 << ADDRESS_BITS;
 
 type Outcome<T = ()> = Result<T, String>;
 type Symbols = HashMap<String, u32>;
@@ -184,7 +186,7 @@ impl Assembler {
             ("move", [count, source, sink]) => return self.copy(count, source, sink),
             ("clear", [""]) => {
                 for d in ZERO + 1..REGISTERS as u8 {
-                    self.push(Op::Get(Get::Zero, d), ZERO, Operand::NONE);
+                    self.push(Op::Get(Get::Zero, d), ZERO, Operand::NONE)?;
                 }
                 return Ok(());
             }
@@ -204,17 +206,15 @@ impl Assembler {
             }
             _ => return Err(format!("no instruction `{mnemonic}` takes these operands")),
         };
-        self.push(op, a, self.operand(b)?);
-        Ok(())
+        self.push(op, a, self.operand(b)?)
     }
 
     fn wide(&mut self, d: &str, expression: &str) -> Outcome {
         let d = self.register(d)?;
         let number = self.evaluate(expression)?;
-        self.push(Op::Alu(Alu::Or, d), ZERO, Operand::number((number >> IMMEDIATE_BITS) as u16));
-        self.push(Op::Alu(Alu::Shl, d), d, Operand::number(IMMEDIATE_BITS));
-        self.push(Op::Alu(Alu::Or, d), d, Operand::number(number as u16));
-        Ok(())
+        self.push(Op::Alu(Alu::Or, d), ZERO, Operand::number((number >> IMMEDIATE_BITS) as u16))?;
+        self.push(Op::Alu(Alu::Shl, d), d, Operand::number(IMMEDIATE_BITS))?;
+        self.push(Op::Alu(Alu::Or, d), d, Operand::number(number as u16))
     }
 
     /// A `move`. Its operand a is the source's address, or the count if a register gives that.
@@ -226,16 +226,23 @@ impl Assembler {
         // Both passes must emit as many instructions, and the first reads a later label as zero.
         let is_register = operand.immediate == 0 && (a_text.is_empty() || self.is_defined(a_text));
         if !is_register {
-            self.push(Op::Alu(Alu::Or, TEMPORARY), ZERO, operand);
+            self.push(Op::Alu(Alu::Or, TEMPORARY), ZERO, operand)?;
         }
         let a = if is_register { operand.register } else { TEMPORARY };
         let op = Op::Move(count, isa::Source::named(source)?, Sink::named(sink)?);
-        self.push(op, a, self.operand(to)?);
-        Ok(())
+        self.push(op, a, self.operand(to)?)
     }
 
-    fn push(&mut self, op: Op, a: u8, Operand { register: b, immediate }: Operand) {
+    fn push(&mut self, op: Op, a: u8, Operand { register: b, immediate }: Operand) -> Outcome {
+        if self.program.instructions.len() == MOST_WORDS {
+            return Err(format!("the sequencer addresses only {MOST_WORDS} words"));
+        }
+        let bits = op.immediate_bits();
+        if self.pass == Pass::Emit && u32::from(immediate) >> bits != 0 {
+            return Err(format!("{immediate} needs a register: only {bits} bits fit here"));
+        }
         self.program.instructions.push(Instruction { op, a, b, immediate });
+        Ok(())
     }
 
     fn register(&self, name: &str) -> Outcome<u8> {
@@ -310,6 +317,21 @@ mod tests {
     }
 
     #[test]
+    fn a_branch_reaches_the_last_of_2048_words_and_no_more_fit() {
+        let program = |words: usize| {
+            format!("beq t, 1023, last\n{}last: jump last", "set t, 0\n".repeat(words - 2)).leak()
+        };
+        let longest = words(program(2048)).unwrap();
+        // The target is the field d and the immediate's top six bits, as `hbs_sequencer.sv` reads it.
+        let branch = longest[0];
+        assert_eq!(((branch >> 26) & 0x1f) << 6 | (branch >> 10) & 0x3f, 2047);
+        assert_eq!(branch & 0x3ff, 1023);
+        assert_eq!(longest[2047] & 0xffff, 2047);
+        let error = "test:2049: the sequencer addresses only 2048 words";
+        assert_eq!(words(program(2049)), Err(error.into()));
+    }
+
+    #[test]
     fn a_mistake_is_named_with_its_line() {
         for (text, error) in [
             (".scope sum=t\nset t, 1\n.end", "test:2: no register is `t` here"),
@@ -323,6 +345,7 @@ mod tests {
             ("put fail, Fault.Typo", "test:1: nothing is `Fault.Typo` here"),
             ("put typo, 0", "test:1: `typo` is no Put"),
             ("set t, 0x10000", "test:1: `0x10000` needs `wide`"),
+            ("a: beq t, 1024, a", "test:1: 1024 needs a register: only 10 bits fit here"),
             ("set t", "test:1: no instruction `set` takes these operands"),
         ] {
             assert_eq!(words(text), Err(error.into()));

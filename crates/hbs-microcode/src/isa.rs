@@ -1,9 +1,7 @@
 //! The sequencer's instruction set. `rtl/core/hbs_pkg.sv` has the same encodings.
 
-/// Words of program memory.
-pub(crate) const ROM_WORDS: usize = 1024;
-/// The same, in a build without the signer.
-pub(crate) const VERIFY_ONLY_ROM_WORDS: usize = 512;
+/// The width of the program counter. A build's ROM has only the address bits that its program needs.
+pub(crate) const ADDRESS_BITS: u32 = 11;
 /// The sequencer's registers.
 pub const REGISTERS: usize = 32;
 
@@ -109,10 +107,23 @@ const JUMP: u8 = 15;
 const FIELD_BITS: u32 = 5;
 /// A move keeps its count above this many bits of immediate.
 const MOVE_IMMEDIATE_BITS: u32 = 13;
-/// A branch keeps the low bits of its target above this many, and the high bits in d.
-const BRANCH_IMMEDIATE_BITS: u32 = u16::BITS - FIELD_BITS;
+/// A branch keeps this many low bits of its target above its immediate, and the high bits in d.
+const LOW_TARGET_BITS: u32 = ADDRESS_BITS - FIELD_BITS;
+const BRANCH_IMMEDIATE_BITS: u32 = u16::BITS - LOW_TARGET_BITS;
 /// A move keeps its sink in this many bits of d, below its source.
 const SINK_BITS: u32 = 3;
+
+impl Op {
+    /// The bits of the immediate that are left for operand b.
+    pub(crate) fn immediate_bits(self) -> u32 {
+        match self {
+            Op::Get(..) => 0,
+            Op::Move(..) => MOVE_IMMEDIATE_BITS,
+            Op::Branch(..) => BRANCH_IMMEDIATE_BITS,
+            _ => u16::BITS,
+        }
+    }
+}
 
 impl Instruction {
     /// The 35-bit word: opcode, d, a, b and immediate.
@@ -123,19 +134,18 @@ impl Instruction {
             Op::Put(port) => (PUT, port as u8),
             Op::Load(d) => (LOAD, d),
             Op::Move(_, source, sink) => (MOVE, ((source as u8) << SINK_BITS) | sink as u8),
-            Op::Branch(when, target) => (when as u8, (target >> FIELD_BITS) as u8),
+            Op::Branch(when, target) => (when as u8, (target >> LOW_TARGET_BITS) as u8),
             Op::Jump(d) => (JUMP, d),
         };
-        let (immediate_bits, above_immediate) = match self.op {
-            Op::Get(port, _) => (0, port as u32),
-            Op::Move(count, ..) => (MOVE_IMMEDIATE_BITS, count as u32),
-            Op::Branch(_, target) => (BRANCH_IMMEDIATE_BITS, u32::from(target) % (1 << FIELD_BITS)),
-            _ => (u16::BITS, 0),
+        let above_immediate = match self.op {
+            Op::Get(port, _) => port as u32,
+            Op::Move(count, ..) => count as u32,
+            Op::Branch(_, target) => u32::from(target) % (1 << LOW_TARGET_BITS),
+            _ => 0,
         };
-        let immediate = u32::from(self.immediate);
-        assert!(immediate >> immediate_bits == 0, "{self:?} has too large an immediate");
+        let immediate = (above_immediate << self.op.immediate_bits()) | u32::from(self.immediate);
         let fields = [opcode, d, self.a, self.b];
         let head = fields.iter().fold(0, |word, &field| (word << FIELD_BITS) | u64::from(field));
-        (head << u16::BITS) | u64::from((above_immediate << immediate_bits) | immediate)
+        (head << u16::BITS) | u64::from(immediate)
     }
 }

@@ -17,8 +17,8 @@ mod rom;
 
 use std::sync::LazyLock;
 
-use assembler::Source;
-use isa::{CoreKind, Instruction, ROM_WORDS, VERIFY_ONLY_ROM_WORDS};
+use assembler::{Program, Source};
+use isa::{CoreKind, Instruction};
 pub use rom::rom;
 
 macro_rules! source {
@@ -40,11 +40,22 @@ const SOURCES: [Source; 6] = [
 /// The first label that a verify-only build never reaches.
 const FIRST_SEED_LABEL: &str = "seed_command";
 
+impl Program {
+    /// The words that a verify-only build keeps.
+    fn verifier_words(&self) -> usize {
+        self.symbols[FIRST_SEED_LABEL] as usize
+    }
+}
+
 /// The program for one kind of hash core.
 #[doc(hidden)]
 pub fn program(core: CoreKind) -> &'static [Instruction] {
-    static SHA256: LazyLock<Vec<Instruction>> = LazyLock::new(|| assemble(CoreKind::Sha256));
-    static KECCAK: LazyLock<Vec<Instruction>> = LazyLock::new(|| assemble(CoreKind::Keccak));
+    &assembled(core).instructions
+}
+
+fn assembled(core: CoreKind) -> &'static Program {
+    static SHA256: LazyLock<Program> = LazyLock::new(|| assemble(CoreKind::Sha256));
+    static KECCAK: LazyLock<Program> = LazyLock::new(|| assemble(CoreKind::Keccak));
     match core {
         CoreKind::Sha256 => &SHA256,
         CoreKind::Keccak => &KECCAK,
@@ -52,14 +63,6 @@ pub fn program(core: CoreKind) -> &'static [Instruction] {
 }
 
 /// The sources are this crate's own, so a mistake in them is a panic.
-fn assemble(core: CoreKind) -> Vec<Instruction> {
-    let program = assembler::assemble(&SOURCES, core).unwrap_or_else(|error| panic!("{error}"));
-    let words = program.instructions.len();
-    assert!(words <= ROM_WORDS, "the microprogram has {words} words, and the ROM {ROM_WORDS}");
-    let words = program.symbols[FIRST_SEED_LABEL] as usize;
-    assert!(
-        words <= VERIFY_ONLY_ROM_WORDS,
-        "a verifier needs {words} words, and its ROM has {VERIFY_ONLY_ROM_WORDS}"
-    );
-    program.instructions
+fn assemble(core: CoreKind) -> Program {
+    assembler::assemble(&SOURCES, core).unwrap_or_else(|error| panic!("{error}"))
 }
