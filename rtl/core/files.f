@@ -4,8 +4,15 @@ core/hbs_pkg.sv
 core/hbs_ram.sv
 core/hbs_regfile.sv
 core/hbs_layout.sv
+core/hbs_keccak_pkg.sv
 core/hbs_keccak_round.sv
 core/hbs_keccak_core.sv
+core/hbs_keccak_parity.sv
+core/hbs_keccak_chi.sv
+core/hbs_keccak_stage.sv
+core/hbs_keccak_schedule.sv
+core/hbs_keccak_gate.sv
+core/hbs_keccak_group.sv
 core/hbs_sha256.sv
 core/hbs_sha256_core.sv
 core/hbs_hash_bus.sv

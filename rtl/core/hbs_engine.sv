@@ -48,6 +48,11 @@ module hbs_engine
     output logic [CORES-1:0] trace_active_o
 );
 
+  if (LANES && CORE == CoreKeccak && (XMSS || CHAINS == CORES || hbs_keccak_pkg::group_size(CHAINS) == 0))
+  begin : g_refuse
+    $error("Keccak lanes need XMSS = 0, CHAINS < CORES, and CHAINS a multiple of 2, 3, 5, 7 or 13");
+  end
+
   localparam int RamWords = !SIGNER ? 3072 : (BDS_K <= 6 ? 4096 : 6144);
   localparam int RamBits = $clog2(RamWords);
   localparam int BlockWords = block_words(CORE);

@@ -93,7 +93,31 @@ module hbs_hash_bus
       end
     end
 
-    if (CORE == CoreKeccak) begin : g_keccak
+    if (LANES && CORE == CoreKeccak && i < CHAINS) begin : g_keccak_lane
+      localparam int Size = hbs_keccak_pkg::group_size(CHAINS);
+
+      assign drained[i] = 1'b0;
+      assign storing[i] = 1'b0;
+      if (Size != 0 && i % Size == 0) begin : g_group
+        logic [31:0] group_word;
+
+        assign word[i+:Size] = {Size{group_word}};
+        hbs_keccak_group #(
+            .LANES(Size)
+        ) u_group (
+            .clk_i,
+            .flush_i,
+            .n24_i,
+            .churn_i,
+            .select_i(select_q[i+:Size]),
+            .beat_i  (beat_q),
+            .done_o  (done[i+:Size]),
+            .grant_i (Size'((CORES'(grant_q) << winner_q) >> i)),
+            .word_o  (group_word),
+            .active_o(trace_active_o[i+:Size])
+        );
+      end
+    end else if (CORE == CoreKeccak) begin : g_keccak
       assign storing[i] = 1'b0;
       hbs_keccak_core #(
           .CHAIN (i < CHAINS),

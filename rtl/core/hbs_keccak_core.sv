@@ -6,6 +6,7 @@
 // computes a whole one-time public key, and crosses the bus once for it.
 module hbs_keccak_core
   import hbs_pkg::*;
+  import hbs_keccak_pkg::*;
 #(
     parameter bit CHAIN  = 1'b1,
     parameter bit STREAM = 1'b1   // the whole sponge can be written and read, to resume a stream
@@ -24,15 +25,9 @@ module hbs_keccak_core
     output logic        active_o
 );
 
-  localparam int Rate = 34;  // words
   localparam logic [31:0] Mark = 32'h1f000000;
 
   typedef enum logic [3:0] {Idle, Feed, Pad, Load, Rounds, Restore, Absorb, Store, Done, Read} state_e;
-
-  // Keccak's bytes are little-endian, and the bus's big-endian.
-  function automatic logic [31:0] swap(logic [31:0] word);
-    return {word[7:0], word[15:8], word[23:16], word[31:24]};
-  endfunction
 
   state_e state_q, after_q;
   job_t job_q;
@@ -200,13 +195,8 @@ module hbs_keccak_core
     end
   end
 
-  always_comb begin
-    value = first_step_q ? operand_q : work_q[7:0];
-    if (n24_i) value[7:6] = 64'h1f;
-    // Chains 0x1FD to 0x1FF stand for 0xFFFD to 0xFFFF.
-    step = 1600'({n24_i ? 8'h00 : 8'h1f, value, job_q.from, chain_q[7:0], {7{&chain_q[8:7]}}, chain_q[8], prefix_q});
-    step[32*Rate-1] = 1'b1;
-  end
+  assign value = first_step_q ? operand_q : work_q[7:0];
+  assign step = lms_step(prefix_q, chain_q, job_q.from, value, n24_i);
 
   // ---- The two states ----
 

@@ -6,6 +6,13 @@ use std::str::FromStr;
 /// The layout of parameter files that this version writes. Version 1 ends at `KECCAK`.
 const FILE_VERSION: u32 = 2;
 
+/// The SHA-256 lanes that share their control.
+const SHA256_GROUP: u32 = 4;
+
+/// The sizes that a group of Keccak lanes can have. Its ring has a round for every lane but one, and
+/// their number must divide Keccak's 24.
+const KECCAK_GROUPS: [u32; 8] = [25, 13, 9, 7, 5, 4, 3, 2];
+
 /// The kind of hash core on the bus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -15,17 +22,6 @@ pub enum HashCore {
     Sha256,
     /// Serves the SHAKE256 parameter sets.
     Keccak,
-}
-
-impl HashCore {
-    /// How many lanes of this kind share their control.
-    pub const fn lanes_in_group(self) -> u32 {
-        match self {
-            Self::Sha256 => 4,
-
-            Self::Keccak => 4,
-        }
-    }
 }
 
 /// A configuration that the project measures and tests.
@@ -43,7 +39,7 @@ pub enum Preset {
     Boot,
     /// Makes the most keys for its area, on SHA-256 lanes.
     Throughput,
-    /// Makes keys for the SHAKE256 sets, on Keccak lanes.
+    /// Makes keys for the SHAKE256 sets of LMS, on Keccak lanes.
     Keccak,
 }
 
@@ -111,6 +107,11 @@ pub enum ConfigError {
         /// The lanes in a group.
         group: u32,
     },
+    /// Keccak lanes do not form equal groups, leave no other core, or are asked to run XMSS.
+    #[error(
+        "Keccak lanes run only LMS, come in equal groups and need a core beside them; choose LMS alone, a multiple of 2, 3, 5, 7 or 13 chains, and more cores than chains"
+    )]
+    KeccakLanes,
     /// The image core lacks what it needs.
     #[error("the image core needs SHA-256 cores and DMA; choose those, or leave it out")]
     ImageCore,
@@ -150,12 +151,21 @@ impl Hardware {
 
             Preset::Throughput => Self { lanes: true, ..Self::new(27, 24) },
 
-            Preset::Keccak => Self { hash: HashCore::Keccak, lanes: true, ..Self::new(37, 36) },
+            Preset::Keccak => {
+                Self { hash: HashCore::Keccak, lanes: true, xmss: false, ..Self::new(51, 50) }
+            }
         }
     }
 
     pub(crate) fn is_keccak(&self) -> bool {
         self.hash == HashCore::Keccak
+    }
+
+    /// How many lanes share their control, if there are lanes and they form whole groups. Keccak
+    /// lanes form the largest groups that they can.
+    pub fn lanes_in_group(&self) -> Option<u32> {
+        let sizes: &[u32] = if self.is_keccak() { &KECCAK_GROUPS } else { &[SHA256_GROUP] };
+        sizes.iter().copied().find(|&size| self.lanes && self.chains.is_multiple_of(size))
     }
 
     /// Refuses what the RTL cannot be built with.
@@ -170,9 +180,12 @@ impl Hardware {
                 return Err(ConfigError::Range { name, value, min, max });
             }
         }
-        let group = self.hash.lanes_in_group();
-        if self.lanes && (!self.chains.is_multiple_of(group) || self.chains == self.cores) {
-            return Err(ConfigError::Lanes { group });
+        let lanes_fit = self.lanes_in_group().is_some() && self.chains < self.cores;
+        if self.lanes && self.is_keccak() && (!lanes_fit || self.xmss) {
+            return Err(ConfigError::KeccakLanes);
+        }
+        if self.lanes && !lanes_fit {
+            return Err(ConfigError::Lanes { group: SHA256_GROUP });
         }
         if self.image_core && (self.is_keccak() || !self.dma) {
             return Err(ConfigError::ImageCore);

@@ -33,6 +33,7 @@ pub(super) struct Bus {
     running: u64,
     done: u64,
     next_done: u64,
+    flushed_at: u64,
     /// The slots that a core owes a result.
     owed: [bool; TAGS],
     /// The free cores that a claim in this cycle would get.
@@ -53,7 +54,7 @@ impl Bus {
         let chain_cores = u64::MAX >> (64 - hardware.chains);
         let lanes = if hardware.lanes { chain_cores } else { 0 };
         Self {
-            cores: (0..cores).map(|_| cores::new(hardware.is_keccak())).collect(),
+            cores: (0..hardware.cores).map(|core| cores::new(hardware, core)).collect(),
             tags: vec![0; cores],
             done_at: vec![0; cores],
             chain_cores,
@@ -62,6 +63,7 @@ impl Bus {
             running: 0,
             done: 0,
             next_done: u64::MAX,
+            flushed_at: 0,
             owed: [false; TAGS],
             free_chain: None,
             free_any: None,
@@ -74,7 +76,8 @@ impl Bus {
         }
     }
 
-    pub fn flush(&mut self) {
+    pub fn flush(&mut self, now: u64) {
+        self.flushed_at = now;
         self.held = 0;
         self.running = 0;
         self.done = 0;
@@ -131,6 +134,7 @@ impl Bus {
         let timing = self.cores[core].timing(job, mode);
         self.cores[core].run(job, mode, self.fixed_hash);
         let mut start = now + START;
+        start += self.cores[core].wait(start - self.flushed_at);
         let duration = timing.duration;
         if core == self.stream_core() {
             start = start.max(self.stream.next_start);

@@ -87,10 +87,10 @@ impl Engine {
         self.ram[OPERANDS + number] = value;
     }
 
-    pub fn flush(&mut self, entry: usize) {
+    pub fn flush(&mut self, now: u64, entry: usize) {
         self.sequencer.enter(entry);
         self.dispatcher.flush();
-        self.bus.flush();
+        self.bus.flush(now);
         self.mover = Mover::IDLE;
         self.stream = Stream::default();
     }

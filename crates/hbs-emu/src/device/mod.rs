@@ -307,7 +307,7 @@ impl<M: Memory> Device<M> {
         let uses_dma = command::DMA.is_set(self.command);
         let out = match flush {
             Some(entry) => {
-                self.engine.flush(entry as usize);
+                self.engine.flush(now, entry as usize);
                 Outputs { changed: true, ..Outputs::default() }
             }
             None => self.engine.tick(&self.inputs()),

@@ -63,6 +63,7 @@ configurations! {
     rtl_xmss_alone: 6, Hardware::new(3, 3), lms = false, bds_k = 8;
     rtl_keccak: 7, crate::keccak();
     rtl_one_keccak_core: 8, Hardware::new(1, 1), hash = HashCore::Keccak;
+    rtl_keccak_lanes: 16, crate::keccak_lanes();
 }
 
 #[test]

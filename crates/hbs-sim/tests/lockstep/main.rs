@@ -17,12 +17,19 @@ fn keccak() -> Hardware {
     hardware
 }
 
+/// The smallest build with two groups of Keccak lanes whose rings have more than one round.
+fn keccak_lanes() -> Hardware {
+    let mut hardware = Hardware::preset(Preset::Keccak);
+    (hardware.cores, hardware.chains) = (7, 6);
+    hardware
+}
+
 /// Needs no Verilator: the random host gets the emulator through every command, and never hangs it.
 #[test]
 fn the_emulator_survives_random_commands() {
     let verifier = Hardware::preset(Preset::Verifier);
     for (seed, hardware) in
-        (0..).zip([Hardware::new(1, 1), Hardware::new(7, 5), verifier, keccak()])
+        (0..).zip([Hardware::new(1, 1), Hardware::new(7, 5), verifier, keccak(), keccak_lanes()])
     {
         let mut host = Host::new(hardware.device().unwrap(), hardware, seed);
         (0..1000).for_each(|_| host.command());

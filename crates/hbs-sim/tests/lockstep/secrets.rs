@@ -9,8 +9,12 @@ use hbs_sim::{Design, Rtl};
 
 const PATIENCE: u64 = 2_000_000;
 
-fn builds() -> [Hardware; 2] {
-    [Hardware::preset(Preset::Small), crate::keccak()]
+/// Each build, with each value of `SCHEME` that it serves.
+fn builds() -> impl Iterator<Item = (Hardware, u32)> {
+    let builds = [Hardware::preset(Preset::Small), crate::keccak(), crate::keccak_lanes()];
+    builds
+        .into_iter()
+        .flat_map(|build| (0..=u32::from(build.xmss)).map(move |scheme| (build, scheme)))
 }
 
 fn finish(rtl: &mut Rtl) {
@@ -44,7 +48,7 @@ fn rtl_zeroize_leaves_nothing_that_depends_on_the_seed() {
         let [one, other] = devices.each_mut().map(|rtl| rtl.sim_mut().state());
         (0..one.len()).filter(|&at| one[at] != other[at]).collect::<BTreeSet<_>>()
     };
-    for (hardware, scheme) in builds().into_iter().flat_map(|build| [(build, 0), (build, 1)]) {
+    for (hardware, scheme) in builds() {
         let mut devices = [wiped(&hardware), wiped(&hardware)];
         // The simulations' own pointers and padding.
         let own = differences(&mut devices);
@@ -92,7 +96,7 @@ fn watch(rtl: &mut Rtl, cores: u32, opcode: Opcode) -> (Vec<u32>, u64, u32) {
 
 #[test]
 fn rtl_constant_activity_keeps_every_core_busy_and_changes_no_result() {
-    for (hardware, scheme) in builds().into_iter().flat_map(|build| [(build, 0), (build, 1)]) {
+    for (hardware, scheme) in builds() {
         let [plain, constant] = [0, 1].map(|option| {
             let mut rtl = wiped(&hardware);
             load(&mut rtl, scheme, 1);

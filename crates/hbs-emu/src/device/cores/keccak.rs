@@ -21,6 +21,12 @@ const MID_STREAM: u64 = PERMUTE + 1;
 const STORE: u64 = 8;
 const XMSS_HASH: u64 = RATE as u64 + PERMUTE + STORE;
 
+/// The blocks of an LMS one-time public key: I, q, the ends of the chains, and a word that the
+/// separator and the padding's mark share.
+pub(super) fn key_blocks(chains: u64, mode: Mode) -> u64 {
+    (LMS_ID_WORDS as u64 + chains * mode.words() as u64 + 1).div_ceil(RATE as u64)
+}
+
 #[derive(Default)]
 pub(super) struct Keccak {
     memory: Slots,
@@ -62,7 +68,7 @@ impl Core for Keccak {
             (JobKind::LTreeJoin | JobKind::TreeJoin, _) => 4 * XMSS_HASH,
             (JobKind::Leaf, _) => {
                 let chains = u64::from(job.chain) + 1;
-                let blocks = (6 + chains * mode.words() as u64).div_ceil(RATE as u64);
+                let blocks = key_blocks(chains, mode);
                 let absorbing = blocks * RATE as u64 + (blocks - 1) * MID_STREAM;
                 chains * (steps + 1) * PERMUTE + absorbing + PERMUTE + STORE
             }

@@ -1,11 +1,13 @@
 //! What a job computes from a core's memory, and for how many cycles.
 
 mod keccak;
+mod keccak_lane;
 mod sha256;
 
 use std::ops::Range;
 
 use super::{CHAIN_MASK, Job, JobKind, Mode, SEED_STEP};
+use crate::{Hardware, HashCore};
 
 type Slot = [u32; 8];
 type Slots = [Slot; 8];
@@ -61,6 +63,12 @@ pub(super) trait Core: Send {
 
     fn flush(&mut self) {}
 
+    /// The cycles for which a job waits for its lane's turn, if it could otherwise start this long
+    /// after the last flush.
+    fn wait(&self, _since_flush: u64) -> u64 {
+        0
+    }
+
     fn timing(&self, job: Job, mode: Mode) -> Timing;
 
     /// Runs the whole job at once, as nothing writes its inputs while it runs. With `fixed`, that is
@@ -68,8 +76,14 @@ pub(super) trait Core: Send {
     fn run(&mut self, job: Job, mode: Mode, fixed: Option<Slot>);
 }
 
-pub(super) fn new(keccak: bool) -> Box<dyn Core> {
-    if keccak { Box::<keccak::Keccak>::default() } else { Box::<sha256::Sha256>::default() }
+/// The core that has this number on the bus.
+pub(super) fn new(hardware: &Hardware, core: u32) -> Box<dyn Core> {
+    let group = hardware.lanes_in_group().filter(|_| core < hardware.chains);
+    match (hardware.hash, group) {
+        (HashCore::Keccak, Some(group)) => Box::new(keccak_lane::KeccakLane::new(core, group)),
+        (HashCore::Keccak, None) => Box::<keccak::Keccak>::default(),
+        (HashCore::Sha256, _) => Box::<sha256::Sha256>::default(),
+    }
 }
 
 impl Job {
