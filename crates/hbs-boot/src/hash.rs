@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use hbs_core::{HashEngine, HashFn, Source};
+use hbs_core::{HashEngine, HashFn, ReadError, Source, VerifyError};
 
 use crate::flash::Aligned;
 use crate::format::DIGEST_LEN;
@@ -76,6 +76,11 @@ impl<E: HashEngine + ?Sized> Sink for Hash<'_, E> {
         if let Some(bytes) = image.mapped(range.start, range.len()) {
             return self.update(bytes);
         }
+        range.start += match self.engine.update_from(&mut self.stream, image, range.clone()) {
+            Ok(hashed) => hashed,
+            Err(VerifyError::Engine(error)) => return Err(Failure::Engine(error)),
+            Err(_) => return Err(Error::from(ReadError).into()),
+        };
         let Aligned(buffer) = &mut Aligned([0; CHUNK]);
         while !range.is_empty() {
             let chunk = &mut buffer[..range.len().min(CHUNK)];

@@ -1,35 +1,28 @@
 //! The methods of [`HashEngine`], as commands.
 
+use core::ops::Range;
+
 use hbs_core::engine::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
-use hbs_core::{Family, HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
+use hbs_core::{HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
 use zeroize::Zeroize;
 
-use crate::accelerator::{MAX_N, Outcome};
-use crate::command::{Command, Input, MAX_INPUT, Output, Piece, leaf_blocks, step_blocks};
+use crate::accelerator::Outcome;
+use crate::command::Output;
+use crate::protocol::{
+    Command, Input, MAX_INPUT, MAX_N, Message, Operands, SHORT_MESSAGE, Stream, leaf_blocks,
+    step_blocks, store,
+};
 use crate::regs::{self, Fault, Opcode};
-use crate::stream::{SHA256_BLOCK, Stream, store};
-use crate::{Accelerator, Error, Lack, Pending, Transport};
+use crate::{Accelerator, Error, Pending, Transport};
 
 /// A record in the input of `CHAINS` starts with the chain's number, `from` and `to`.
 const DESCRIPTOR: usize = 4;
 /// The longest such record.
 const RECORD: usize = DESCRIPTOR + MAX_N;
-/// At least the height of any tree.
-const MAX_HEIGHT: u64 = 32;
 /// Room for the records of a whole one-time key with four-bit digits.
 const RECORDS: usize = 67 * RECORD;
 /// The leaves in one command.
 const LEAF_BATCH: usize = 64;
-/// A longer message is hashed apart, where that lets it go by DMA.
-const SHORT_MESSAGE: usize = 1024;
-
-/// A message that the device hashes itself.
-#[derive(Default)]
-struct Message<'a> {
-    index: u64,
-    randomizer: &'a [u8],
-    bytes: &'a [u8],
-}
 
 impl<T: Transport> Accelerator<T> {
     /// Starts to compute the root to which `proof` leads from an `n`-byte digest.
@@ -60,56 +53,6 @@ impl<T: Transport> Accelerator<T> {
         Pending::start(self, command)
     }
 
-    /// `value` is the digest, or with a message the public root.
-    #[inline(always)]
-    fn prepare_verify<'a>(
-        &mut self,
-        tree: &Tree,
-        signature: &'a mut dyn Source,
-        proof: Proof,
-        value: &[u8],
-        message: Option<Message<'a>>,
-    ) -> Outcome<T, Command<'a>> {
-        let params = tree.params();
-        let n = tree.params().n();
-        let from_digest = message.is_none();
-        let xmss = params.family() == Family::Xmss;
-        let Message { index, randomizer, bytes } = message.unwrap_or_default();
-        let takes_value = from_digest || xmss;
-        if bytes.len() > MAX_INPUT {
-            return Err(Lack::Length.into());
-        } else if (takes_value && value.len() != n) || (!from_digest && randomizer.len() != n) {
-            return Err(Error::Fault(Fault::Length));
-        }
-        self.open_on_tree(tree)?;
-        if takes_value {
-            self.write_bytes(regs::VALUE, value)?;
-        }
-        if !from_digest {
-            if xmss {
-                const { assert!(regs::MESSAGE_INDEX_LO == regs::MESSAGE_INDEX_HI + 4) };
-                self.write_all(regs::MESSAGE_INDEX_HI, &[(index >> 32) as u32, index as u32])?;
-            }
-            self.write(regs::DATA_LEN, bytes.len() as u32)?;
-        }
-        self.write(regs::LEAF, proof.leaf)?;
-
-        let nodes = |at, count: usize| Piece::Signature { at, len: count * n };
-        let pieces = [
-            (regs::RANDOMIZER_ADDR, Piece::Bytes(randomizer)),
-            (regs::DATA_ADDR, Piece::Bytes(bytes)),
-            (regs::OTS_ADDR, nodes(proof.chains_at, params.chains())),
-            (regs::PATH_ADDR, nodes(proof.path_at, params.height().into())),
-        ];
-        let blocks = leaf_blocks(params, 1)
-            + step_blocks(params, MAX_HEIGHT)
-            + (bytes.len() / SHA256_BLOCK) as u64;
-        let input = Input { pieces, signature: Some(signature) };
-        let mut command = Command::new(Opcode::Verify, input, n / 4, blocks);
-        command.variant = from_digest;
-        Ok(command)
-    }
-
     fn compute_root(
         &mut self,
         tree: &Tree,
@@ -119,7 +62,8 @@ impl<T: Transport> Accelerator<T> {
         message: Option<Message>,
         root: &mut [u32; 8],
     ) -> Outcome<T> {
-        let command = &mut self.prepare_verify(tree, signature, proof, value, message)?;
+        let command =
+            &mut self.prepare_verify::<dyn Source>(tree, signature, proof, value, message)?;
         self.execute(command, Output::Words(&mut root[..tree.params().n() / 4]))
     }
 
@@ -199,19 +143,24 @@ impl<T: Transport> HashEngine for Accelerator<T> {
 
     #[inline(always)]
     fn begin(&mut self, hash: HashFn) -> Outcome<T, Stream> {
-        match hash {
-            _ if hash != self.capabilities().hash => Err(Lack::Hash(hash).into()),
-            HashFn::Sha256 => Ok(Stream::sha256()),
-            _ => Ok(Stream::shake256()),
-        }
+        Stream::begin(self.device(), hash)
     }
 
     fn update(&mut self, stream: &mut Stream, bytes: &[u8]) -> Outcome<T> {
-        stream.update(self, bytes)
+        self.update_hash(stream, bytes)
+    }
+
+    fn update_from(
+        &mut self,
+        stream: &mut Stream,
+        source: &mut impl Source,
+        range: Range<usize>,
+    ) -> Result<usize, VerifyError<Self::Error>> {
+        self.update_hash_from(stream, source, range).map_err(Error::in_verification)
     }
 
     fn finish(&mut self, stream: &mut Stream, out: &mut [u8]) -> Outcome<T> {
-        stream.finish(self, out)
+        self.finish_hash(stream, out)
     }
 
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Outcome<T, Stream> {
@@ -220,7 +169,12 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         let Some(&id) = one_block else { return ladder::begin_prf(self, tree) };
         let state = match self.midstate {
             Some((known, state)) if known == id => state,
-            _ => ladder::begin_prf(self, tree)?.midstate(self)?,
+            _ => {
+                let mut state = [0; 8];
+                let stream = ladder::begin_prf(self, tree)?;
+                self.compress(&mut state, false, stream.buffered())?;
+                state
+            }
         };
         self.midstate = Some((id, state));
         Ok(Stream::after_block(state))

@@ -39,7 +39,7 @@ pub enum Error<E> {
         "the accelerator's status {0:#010x} is impossible now; check that it was not reset, and that nothing else uses it"
     )]
     Protocol(u32),
-    /// The signature's [`Source`](hbs_core::Source) failed.
+    /// The [`Source`](hbs_core::Source) of the signature or the image failed.
     #[error("the signature could not be read")]
     Read,
     /// An earlier update of this hash failed, so it lacks a piece.

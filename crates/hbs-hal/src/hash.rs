@@ -1,13 +1,14 @@
 //! The commands that hash whole blocks, and SHA-256 through the `digest` traits.
 
+use core::ops::Range;
+
 use digest::consts::U32;
-use hbs_core::HashFn;
+use hbs_core::Source;
 
 use crate::accelerator::Outcome;
-use crate::command::{Command, Input, MAX_INPUT, Output, Piece};
-use crate::regs::{self, Opcode};
-use crate::stream::{RATE, SPONGE};
-use crate::{Accelerator, Error, Lack, Pending, Stream, Transport};
+use crate::command::Output;
+use crate::protocol::{Blocks, Input, Operands, SPONGE, State};
+use crate::{Accelerator, Error, Pending, Stream, Transport};
 
 impl<T: Transport> Accelerator<T> {
     /// Starts to compress whole SHA-256 blocks, from `state` or else from the initial one. The
@@ -19,7 +20,8 @@ impl<T: Transport> Accelerator<T> {
     ) -> Result<Pending<'a, T>, Error<T::Error>> {
         let word = |bytes: &[u8; 32], at: usize| u32::from_be_bytes(bytes.as_chunks().0[at]);
         let state = state.map(|bytes| core::array::from_fn(|at| word(bytes, at)));
-        let command = self.prepare_compress(state.as_ref(), blocks)?;
+        let bytes = blocks.as_flattened();
+        let command = self.prepare_compress(state.as_ref(), Input::bytes(bytes), bytes.len())?;
         Pending::start(self, command)
     }
 
@@ -28,57 +30,60 @@ impl<T: Transport> Accelerator<T> {
         &mut self,
         state: &mut [u32; 8],
         resumed: bool,
-        blocks: &[[u8; 64]],
+        blocks: &[u8],
     ) -> Outcome<T> {
-        let command = &mut self.prepare_compress(resumed.then_some(state), blocks)?;
+        let before = resumed.then_some(&*state);
+        let command = &mut self.prepare_compress(before, Input::bytes(blocks), blocks.len())?;
         self.execute(command, Output::Words(state))
-    }
-
-    #[inline(always)]
-    fn prepare_compress<'a>(
-        &mut self,
-        state: Option<&[u32; 8]>,
-        blocks: &'a [[u8; 64]],
-    ) -> Outcome<T, Command<'a>> {
-        let bytes = blocks.as_flattened();
-        if self.capabilities().hash != HashFn::Sha256 {
-            return Err(Lack::Hash(HashFn::Sha256).into());
-        } else if bytes.len() > MAX_INPUT {
-            return Err(Lack::Length.into());
-        }
-        self.open_command()?;
-        if let Some(state) = state {
-            self.write_all(regs::VALUE, state)?;
-        }
-        self.write(regs::DATA_LEN, bytes.len() as u32)?;
-        let mut command = Command::new(Opcode::Hash, Input::bytes(bytes), 8, blocks.len() as u64);
-        command.variant = state.is_some();
-        Ok(command)
     }
 
     /// Absorbs whole blocks into a SHAKE256 sponge, which is empty unless it is `resumed`.
     #[inline(never)]
-    pub(crate) fn absorb(
-        &mut self,
-        sponge: &mut [u8; SPONGE],
-        resumed: bool,
-        blocks: &[u8],
-    ) -> Outcome<T> {
-        if self.capabilities().hash != HashFn::Shake256 {
-            return Err(Lack::Hash(HashFn::Shake256).into());
-        }
+    fn absorb(&mut self, sponge: &mut [u8; SPONGE], resumed: bool, blocks: &[u8]) -> Outcome<T> {
         let before = zeroize::Zeroizing::new(*sponge);
-        let mut input = Input::bytes(blocks);
-        if resumed {
-            input.pieces[1] = input.pieces[0];
-            input.pieces[0] = (regs::RANDOMIZER_ADDR, Piece::Bytes(&*before));
-        }
-        self.open_command()?;
-        self.write(regs::DATA_LEN, blocks.len() as u32)?;
-        let command =
-            &mut Command::new(Opcode::Hash, input, SPONGE / 4, (blocks.len() / RATE) as u64);
-        command.variant = resumed;
+        let command = &mut self.prepare_absorb(resumed.then_some(&before), blocks)?;
         self.run(command, sponge)
+    }
+
+    #[inline(always)]
+    fn hash_blocks(&mut self, Blocks { state, resumed, bytes }: Blocks) -> Outcome<T> {
+        match state {
+            State::Sha256(state) => self.compress(state, resumed, bytes),
+            State::Shake256(sponge) => self.absorb(sponge, resumed, bytes),
+        }
+    }
+
+    pub(crate) fn update_hash(&mut self, stream: &mut Stream, bytes: &[u8]) -> Outcome<T> {
+        let mut update = stream.update(bytes, self.transport.map_capacity())?;
+        while let Some(blocks) = update.next() {
+            self.hash_blocks(blocks)?;
+        }
+        Ok(())
+    }
+
+    /// Reads `source` while one command runs, which saves moving the state out and in again for
+    /// each piece. Returns the number of bytes that it read.
+    pub(crate) fn update_hash_from(
+        &mut self,
+        stream: &mut Stream,
+        source: &mut dyn Source,
+        range: Range<usize>,
+    ) -> Outcome<T, usize> {
+        stream.update_from(source, range, |state, resumed, blocks| {
+            let len = blocks.len();
+            let input: Input = Input::source(blocks);
+            let command = &mut self.prepare_compress(resumed.then_some(state), input, len)?;
+            self.execute(command, Output::Words(state))
+        })
+    }
+
+    pub(crate) fn finish_hash(&mut self, stream: &mut Stream, out: &mut [u8]) -> Outcome<T> {
+        let mut finish = stream.finish()?;
+        while let Some(blocks) = finish.next() {
+            self.hash_blocks(blocks)?;
+        }
+        finish.output(out);
+        Ok(())
     }
 
     /// Starts a SHA-256 hash that is driven through the [`digest`] traits.
@@ -109,7 +114,7 @@ impl<T: Transport> Sha256<'_, T> {
     /// The digest, or the first error that the hash met.
     pub fn try_finalize(self) -> Result<[u8; 32], Error<T::Error>> {
         let mut digest = [0; 32];
-        self.stream?.finish(self.driver, &mut digest)?;
+        self.driver.finish_hash(&mut self.stream?, &mut digest)?;
         Ok(digest)
     }
 }
@@ -129,7 +134,7 @@ impl<T: Transport> digest::OutputSizeUser for Sha256<'_, T> {
 impl<T: Transport> digest::Update for Sha256<'_, T> {
     fn update(&mut self, data: &[u8]) {
         if let Ok(stream) = &mut self.stream
-            && let Err(error) = stream.update(self.driver, data)
+            && let Err(error) = self.driver.update_hash(stream, data)
         {
             self.stream = Err(error);
         }

@@ -18,6 +18,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `async` | `asynch`, the async driver, on embedded-hal-async |
 //! | `uio` | `transport::uio`, for Linux; needs `std` |
 //! | `probe` | `transport::probe`, through probe-rs; needs `std` |
 //! | `defmt` | `defmt::Format` for the errors and the capabilities |
@@ -29,21 +30,23 @@
 extern crate std;
 
 mod accelerator;
+#[cfg(feature = "async")]
+pub mod asynch;
 mod command;
 mod engine;
 mod error;
 mod hash;
 mod pending;
+mod protocol;
 pub mod regs;
 mod signer;
-mod stream;
 pub mod transport;
 
-pub use accelerator::{Accelerator, Capabilities};
+pub use accelerator::Accelerator;
 pub use digest;
 pub use error::{Error, Lack};
 pub use hash::Sha256;
 pub use pending::Pending;
+pub use protocol::{Capabilities, Stream};
 pub use signer::{KeySource, OnChipSigner};
-pub use stream::Stream;
 pub use transport::Transport;

@@ -1,7 +1,8 @@
 //! A command that is started apart from the wait for it.
 
 use crate::accelerator::Outcome;
-use crate::command::{Command, Output, Progress, Running};
+use crate::command::{Output, Progress, Running};
+use crate::protocol::{Command, store};
 use crate::regs::Fault;
 use crate::{Accelerator, Error, Transport};
 
@@ -54,9 +55,9 @@ impl<'a, T: Transport> Pending<'a, T> {
         driver: &'a mut Accelerator<T>,
         mut command: Command<'a>,
     ) -> Outcome<T, Self> {
-        let mut running = Running(driver);
+        let running = Running(driver);
         let len = command.words_to_come();
-        running.start(&mut command)?;
+        command.start(running.0)?;
         Ok(Self { running, command, words: [0; 8], len, state: State::Running })
     }
 
@@ -78,7 +79,7 @@ impl<'a, T: Transport> Pending<'a, T> {
     pub fn wait(mut self) -> Result<[u8; 32], Error<T::Error>> {
         self.advance(|running, command, output| running.finish(command, output).map(|()| true))?;
         let mut bytes = [0; 32];
-        crate::stream::store(&self.words, &mut bytes);
+        store(&self.words, &mut bytes);
         Ok(bytes)
     }
 

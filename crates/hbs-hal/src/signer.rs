@@ -11,9 +11,8 @@ use hbs_core::{
 use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
-use crate::command::{Command, Input, MAX_INPUT, leaf_blocks};
+use crate::protocol::{Command, Input, MAX_INPUT, Operands, SHA256_BLOCK, leaf_blocks};
 use crate::regs::{self, Fault, Opcode, status};
-use crate::stream::SHA256_BLOCK;
 use crate::{Accelerator, Error, Lack, Transport};
 
 type Failure<T, S> = SignError<Error<<T as Transport>::Error>, <S as StateStore>::Error>;

@@ -1,6 +1,7 @@
 //! `--engine`: one type for whichever engine the user chose.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use anyhow::{Error, Result, bail, ensure};
 use hbs_core::engine::{Chains, Node, Preamble, Proof, Subtree, Tree, Tweak};
@@ -148,6 +149,21 @@ impl HashEngine for Engine {
 
     fn update(&mut self, stream: &mut Stream, bytes: &[u8]) -> Result<()> {
         paired!(self, |engine, stream| engine.update(stream, bytes))
+    }
+
+    /// Only an accelerator reads a source itself.
+    fn update_from(
+        &mut self,
+        stream: &mut Stream,
+        source: &mut impl Source,
+        range: Range<usize>,
+    ) -> Result<usize, VerifyError<Error>> {
+        match (self, stream) {
+            (Self::Accelerator(engine), Stream::Accelerator(stream)) => {
+                engine.update_from(stream, source, range).map_err(widen)
+            }
+            _ => Ok(0),
+        }
     }
 
     fn finish(&mut self, stream: &mut Stream, out: &mut [u8]) -> Result<()> {

@@ -18,6 +18,8 @@ mod sha256;
 mod shake256;
 mod soft;
 
+use core::ops::Range;
+
 pub use adapters::{
     AdapterError, CompressionEngine, CompressionStream, DigestEngine, DigestStream, HashUnit,
     SplitEngine, SplitError, SplitStream, UnitEngine, UnitStream,
@@ -43,7 +45,7 @@ use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
 ///
 /// | Rung | Methods |
 /// |---|---|
-/// | [`Rung::Hash`] | `begin`, `update`, `finish` |
+/// | [`Rung::Hash`] | `begin`, `update`, `update_from`, `finish` |
 /// | [`Rung::Tweak`] | `begin_prf`, `tweak` |
 /// | [`Rung::Chains`] | `chains` |
 /// | [`Rung::Leaves`] | `leaves` |
@@ -81,6 +83,21 @@ pub trait HashEngine {
 
     /// Adds `bytes` to a hash.
     fn update(&mut self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Self::Error>;
+
+    /// Lets the engine read the input of a hash itself, for hardware on which each `update` is
+    /// costly. It adds the first bytes of `range` in `source` to the hash, reads each of them once,
+    /// and returns their number. The caller gives it the rest through `update`. The default reads
+    /// none.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn update_from(
+        &mut self,
+        stream: &mut Self::Stream,
+        source: &mut impl Source,
+        range: Range<usize>,
+    ) -> Result<usize, VerifyError<Self::Error>> {
+        let _ = (stream, source, range);
+        Ok(0)
+    }
 
     /// Ends a hash, and fills `out` with the start of its output. The stream is of no further use.
     fn finish(&mut self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Self::Error>;
@@ -190,6 +207,16 @@ macro_rules! forward_hash_rung {
         #[cfg_attr(not(debug_assertions), inline(always))]
         fn update(&mut $self, stream: &mut Self::Stream, bytes: &[u8]) -> Result<(), Self::Error> {
             $inner.update(stream, bytes)
+        }
+
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        fn update_from(
+            &mut $self,
+            stream: &mut Self::Stream,
+            source: &mut impl $crate::Source,
+            range: core::ops::Range<usize>,
+        ) -> Result<usize, $crate::VerifyError<Self::Error>> {
+            $inner.update_from(stream, source, range)
         }
 
         #[cfg_attr(not(debug_assertions), inline(always))]

@@ -24,7 +24,11 @@ use zeroize::Zeroizing;
 use super::Transport;
 
 /// The most words that this transport puts in one frame. The device takes up to 256.
-const BURST: usize = 32;
+pub(crate) const BURST: usize = 32;
+/// The bytes in a frame's header.
+const HEADER: usize = 3;
+/// A read of one register is 80 bits, each at least six cycles long.
+pub(crate) const POLL_CYCLES: u64 = 80 * 6;
 
 /// What a frame does. The values differ in at least two bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +43,16 @@ pub enum Opcode {
     WriteStream = 0x6,
     /// Reads one register again and again.
     ReadStream = 0xA,
+}
+
+impl Opcode {
+    /// Where a transfer goes on after a whole burst at `offset`.
+    pub(crate) fn after_burst(self, offset: u16) -> u16 {
+        match self {
+            Self::Read | Self::Write => offset.wrapping_add(4 * BURST as u16),
+            Self::ReadStream | Self::WriteStream => offset,
+        }
+    }
 }
 
 /// CRC-16/IBM-3740 (polynomial 0x1021, from 0xFFFF) over all `parts`.
@@ -117,34 +131,24 @@ impl<D, P, T> Spi<D, InterruptPin<P, T>> {
 }
 
 impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
-    fn send(&mut self, opcode: Opcode, offset: u16, words: &[u32]) -> Outcome<D, I> {
-        let mut buffer = Zeroizing::new([[0; 4]; BURST]);
-        buffer.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-        let header = header(opcode, offset, words.len());
-        let data = &buffer[..words.len()];
-        let mut check = [0; 2];
-        let frame = &mut [
-            Operation::Write(&header),
-            Operation::Write(data.as_flattened()),
-            Operation::Read(&mut check),
-        ];
-        self.device.transaction(frame).map_err(Error::Bus)?;
-        compare(check, &[&header, data.as_flattened()])
+    fn send(&mut self, opcode: Opcode, mut offset: u16, words: &[u32]) -> Outcome<D, I> {
+        for words in words.chunks(BURST) {
+            let mut frame = Frame::new();
+            self.device.transaction(&mut frame.write(opcode, offset, words)).map_err(Error::Bus)?;
+            frame.check()?;
+            offset = opcode.after_burst(offset);
+        }
+        Ok(())
     }
 
-    fn receive(&mut self, opcode: Opcode, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
-        let mut buffer = Zeroizing::new([[0; 4]; BURST]);
-        let header = header(opcode, offset, words.len());
-        let data = &mut buffer[..words.len()];
-        let mut check = [0; 2];
-        let frame = &mut [
-            Operation::Write(&[header[0], header[1], header[2], 0]),
-            Operation::Read(data.as_flattened_mut()),
-            Operation::Read(&mut check),
-        ];
-        self.device.transaction(frame).map_err(Error::Bus)?;
-        compare(check, &[&header, data.as_flattened()])?;
-        words.iter_mut().zip(data).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+    fn receive(&mut self, opcode: Opcode, mut offset: u16, words: &mut [u32]) -> Outcome<D, I> {
+        for words in words.chunks_mut(BURST) {
+            let mut frame = Frame::new();
+            let operations = &mut frame.read(opcode, offset, words.len());
+            self.device.transaction(operations).map_err(Error::Bus)?;
+            frame.words(words)?;
+            offset = opcode.after_burst(offset);
+        }
         Ok(())
     }
 }
@@ -152,45 +156,83 @@ impl<D: SpiDevice, I: Interrupt> Spi<D, I> {
 type Outcome<D, I> =
     Result<(), Error<<D as embedded_hal::spi::ErrorType>::Error, <I as Interrupt>::Error>>;
 
-fn header(opcode: Opcode, offset: u16, words: usize) -> [u8; 3] {
-    let [high, low] = offset.to_be_bytes();
-    [((opcode as u8) << 4) | (high & 0xF), low, (words - 1) as u8]
+/// The bytes of one transaction, for the blocking and the async transport. It is filled in place,
+/// so that no move leaves a copy of a seed behind.
+pub(crate) struct Frame {
+    /// With the idle byte of a read after it.
+    header: [u8; HEADER + 1],
+    data: Zeroizing<[[u8; 4]; BURST]>,
+    words: usize,
+    check: [u8; 2],
 }
 
-fn compare<B, P>(check: [u8; 2], parts: &[&[u8]]) -> Result<(), Error<B, P>> {
-    if u16::from_be_bytes(check) == crc16(parts) { Ok(()) } else { Err(Error::Check) }
-}
+impl Frame {
+    pub fn new() -> Self {
+        Self { header: [0; _], data: Zeroizing::new([[0; _]; _]), words: 0, check: [0; _] }
+    }
 
-fn burst_offsets(first: u16) -> impl Iterator<Item = u16> {
-    (first..=u16::MAX).step_by(4 * BURST)
+    fn address(&mut self, opcode: Opcode, offset: u16, words: usize) {
+        let [high, low] = offset.to_be_bytes();
+        self.header = [((opcode as u8) << 4) | (high & 0xF), low, (words - 1) as u8, 0];
+        self.words = words;
+    }
+
+    /// The transaction that writes `words`, which are at most a burst.
+    pub fn write(&mut self, opcode: Opcode, offset: u16, words: &[u32]) -> [Operation<'_, u8>; 3] {
+        self.address(opcode, offset, words.len());
+        self.data.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+        [
+            Operation::Write(&self.header[..HEADER]),
+            Operation::Write(self.data[..words.len()].as_flattened()),
+            Operation::Read(&mut self.check),
+        ]
+    }
+
+    /// The transaction that reads at most a burst.
+    pub fn read(&mut self, opcode: Opcode, offset: u16, words: usize) -> [Operation<'_, u8>; 3] {
+        self.address(opcode, offset, words);
+        [
+            Operation::Write(&self.header),
+            Operation::Read(self.data[..words].as_flattened_mut()),
+            Operation::Read(&mut self.check),
+        ]
+    }
+
+    /// After the transaction, compares the device's check with ours.
+    pub fn check<B, P>(&self) -> Result<(), Error<B, P>> {
+        let ours = crc16(&[&self.header[..HEADER], self.data[..self.words].as_flattened()]);
+        if u16::from_be_bytes(self.check) == ours { Ok(()) } else { Err(Error::Check) }
+    }
+
+    /// After the transaction, gives the words that were read, if the check holds.
+    pub fn words<B, P>(&self, words: &mut [u32]) -> Result<(), Error<B, P>> {
+        self.check()?;
+        let read = self.data.iter();
+        words.iter_mut().zip(read).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+        Ok(())
+    }
 }
 
 impl<D: SpiDevice, I: Interrupt> Transport for Spi<D, I> {
     type Error = Error<D::Error, I::Error>;
 
     fn read(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
-        let mut bursts = burst_offsets(offset).zip(words.chunks_mut(BURST));
-        bursts.try_for_each(|(offset, words)| self.receive(Opcode::Read, offset, words))
+        self.receive(Opcode::Read, offset, words)
     }
 
     fn write(&mut self, offset: u16, words: &[u32]) -> Outcome<D, I> {
-        let mut bursts = burst_offsets(offset).zip(words.chunks(BURST));
-        bursts.try_for_each(|(offset, words)| self.send(Opcode::Write, offset, words))
+        self.send(Opcode::Write, offset, words)
     }
 
     fn read_stream(&mut self, offset: u16, words: &mut [u32]) -> Outcome<D, I> {
-        words
-            .chunks_mut(BURST)
-            .try_for_each(|words| self.receive(Opcode::ReadStream, offset, words))
+        self.receive(Opcode::ReadStream, offset, words)
     }
 
     fn write_stream(&mut self, offset: u16, words: &[u32]) -> Outcome<D, I> {
-        words.chunks(BURST).try_for_each(|words| self.send(Opcode::WriteStream, offset, words))
+        self.send(Opcode::WriteStream, offset, words)
     }
 
     fn wait(&mut self, cycles: u64) -> Result<u64, Self::Error> {
-        /// A read of one register is 80 bits, each at least six cycles long.
-        const POLL_CYCLES: u64 = 80 * 6;
         Ok(POLL_CYCLES.saturating_add(self.interrupt.wait(cycles).map_err(Error::Pin)?))
     }
 }

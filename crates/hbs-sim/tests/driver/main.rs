@@ -7,6 +7,7 @@ mod flaky;
 mod misbehaving;
 #[cfg(feature = "probe")]
 mod probe;
+mod region;
 #[cfg(feature = "rtl")]
 mod rtl;
 mod signer;

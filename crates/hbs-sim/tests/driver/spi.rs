@@ -20,7 +20,7 @@ use crate::suite::{self, SIGNED};
 const HARDWARE: Hardware = Hardware::new(1, 1);
 
 /// An FPGA with its SPI pins, its interrupt pin and a clock of 100 MHz.
-trait Fpga: SpiDevice<Error = Infallible> {
+pub trait Fpga: SpiDevice<Error = Infallible> {
     fn run(&mut self, cycles: u64);
     fn irq(&mut self) -> bool;
 }
@@ -84,12 +84,12 @@ fn suite_with_the_pin(fpga: impl Fpga, effort: u32) {
     suite::run(Spi::new(Wire(fpga)).with_interrupt(Wire(fpga), Wire(fpga), 100), &HARDWARE, effort);
 }
 
-fn emulated() -> SpiPort<Device<Ram>> {
+pub fn emulated() -> SpiPort<Device<Ram>> {
     SpiPort::new(HARDWARE.device().unwrap())
 }
 
 #[cfg(feature = "rtl")]
-fn simulated() -> RtlSpi {
+pub fn simulated() -> RtlSpi {
     RtlSpi::new(&Design::new("hbs_spi", &HARDWARE).unwrap()).unwrap()
 }
 

@@ -24,6 +24,11 @@ pub const QUICK: Params = Params::named("LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2")
 /// The same, for Keccak cores.
 const QUICK_SHAKE: Params = Params::named("LMS_SHAKE_M24_H5/LMOTS_SHAKE_N24_W2");
 
+/// Around each length at which a hash takes another block or another command.
+pub const HASHED_LENGTHS: [usize; 16] =
+    [0, 1, 55, 56, 64, 119, 120, 127, 128, 129, 135, 136, 137, 192, 272, 1000];
+
+#[derive(Clone)]
 pub struct Signed {
     pub public: PublicKey,
     pub message: Vec<u8>,
@@ -77,6 +82,7 @@ fn run_on(driver: &mut Driver, hardware: &Hardware, effort: u32) {
     signatures_get_the_right_verdict(driver);
     if hardware.hash == HashCore::Sha256 {
         commands_start_apart_from_their_wait(driver);
+        a_source_is_hashed_in_whole_blocks(driver);
     }
     refused_commands_leave_the_device_usable(driver);
     failed_transfers_give_no_verdict(driver, effort);
@@ -142,7 +148,7 @@ fn hashing_matches_software(driver: &mut Driver) {
         parts.iter().try_for_each(|part| engine.update(&mut stream, part))?;
         engine.finish(&mut stream, &mut digest).map(|()| digest)
     }
-    for len in [0, 1, 55, 56, 64, 119, 120, 127, 128, 129, 135, 136, 137, 192, 272, 1000] {
+    for len in HASHED_LENGTHS {
         let message = bytes(len as u64, len);
         let (head, tail) = message.split_at(len % 7);
         if driver.capabilities().hash == HashFn::Sha256 {
@@ -194,6 +200,24 @@ fn commands_start_apart_from_their_wait(driver: &mut Driver) {
     let digest = driver.start_compress(Some(&midstate), &blocks[4..]).unwrap().wait().unwrap();
     assert_eq!(digest[..], Sha256::digest([0x61; 512])[..]);
     assert!(driver.last_cycles().unwrap() >= 5 * 64);
+}
+
+fn a_source_is_hashed_in_whole_blocks(driver: &mut Driver) {
+    let message = bytes(9, 400);
+    for (start, expected) in [(0, 384), (32, 352), (64, 320), (127, 257), (130, 254), (330, 0)] {
+        let mut stream = driver.begin(HashFn::Sha256).unwrap();
+        driver.update(&mut stream, &message[..start]).unwrap();
+        let source = &mut ReadOnce::new(&message);
+        assert_eq!(driver.update_from(&mut stream, source, start..message.len()), Ok(expected));
+        driver.update(&mut stream, &message[start + expected..]).unwrap();
+        let mut digest = [0; 32];
+        driver.finish(&mut stream, &mut digest).unwrap();
+        assert_eq!(digest[..], Sha256::digest(&message)[..], "from byte {start}");
+    }
+    let mut stream = driver.begin(HashFn::Sha256).unwrap();
+    let unread = driver.update_from(&mut stream, &mut FailsAt(200), 0..400);
+    assert!(matches!(unread, Err(VerifyError::Read(_))), "{unread:?}");
+    assert_eq!(driver.finish(&mut stream, &mut [0; 32]), Err(Error::BrokenStream));
 }
 
 /// A signature whose storage fails past this offset.

@@ -1,5 +1,7 @@
 //! One engine for plain SHA-256, and another for the signature.
 
+use core::ops::Range;
+
 use crate::engine::{Chains, Node, Preamble, Proof, Subtree, Tree, Tweak};
 use crate::{HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
 
@@ -87,6 +89,25 @@ impl<A: HashEngine, B: HashEngine> HashEngine for SplitEngine<A, B> {
             Side::Plain(stream) => self.plain.update(stream, bytes).map_err(SplitError::Plain),
             Side::Signatures(stream) => {
                 self.signatures.update(stream, bytes).map_err(SplitError::Signatures)
+            }
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn update_from(
+        &mut self,
+        stream: &mut Self::Stream,
+        source: &mut impl Source,
+        range: Range<usize>,
+    ) -> Result<usize, VerifyError<Self::Error>> {
+        match &mut stream.0 {
+            Side::Plain(stream) => {
+                let outcome = self.plain.update_from(stream, source, range);
+                outcome.map_err(|error| error.map_engine(SplitError::Plain))
+            }
+            Side::Signatures(stream) => {
+                let outcome = self.signatures.update_from(stream, source, range);
+                outcome.map_err(|error| error.map_engine(SplitError::Signatures))
             }
         }
     }
