@@ -1,6 +1,7 @@
 generated/hbs_regs_pkg.sv
 generated/hbs_regs.sv
 core/hbs_pkg.sv
+core/hbs_sha256_pkg.sv
 core/hbs_ram.sv
 core/hbs_regfile.sv
 core/hbs_layout.sv
@@ -13,8 +14,15 @@ core/hbs_keccak_stage.sv
 core/hbs_keccak_schedule.sv
 core/hbs_keccak_gate.sv
 core/hbs_keccak_group.sv
+core/hbs_sha256_blocks_pkg.sv
+core/hbs_sha256_constant.sv
 core/hbs_sha256.sv
 core/hbs_sha256_core.sv
+core/hbs_sha256_lane.sv
+core/hbs_sha256_lane_steps.sv
+core/hbs_sha256_lane_message.sv
+core/hbs_sha256_lane_group.sv
+core/hbs_sha256_lanes.sv
 core/hbs_hash_bus.sv
 core/hbs_dispatcher.sv
 core/hbs_mover.sv

@@ -1,25 +1,37 @@
 // Hands out the chains of one leaf, in order, each to the first chain unit that is free. It cuts the
 // digest into digits a bit at a time, and appends their checksum. Chain i has the tag i.
+//
+// With AHEAD it can hand out a leaf while the last one's chains still run. The tags then count from a
+// first tag that is not 0, and each chain brings the number of its leaf.
 module hbs_dispatcher
   import hbs_pkg::*;
-(
+#(
+    parameter bit AHEAD = 1'b0
+) (
     input  logic        clk_i,
     input  logic        flush_i,
+    input  logic        xmss_i,
     input  logic        n24_i,
     input  logic [1:0]  w_log_i,
     input  logic        digest_write_i,
     input  logic [2:0]  digest_addr_i,
     input  logic [31:0] digest_data_i,
+    input  logic        leaf_write_i,
+    input  leaf_t       leaf_i,
     input  logic        start_i,
     input  span_e       span_i,
+    input  tag_t        first_tag_i,
     output logic        busy_o,
+    output logic        ahead_o,
     input  logic        core_free_i,
     input  core_t       core_i,
     output logic        claim_o,
     input  logic        input_valid_i,
     input  logic [31:0] input_data_i,
-    output logic        send_o,         // beat_o is valid, and takes the input word if it writes
+    output logic        send_o,         // beat_o is valid
+    output logic        input_pop_o,
     output beat_t       beat_o,
+    output tag_t        tag_o,
     output core_t       core_o
 );
 
@@ -36,7 +48,9 @@ module hbs_dispatcher
   logic [12:0] checksum_q;
   logic [15:0] checksum;
   logic [2:0] count_q, last_bit;
-  logic in_checksum_q, seeded, next_bit;
+  leaf_t leaf_q;
+  tag_t tag_q;
+  logic in_checksum_q, ahead_q, seeded, next_bit;
 
   always_comb begin
     unique case (w_log_i)
@@ -69,11 +83,14 @@ module hbs_dispatcher
   assign busy_o = state_q != Idle;
   assign claim_o = state_q == Claim && core_free_i;
   assign send_o = state_q == Send && (seeded || input_valid_i);
+  assign input_pop_o = send_o && !seeded;
+  assign ahead_o = AHEAD && ahead_q;
+  assign tag_o = AHEAD ? tag_q : tag_t'(chain_q);
 
   assign beat_o = '{
-          write: !seeded,
-          addr: {SlotValue, count_q},
-          data: input_data_i,
+          write: !seeded || ahead_o,
+          addr: ahead_o ? leaf_word(xmss_i) : {SlotValue, count_q},
+          data: ahead_o ? 32'(leaf_q) : input_data_i,
           go: seeded || count_q == (n24_i ? 3'd5 : 3'd7),
           job: '{
               kind: seeded ? KindSeededChain : KindChain,
@@ -85,6 +102,7 @@ module hbs_dispatcher
 
   always_ff @(posedge clk_i) begin
     if (digest_write_i) digest[digest_addr_i] <= digest_data_i;
+    if (leaf_write_i) leaf_q <= leaf_i;
 
     unique case (state_q)
       Idle: begin
@@ -94,6 +112,8 @@ module hbs_dispatcher
         checksum_q <= '0;
         count_q    <= '0;
         span_q     <= span_i;
+        tag_q      <= first_tag_i;
+        ahead_q    <= first_tag_i != '0;
         if (start_i) state_q <= Gather;
       end
       Gather: begin
@@ -118,6 +138,7 @@ module hbs_dispatcher
           digit_q <= '0;
           count_q <= '0;
           chain_q <= chain_q + 1'b1;
+          tag_q   <= tag_q + 1'b1;
           state_q <= position_q == End ? Idle : Gather;
         end
       end
@@ -133,6 +154,8 @@ module hbs_dispatcher
     if (flush_i) flushed_q <= 1'b1;
     else if (flushed_q) begin
       StartsOnlyWhileIdle : assert (!(start_i && busy_o));
+      LeafHoldsStill : assert (!(leaf_write_i && busy_o));
+      OnlySeededChainsRunAhead : assert (!(busy_o && ahead_o) || seeded);
       DigestHoldsStill : assert (!(digest_write_i && busy_o));
       PositionInRange : assert (!busy_o || position_q <= End);
     end

@@ -53,6 +53,11 @@ module hbs_engine
     $error("Keccak lanes need XMSS = 0, CHAINS < CORES, and CHAINS a multiple of 2, 3, 5, 7 or 13");
   end
 
+  if (LANES && CORE == CoreSha256 && (CHAINS == CORES || CHAINS % hbs_sha256_blocks_pkg::GroupLanes != 0))
+  begin : g_refuse_sha256
+    $error("SHA-256 lanes need CHAINS < CORES, and CHAINS a multiple of 4");
+  end
+
   localparam int RamWords = !SIGNER ? 3072 : (BDS_K <= 6 ? 4096 : 6144);
   localparam int RamBits = $clog2(RamWords);
   localparam int BlockWords = block_words(CORE);
@@ -60,6 +65,8 @@ module hbs_engine
   localparam int PositionBits = $clog2(BlockWords);
   localparam logic [6:0] OperandPage = 7'd34;
   localparam tag_t MostChains = 10'd265;
+  // Whether `tree` in the microprogram ever has the dispatcher run a leaf ahead.
+  localparam bit Ahead = SIGNER && !Sponge && CORES > CHAINS && (LMS || LANES);
 
   // ---- The sequencer ----
 
@@ -89,7 +96,7 @@ module hbs_engine
     unique case (get_e'(ir.imm[2:0]))
       GetZero:      get = '0;
       GetCommand:   get = 32'(command_i);
-      GetFeatures:  get = 32'({CORES > CHAINS, SIGNER, XMSS, LMS});
+      GetFeatures:  get = 32'({LANES, CORES > CHAINS, SIGNER, XMSS, LMS});
       GetMaxHeight: get = MAX_HEIGHT;
       GetBdsK:      get = BDS_K;
       GetRamWords:  get = RamWords;
@@ -106,11 +113,11 @@ module hbs_engine
   assign put_value_o = b;
 
   mode_t mode_q;
-  tag_t tag_q;
+  tag_t tag_q, dispatch_tag;
   core_t claimed_q, chain_core, any_core, dispatch_core;
   beat_t dispatch_beat, beat;
   logic xmss, blocked_q, owed, quiet, chain_free, any_free, dispatching, dispatch_claim, dispatch_send;
-  logic claim_chain, claim_any;
+  logic claim_chain, claim_any, claimed_chain_q, lanes_room, dispatch_ahead, dispatch_pop;
 
   assign xmss = XMSS && (!LMS || mode_q.xmss);
   assign claim_chain = put && port == PutClaimChain && chain_free && !dispatch_claim;
@@ -132,8 +139,11 @@ module hbs_engine
     if (put && port == PutTag) tag_q <= b[12:3];
     if (claim_chain) claimed_q <= chain_core;
     if (claim_any) claimed_q <= any_core;
+    if (claim_chain || claim_any) claimed_chain_q <= claim_chain;
     // The slot at address a awaits a result, or belongs to a chain that is yet to be handed out.
-    blocked_q <= owed || (dispatching && a[12:3] >= tag_t'(dispatch_beat.job.chain) && a[12:3] < MostChains);
+    // Nothing reads the slots of a leaf that is handed out ahead.
+    blocked_q <= owed ||
+        (dispatching && !dispatch_ahead && a[12:3] >= tag_t'(dispatch_beat.job.chain) && a[12:3] < MostChains);
   end
 
   // ---- The mover, and the stream of words that it cuts into blocks ----
@@ -180,7 +190,8 @@ module hbs_engine
     unique case (sink_q)
       SinkRam:                   accept = !result_write;
       SinkStream, SinkStreamEnd: accept = !dispatch_send && stream_room && !(ends_block && stream_held);
-      SinkCore, SinkAllCores:    accept = !dispatch_send;
+      SinkCore:                  accept = !dispatch_send && (lanes_room || !claimed_chain_q);
+      SinkAllCores:              accept = !dispatch_send;
       SinkOutput:                accept = output_ready_i;
       default:                   accept = 1'b1;
     endcase
@@ -211,7 +222,7 @@ module hbs_engine
       .accept_i   (accept)
   );
 
-  assign input_pop_o = (take && source_q == SourceInput) || (dispatch_send && dispatch_beat.write);
+  assign input_pop_o = (take && source_q == SourceInput) || dispatch_pop;
   assign key_ready_o = SIGNER && wants && source_q == SourceSideload && !flush_i;
   assign output_push_o = moved && sink_q == SinkOutput;
   assign output_data_o = word;
@@ -268,24 +279,33 @@ module hbs_engine
     end
   end
 
-  hbs_dispatcher u_dispatcher (
+  hbs_dispatcher #(
+      .AHEAD(Ahead)
+  ) u_dispatcher (
       .clk_i,
       .flush_i,
+      .xmss_i        (xmss),
       .n24_i         (mode_q.n24),
       .w_log_i       (LMS ? mode_q.w_log : 2'd2),
       .digest_write_i(valid && sink_q == SinkDigest),
       .digest_addr_i (sink_addr[2:0]),
       .digest_data_i (word),
+      .leaf_write_i  (put && port == PutLeaf),
+      .leaf_i        (leaf_t'(b)),
       .start_i       (put && port == PutDispatch),
       .span_i        (SIGNER ? span_e'(b[1:0]) : SpanDigitToEnd),
+      .first_tag_i   (b[12:3]),
       .busy_o        (dispatching),
+      .ahead_o       (dispatch_ahead),
       .core_free_i   (chain_free),
       .core_i        (chain_core),
       .claim_o       (dispatch_claim),
-      .input_valid_i,
+      .input_valid_i (input_valid_i && lanes_room),
       .input_data_i,
       .send_o        (dispatch_send),
+      .input_pop_o   (dispatch_pop),
       .beat_o        (dispatch_beat),
+      .tag_o         (dispatch_tag),
       .core_o        (dispatch_core)
   );
 
@@ -297,6 +317,7 @@ module hbs_engine
   ) u_bus (
       .clk_i,
       .flush_i,
+      .wipe_i       (entry_i == EntryWipe),
       .xmss_i       (xmss),
       .n24_i        (mode_q.n24),
       .churn_i,
@@ -310,7 +331,8 @@ module hbs_engine
       .beat_i       (beat),
       .core_i       (core),
       .broadcast_i  (valid && sink_q == SinkAllCores && !dispatch_send),
-      .tag_i        (dispatch_send ? tag_t'(dispatch_beat.job.chain) : tag_q),
+      .tag_i        (dispatch_send ? dispatch_tag : tag_q),
+      .lanes_room_o (lanes_room),
       .stream_room_o(stream_room),
       .stream_held_o(stream_held),
       .query_i      (a[12:3]),

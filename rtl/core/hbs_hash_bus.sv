@@ -11,6 +11,7 @@ module hbs_hash_bus
 ) (
     input  logic             clk_i,
     input  logic             flush_i,
+    input  logic             wipe_i,
     input  logic             xmss_i,
     input  logic             n24_i,
     input  logic             churn_i,
@@ -27,6 +28,7 @@ module hbs_hash_bus
     input  core_t            core_i,
     input  logic             broadcast_i,
     input  tag_t             tag_i,
+    output logic             lanes_room_o,    // a lane can take a word of its value
     output logic             stream_room_o,   // the stream's core can take a word
     output logic             stream_held_o,   // it still holds a result
     // The way back.
@@ -60,7 +62,7 @@ module hbs_hash_bus
 
   beat_t beat_q;
   logic [CORES-1:0] select_q, held_q, owed_q, done, drained, storing, matches_query, after_winner;
-  logic [CORES-1:0] chain_idle, whole_idle;
+  logic [CORES-1:0] chain_idle, whole_idle, granted;
   logic [CORES-1:0][31:0] word;
   tag_t [CORES-1:0] tag_q;
   index_t winner_q;
@@ -71,12 +73,43 @@ module hbs_hash_bus
   assign owes = beat_i.go && beat_i.job.kind[3:1] != '0;
   assign collected = collecting_q && phase_q == 4'd7;
 
+  if (LANES && CORE == CoreSha256) begin : g_sha256_lanes
+    logic lanes_storing;
+
+    assign lanes_room_o = !lanes_storing;
+    assign drained[CHAINS-1:0] = '0;
+    assign storing[CHAINS-1:0] = '0;
+    hbs_sha256_lanes #(
+        .LANES(CHAINS)
+    ) u_lanes (
+        .clk_i,
+        .flush_i,
+        .wipe_i,
+        .xmss_i,
+        .n24_i,
+        .churn_i,
+        .select_i (select_q[CHAINS-1:0]),
+        .beat_i   (beat_q),
+        .storing_o(lanes_storing),
+        .done_o   (done[CHAINS-1:0]),
+        .grant_i  (granted[CHAINS-1:0]),
+        .word_o   (word[CHAINS-1:0]),
+        .active_o (trace_active_o[CHAINS-1:0])
+    );
+  end else begin : g_no_sha256_lanes
+    logic unused_wipe;
+
+    assign unused_wipe = wipe_i;
+    assign lanes_room_o = 1'b1;
+  end
+
   for (genvar i = 0; i < CORES; i++) begin : g_core
     logic addressed, claimed, wins;
 
     assign addressed = core_i == core_t'(i);
     assign claimed = (claim_chain_i && chain_core_o == core_t'(i)) || (claim_any_i && any_core_o == core_t'(i));
     assign wins = winner_q == index_t'(i);
+    assign granted[i] = grant_q && wins;
     assign matches_query[i] = owed_q[i] && tag_q[i] == query_i;
     assign after_winner[i] = done[i] && i > int'(winner_q);
     assign chain_idle[i] = i < CHAINS && !held_q[i];
@@ -112,7 +145,7 @@ module hbs_hash_bus
             .select_i(select_q[i+:Size]),
             .beat_i  (beat_q),
             .done_o  (done[i+:Size]),
-            .grant_i (Size'((CORES'(grant_q) << winner_q) >> i)),
+            .grant_i (granted[i+:Size]),
             .word_o  (group_word),
             .active_o(trace_active_o[i+:Size])
         );
@@ -132,11 +165,11 @@ module hbs_hash_bus
           .beat_i   (beat_q),
           .drained_o(drained[i]),
           .done_o   (done[i]),
-          .grant_i  (grant_q && wins),
+          .grant_i  (granted[i]),
           .word_o   (word[i]),
           .active_o (trace_active_o[i])
       );
-    end else begin : g_sha256
+    end else if (!LANES || i >= CHAINS) begin : g_sha256
       hbs_sha256_core #(
           .CHAIN(i < CHAINS)
       ) u_core (
@@ -150,7 +183,7 @@ module hbs_hash_bus
           .drained_o(drained[i]),
           .storing_o(storing[i]),
           .done_o   (done[i]),
-          .grant_i  (grant_q && wins),
+          .grant_i  (granted[i]),
           .word_o   (word[i]),
           .active_o (trace_active_o[i])
       );

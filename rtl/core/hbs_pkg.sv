@@ -63,6 +63,12 @@ package hbs_pkg;
   localparam slot_t SlotId = 3'd6;
   localparam slot_t SlotAddress = 3'd7;
 
+  // The word of that memory with the leaf's number: LMS's q, or the fifth word of XMSS's address.
+  typedef logic [24:0] leaf_t;
+  function automatic logic [5:0] leaf_word(logic xmss);
+    return {xmss ? SlotAddress : SlotId, 3'd4};
+  endfunction
+
   // A hash's input is a list of segments: slots of that memory, and these three constant ones.
   localparam slot_t SegmentDomain = 3'd0;
   localparam slot_t SegmentMark = 3'd1;
@@ -109,7 +115,7 @@ package hbs_pkg;
   typedef enum logic [4:0] {
     PutMode, PutTag, PutHalf, PutResume, PutClaimChain, PutClaimAny, PutDispatch, PutAwait,
     PutSync, PutDmaAddress, PutDmaLast, PutKeyDrop, PutKeyLoad, PutKeyTake, PutKeyReady, PutFail,
-    PutEnd
+    PutEnd, PutLeaf
   } put_e;
 
   typedef enum logic [2:0] {

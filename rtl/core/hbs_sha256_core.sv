@@ -7,6 +7,7 @@
 // of an LMS chain start from the initial value, need no load, and so overlap to 65 cycles.
 module hbs_sha256_core
   import hbs_pkg::*;
+  import hbs_sha256_blocks_pkg::*;
 #(
     parameter bit CHAIN = 1'b1
 ) (
@@ -33,13 +34,13 @@ module hbs_sha256_core
   job_t job_q;
   hash_e hash_q, first_hash, next_hash, new_hash;
   logic [6:0] cycle_q;
-  logic [1:0] blocks_left_q, new_blocks;
+  logic [1:0] blocks_left_q;
   logic [2:0] word_q;
   logic [6:0] field;
   logic [7:0] next_step;
   slot_t initial_q, hash_target, target, segment_q, next_segment;
   logic pending_q, seeded_q, ends_stream_q, last_step_q, turn_q, end_q;
-  logic is_chain, lms, new_prf, from_midstate, masks, segment_ends, from_memory;
+  logic is_chain, lms, masks, segment_ends, from_memory;
   logic empty, start, last_block, hash_ends, job_ends, begin_hash, begin_block;
 
   hbs_layout #(
@@ -74,17 +75,6 @@ module hbs_sha256_core
   assign begin_hash = (start && !empty) || (hash_ends && !job_ends);
   assign begin_block = begin_hash || (end_q && !last_block);
   assign new_hash = (state_q == Idle || hash_q == Block) ? first_hash : next_hash;
-  assign new_prf = is_prf(new_hash);
-  assign from_midstate = new_prf && !n24_i;
-
-  always_comb begin
-    unique case (new_hash)
-      Keygen, HashH: new_blocks = n24_i ? 2'd1 : 2'd2;
-      HashF:         new_blocks = n24_i ? 2'd0 : 2'd1;
-      default:       new_blocks = {1'b0, new_prf && n24_i};
-    endcase
-  end
-
   assign target = (!last_block || (hash_q == Block && !ends_stream_q)) ? SlotState : hash_target;
 
   always_ff @(posedge clk_i) begin
@@ -97,8 +87,8 @@ module hbs_sha256_core
 
     if (begin_hash) begin
       hash_q        <= new_hash;
-      blocks_left_q <= new_blocks;
-      if (from_midstate) initial_q <= SlotMidstate;
+      blocks_left_q <= blocks_after_first(new_hash, n24_i);
+      if (starts_from_midstate(new_hash, n24_i)) initial_q <= SlotMidstate;
       else initial_q <= (new_hash == Block && job_q.kind[0]) ? SlotState : SlotIv;
     end else if (begin_block) begin
       blocks_left_q <= blocks_left_q - 1'b1;
@@ -140,27 +130,14 @@ module hbs_sha256_core
 
   // ---- Looking up the words of a block ----
 
-  slot_t first_segment;
-  logic feeding;
+  slot_t new_segment;
+  logic feeding, ends_input;
   logic [10:0] literal;
 
   assign feeding = state_q == Run && cycle_q < 7'd16;
-
-  always_comb begin
-    if (new_hash == Block) first_segment = SlotRight;
-    else if (!xmss_i) first_segment = SlotId;
-    else first_segment = from_midstate ? SlotAddress : SegmentDomain;
-
-    literal = 11'(field);
-    if (segment_q == SegmentZeros && last_block && cycle_q[3:0] == 4'd15) begin
-      // The input's length in bits.
-      if (!xmss_i) literal = n24_i ? 11'd376 : 11'd440;
-      else if (is_prf(hash_q)) literal = n24_i ? 11'd480 : 11'd768;
-      else if (hash_q == HashF) literal = n24_i ? 11'd416 : 11'd768;
-      else if (hash_q == HashH) literal = n24_i ? 11'd608 : 11'd1024;
-      else literal = n24_i ? 11'd672 : 11'd1024;
-    end
-  end
+  assign new_segment = first_segment(new_hash, xmss_i, n24_i);
+  assign ends_input = segment_q == SegmentZeros && last_block && cycle_q[3:0] == 4'd15;
+  assign literal = ends_input ? input_bits(hash_q, xmss_i, n24_i) : 11'(field);
 
   logic [4:0] read_row_q;
   logic [1:0] column_q, next_column;
@@ -172,8 +149,8 @@ module hbs_sha256_core
 
   always_ff @(posedge clk_i) begin
     if (begin_hash) begin
-      segment_q <= first_segment;
-      word_q    <= (first_segment == SegmentDomain && n24_i) ? 3'd7 : 3'd0;
+      segment_q <= new_segment;
+      word_q    <= first_word(new_segment, n24_i);
     end else if (grant_i) begin
       segment_q <= SlotValue;
       word_q    <= '0;
@@ -237,8 +214,7 @@ module hbs_sha256_core
   assign resting = state_q != Run && !churn_i && !start;
 
   always_ff @(posedge clk_i) begin
-    // Chains 0x1FD to 0x1FF stand for 0xFFFD to 0xFFFF.
-    carry_q    <= shift_q ? fetched[23:0] : {{7{&job_q.chain[8:7]}}, job_q.chain, job_q.from};
+    carry_q    <= shift_q ? fetched[23:0] : lms_chain_and_step(job_q.chain, job_q.from);
     message_q  <= (shift_q ? {carry_q, fetched[31:24]} : fetched) | 32'(literal_q);
     take_q     <= resting || cycle_q inside {[7'd1 : 7'd16]};
     rewind_q   <= resting || cycle_q == 7'd1;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 const FILE_VERSION: u32 = 2;
 
 /// The SHA-256 lanes that share their control.
-const SHA256_GROUP: u32 = 4;
+pub(crate) const SHA256_GROUP: u32 = 4;
 
 /// The sizes that a group of Keccak lanes can have. Its ring has a round for every lane but one, and
 /// their number must divide Keccak's 24.
@@ -149,7 +149,7 @@ impl Hardware {
             Preset::Fast => Self::new(18, 17),
             Preset::Boot => Self { image_core: true, ..Self::preset(Preset::Verifier) },
 
-            Preset::Throughput => Self { lanes: true, ..Self::new(27, 24) },
+            Preset::Throughput => Self { lanes: true, ..Self::new(22, 20) },
 
             Preset::Keccak => {
                 Self { hash: HashCore::Keccak, lanes: true, xmss: false, ..Self::new(51, 50) }

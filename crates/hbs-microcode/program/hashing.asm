@@ -105,11 +105,12 @@ gather: add node, leaves, leaf
         bge t, HAS_SPARE_CORE, gather_lms
         put sync, ALL_CORES             ; the stream's core runs chains too
 gather_lms:
+        set t, 0
+gather_from:                            ; the ends are in the slots from t to `ends`
         put tag, CURRENT
         move 4, ram context|IDENTIFIER, stream
         move 1, reg leaf, stream
         put half, D_PBLC
-        set t, 0
 .sha256
         add v, ots_bytes, LMS_PREFIX_BYTES
         shl v, v, 3
@@ -147,13 +148,15 @@ finish:
 
 ; Compresses the ends of the chains into a leaf (RFC 8391, algorithm 8). Each join replaces its left
 ; input, so an odd node is already in place for the next level.
-.scope position=t distance=u input_height=v
-l_tree: set distance, SLOT              ; from a join's left input to its right
+.scope position=t distance=u input_height=v first_end=sibling
+l_tree: set first_end, 0
+l_tree_from:                            ; the leaf takes the slot `first_end`
+        set distance, SLOT              ; from a join's left input to its right
         set input_height, 0
+        add right, first_end, SLOT
 l_level:
-        set left, 0
+        set left, first_end
         set position, 0
-        add right, left, distance
 l_join: await left
         await right
         put claim_any, 0
@@ -168,7 +171,8 @@ l_join: await left
         blt right, ends, l_join
         add distance, distance, distance
         add input_height, input_height, 1
-        blt distance, ends, l_level
+        add right, first_end, distance
+        blt right, ends, l_level
         jump link
 .end
 

@@ -23,6 +23,9 @@
 ; ---- The node memory ----
 .equ SLOT 8
 .equ CURRENT 0                          ; chain i ends in slot i; then slot 0 holds the node in hand
+.equ FIRST_BANK 8                       ; for the ends of two leaves at once. The two share no bit
+.equ SECOND_BANK 1072
+.equ BANK_WORDS 1048
 .equ KEY_RING 512                       ; 64 one-time public keys, from cores that make whole ones
 .equ KEY_RING_LEAVES 64
 .equ SCRATCH 2120
@@ -98,6 +101,7 @@
 .equ FROM_SEED 0xff00                   ; the seed stands before step 0
 .equ HAS_SIGNER 4
 .equ HAS_SPARE_CORE 8
+.equ HAS_LANES 16                       ; such a build has a spare core too
 .equ KEY_LOADED 1
 .equ KEY_READY 2
 .equ KEY_LOCKED 4

@@ -58,23 +58,37 @@ report: blt level, floor, return
 
 ; Builds the subtree of height `top_level` that starts at `leaf`, and calls `on_node` with each node
 ; in CURRENT. This is treeHash of RFC 8391, algorithm 9, with PENDING as its stack.
-.scope top_level=s0 on_node=s1 end_leaf=variant
-tree:
-.keccak
-        set end_leaf, 0                 ; it stays 0 unless the cores make whole LMS keys
+;
+; Where the build allows it, the cores work on later leaves meanwhile. `end_leaf` is 0 if they do not.
+.scope top_level=s0 on_node=s1 end_leaf=variant bank=link3
+tree:   set end_leaf, 0
         get t, features
         blt t, HAS_SPARE_CORE, tree_leaf
+.keccak
         bne xmss, 0, tree_leaf
-        move n, ram context|SEED, cores CORE_RIGHT
         set ahead, leaf
+.sha256
+        set u, BANK_WORDS
+        blt u, ends, tree_leaf
+        beq xmss, 0, tree_overlaps
+        blt t, HAS_LANES, tree_leaf     ; a join would overwrite a whole core's copy of the seed
+tree_overlaps:
+.both
+        move n, ram context|SEED, cores CORE_RIGHT
+.sha256
+        set bank, FIRST_BANK
+        put leaf, leaf
+        put dispatch, bank|SEED_TO_END
+.both
         set end_leaf, 1
         shl end_leaf, end_leaf, top_level
         add end_leaf, end_leaf, leaf
-tree_leaf:
+        jump tree_ahead
+tree_left:
+        add leaf, leaf, 1
+        move n, ram CURRENT, ram sibling
         bne end_leaf, 0, tree_ahead
-.sha256
 tree_leaf:
-.both
         call link, make_leaf
 tree_up:
         set sibling, PENDING
@@ -86,12 +100,38 @@ tree_node:
         call link, climb
         add sibling, sibling, SLOT
         jump tree_node
-tree_left:
-        add leaf, leaf, 1
-        move n, ram CURRENT, ram sibling
-        jump tree_leaf
 tree_done:
         jump link2
+
+.sha256
+; The chains of `leaf` end in `bank`. Once all are handed out, the next leaf's go to the other bank,
+; and run while these are gathered.
+.scope first_end=sibling
+tree_ahead:
+        set first_end, bank
+        xor bank, bank, FIRST_BANK+SECOND_BANK
+        add t, leaf, 1
+        put sync, DISPATCHER
+        beq t, end_leaf, tree_gather
+        put leaf, t
+        put dispatch, bank|SEED_TO_END
+tree_gather:
+        add node, leaves, leaf
+        set width, leaves
+        set level, 0
+        add ends, ends, first_end
+        bne xmss, 0, tree_gather_xmss
+        set t, first_end
+        call link, gather_from
+tree_gathered:
+        sub ends, ends, first_end
+        jump tree_up
+tree_gather_xmss:
+        move 1, reg leaf, cores CORE_ADDRESS+LEAF_WORD
+        call link, l_tree_from
+        move n, ram first_end, ram CURRENT
+        jump tree_gathered
+.end
 
 .keccak
 ; Hands leaves to free cores, until the ring is full or none is left. Then it hashes the key of `leaf`.

@@ -59,7 +59,7 @@ named!(Put {
     Mode: "mode", Tag: "tag", Half: "half", Resume: "resume", ClaimChain: "claim_chain",
     ClaimAny: "claim_any", Dispatch: "dispatch", Await: "await", Sync: "sync",
     DmaAddress: "dma_address", DmaLast: "dma_last", KeyDrop: "key_drop", KeyLoad: "key_load",
-    KeyTake: "key_take", KeyReady: "key_ready", Fail: "fail", End: "end",
+    KeyTake: "key_take", KeyReady: "key_ready", Fail: "fail", End: "end", Leaf: "leaf",
     GoChain = 24: "go_chain", GoSeededChain: "go_seeded_chain", GoLJoin: "go_l_join",
     GoTreeJoin: "go_tree_join", GoLeaf: "go_leaf", GoSqueeze: "go_squeeze",
 });

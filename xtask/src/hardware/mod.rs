@@ -131,6 +131,7 @@ fn lint() -> Result<()> {
     for (top, hardware) in [
         ("hbs_axi", Hardware::preset(Preset::Verifier)),
         ("hbs_axi", Hardware::preset(Preset::Fast)),
+        ("hbs_axi", Hardware::preset(Preset::Throughput)),
         ("hbs_axi", xmss),
         ("hbs_apb", Hardware::preset(Preset::Small)),
         ("hbs_apb", Hardware::new(64, 64)),

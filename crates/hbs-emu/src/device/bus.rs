@@ -29,6 +29,7 @@ pub(super) struct Bus {
     chain_cores: u64,
     /// Those that are no lanes.
     whole_cores: u64,
+    has_sha256_lanes: bool,
     held: u64,
     running: u64,
     done: u64,
@@ -59,6 +60,7 @@ impl Bus {
             done_at: vec![0; cores],
             chain_cores,
             whole_cores: u64::MAX >> (64 - hardware.cores) & !lanes,
+            has_sha256_lanes: hardware.lanes && !hardware.is_keccak(),
             held: 0,
             running: 0,
             done: 0,
@@ -114,6 +116,11 @@ impl Bus {
 
     pub fn stream_room(&self, now: u64) -> bool {
         now >= self.stream.room_from && !self.stream.storing.contains(&now)
+    }
+
+    /// Whether a lane can take a word of its value.
+    pub fn lanes_room(&self, now: u64) -> bool {
+        !(self.has_sha256_lanes && cores::sha256_lane::storing(now - self.flushed_at))
     }
 
     /// The first cycle from `now` on in which a core changes what the bus sees.

@@ -1,5 +1,6 @@
 //! `hbs_dispatcher.sv`: hands out the chains of one leaf.
 
+use super::cores::{VALUE, leaf_word};
 use super::{Job, JobKind, Mode, SEED_STEP};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -15,13 +16,17 @@ enum State {
 
 const SEED_TO_DIGIT: u32 = 1;
 const DIGIT_TO_END: u32 = 2;
+const SPAN_MASK: u32 = 3;
 const MOST_CHAINS: usize = 265;
 
 #[derive(Default)]
 pub(super) struct Dispatcher {
     pub digest: [u32; 8],
+    pub leaf: u32,
     state: State,
     span: u32,
+    /// Unless it is 0, the dispatcher runs a leaf ahead.
+    first_tag: u16,
     chain: u16,
     checksum: u32,
     digit: u8,
@@ -29,11 +34,13 @@ pub(super) struct Dispatcher {
     core: usize,
 }
 
-/// A cycle of the bus: a word of the value, the start of the job, or both.
+/// A cycle of the bus: a word with its address, the start of the job, or both.
 pub(super) struct Beat {
     pub core: usize,
     pub word: Option<(usize, u32)>,
+    pub takes_input: bool,
     pub job: Option<Job>,
+    pub tag: u16,
 }
 
 impl Dispatcher {
@@ -51,11 +58,13 @@ impl Dispatcher {
 
     /// Whether `slot` belongs to a chain that is yet to be handed out.
     pub fn will_fill(&self, slot: usize) -> bool {
-        self.busy() && (usize::from(self.chain)..MOST_CHAINS).contains(&slot)
+        self.busy() && self.first_tag == 0 && (usize::from(self.chain)..MOST_CHAINS).contains(&slot)
     }
 
-    pub fn start(&mut self, span: u32, mode: Mode) {
-        self.span = span;
+    /// `order` is the address of the first chain's slot, or-ed with the span.
+    pub fn start(&mut self, order: u32, mode: Mode) {
+        self.span = order & SPAN_MASK;
+        self.first_tag = (order / 8) as u16;
         self.chain = 0;
         self.checksum = 0;
         self.state = State::Gather(mode.w);
@@ -116,14 +125,20 @@ impl Dispatcher {
             SEED_TO_DIGIT => Job { to: self.digit, ..whole },
             _ => whole,
         };
-        let word = input.filter(|_| job.kind == JobKind::Chain).map(|word| (sent, word));
-        let starts = word.is_none() || sent + 1 == mode.words();
+        let takes_input = job.kind == JobKind::Chain;
+        let word = if takes_input {
+            input.map(|word| (8 * VALUE + sent, word))
+        } else {
+            (self.first_tag != 0).then_some((leaf_word(mode), self.leaf))
+        };
+        let starts = !takes_input || sent + 1 == mode.words();
         self.state = match (starts, self.last) {
             (false, _) => State::Send(sent + 1),
             (true, false) => State::Gather(mode.w),
             (true, true) => State::Idle,
         };
         self.chain += u16::from(starts);
-        Beat { core: self.core, word, job: starts.then_some(job) }
+        let tag = self.first_tag + chain;
+        Beat { core: self.core, word, takes_input, job: starts.then_some(job), tag }
     }
 }

@@ -3,7 +3,7 @@
 use hbs_microcode::isa::{Count, Get, Op, Put, Sink, Source};
 
 use super::bus::{Bus, TAGS};
-use super::cores::{KEY, RIGHT, VALUE};
+use super::cores::{KEY, RIGHT};
 use super::dispatcher::Dispatcher;
 use super::mover::Mover;
 use super::sequencer::{Sequencer, Step};
@@ -105,8 +105,12 @@ impl Engine {
 
         // The dispatcher comes first, for a core and for the bus.
         let dispatched = self.bus.free_chain.filter(|_| self.dispatcher.wants_core());
-        let (changed, beat) = self.dispatcher.tick(dispatched, inputs.input, self.mode);
-        let mut out = Outputs { changed, ..Outputs::default() };
+        let writes_lane = self.dispatcher.wants_input() || self.moves_to_chain_unit();
+        let lanes_room = !writes_lane || self.bus.lanes_room(inputs.now);
+        let input = inputs.input.filter(|_| lanes_room);
+        let (changed, beat) = self.dispatcher.tick(dispatched, input, self.mode);
+        // The lanes have room again within a few cycles, which must not be skipped.
+        let mut out = Outputs { changed: changed || !lanes_room, ..Outputs::default() };
         let bus_free = beat.is_none();
 
         let mut claim = None;
@@ -126,6 +130,7 @@ impl Engine {
                     _ => waits(port as u8 >= Put::GoChain as u8 && !bus_free, Stall::Bus),
                 }
             }
+            Some(_) if !lanes_room && self.moves_to_chain_unit() => Err(Stall::Bus),
             Some(_) if self.mover.offered.is_some() => self.sink_accepts(inputs, bus_free),
             _ => Ok(()),
         };
@@ -134,12 +139,12 @@ impl Engine {
         self.claimed = claim.unwrap_or(self.claimed);
 
         if let Some(beat) = beat {
-            if let Some((offset, word)) = beat.word {
-                self.bus.write(Some(beat.core), 8 * VALUE + offset, word);
-                out.pop_input = true;
+            if let Some((address, word)) = beat.word {
+                self.bus.write(Some(beat.core), address, word);
             }
+            out.pop_input = beat.takes_input;
             if let Some(job) = beat.job {
-                self.bus.go(inputs.now, beat.core, job, job.chain, self.mode);
+                self.bus.go(inputs.now, beat.core, job, beat.tag, self.mode);
             }
         }
 
@@ -162,12 +167,12 @@ impl Engine {
     }
 
     fn get(&self, port: Get, inputs: &Inputs) -> u32 {
-        let Hardware { cores, chains, lms, xmss, verify_only, bds_k, max_height, .. } =
+        let Hardware { cores, chains, lms, xmss, verify_only, bds_k, max_height, lanes, .. } =
             self.hardware;
         match port {
             Get::Zero => 0,
             Get::Command => inputs.command,
-            Get::Features => super::bits([lms, xmss, !verify_only, cores > chains]),
+            Get::Features => super::bits([lms, xmss, !verify_only, cores > chains, lanes]),
             Get::MaxHeight => max_height,
             Get::BdsK => bds_k,
             Get::RamWords => self.ram.len() as u32,
@@ -184,6 +189,7 @@ impl Engine {
             Put::Tag => self.tag = (value >> 3) as u16,
             Put::Half => self.stream.half = Some(value),
             Put::Resume => self.stream.continues = true,
+            Put::Leaf => self.dispatcher.leaf = value,
             Put::Dispatch => self.dispatcher.start(value, self.mode),
             _ if port as u8 >= Put::GoChain as u8 => {
                 let job = Job {
@@ -197,6 +203,11 @@ impl Engine {
             }
             _ => {}
         }
+    }
+
+    fn moves_to_chain_unit(&self) -> bool {
+        let to_core = self.mover.offered.is_some() && self.mover.sink == Sink::Core;
+        to_core && self.claimed < self.hardware.chains as usize
     }
 
     fn sink_accepts(&self, inputs: &Inputs, bus_free: bool) -> Result<(), Stall> {

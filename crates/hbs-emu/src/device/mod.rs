@@ -444,6 +444,6 @@ impl<M: Memory> Device<M> {
 }
 
 /// Packs flags, the first in bit 0.
-fn bits(flags: [bool; 4]) -> u32 {
+fn bits<const N: usize>(flags: [bool; N]) -> u32 {
     flags.iter().rev().fold(0, |word, &flag| word << 1 | u32::from(flag))
 }

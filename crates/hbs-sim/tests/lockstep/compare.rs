@@ -61,6 +61,7 @@ configurations! {
     rtl_fewer_chains: 4, Hardware::new(5, 4), bds_k = 3;
     rtl_lms_alone: 5, Hardware::new(3, 1), xmss = false, max_height = 10, dma = false;
     rtl_xmss_alone: 6, Hardware::new(3, 3), lms = false, bds_k = 8;
+    rtl_sha256_lanes: 10, crate::sha256_lanes();
     rtl_keccak: 7, crate::keccak();
     rtl_one_keccak_core: 8, Hardware::new(1, 1), hash = HashCore::Keccak;
     rtl_keccak_lanes: 16, crate::keccak_lanes();

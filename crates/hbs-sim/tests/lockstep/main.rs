@@ -24,13 +24,25 @@ fn keccak_lanes() -> Hardware {
     hardware
 }
 
+/// The smallest build with two groups of SHA-256 lanes, and two cores for joins.
+fn sha256_lanes() -> Hardware {
+    let mut hardware = Hardware::new(10, 8);
+    hardware.lanes = true;
+    hardware
+}
+
 /// Needs no Verilator: the random host gets the emulator through every command, and never hangs it.
 #[test]
 fn the_emulator_survives_random_commands() {
     let verifier = Hardware::preset(Preset::Verifier);
-    for (seed, hardware) in
-        (0..).zip([Hardware::new(1, 1), Hardware::new(7, 5), verifier, keccak(), keccak_lanes()])
-    {
+    for (seed, hardware) in (0..).zip([
+        Hardware::new(1, 1),
+        Hardware::new(7, 5),
+        verifier,
+        keccak(),
+        keccak_lanes(),
+        sha256_lanes(),
+    ]) {
         let mut host = Host::new(hardware.device().unwrap(), hardware, seed);
         (0..1000).for_each(|_| host.command());
         let successes = host.outcomes.keys().filter(|&&(_, fault)| fault == 0).count();

@@ -11,7 +11,12 @@ const PATIENCE: u64 = 2_000_000;
 
 /// Each build, with each value of `SCHEME` that it serves.
 fn builds() -> impl Iterator<Item = (Hardware, u32)> {
-    let builds = [Hardware::preset(Preset::Small), crate::keccak(), crate::keccak_lanes()];
+    let builds = [
+        Hardware::preset(Preset::Small),
+        crate::sha256_lanes(),
+        crate::keccak(),
+        crate::keccak_lanes(),
+    ];
     builds
         .into_iter()
         .flat_map(|build| (0..=u32::from(build.xmss)).map(move |scheme| (build, scheme)))

@@ -3,6 +3,7 @@
 mod keccak;
 mod keccak_lane;
 mod sha256;
+pub(super) mod sha256_lane;
 
 use std::ops::Range;
 
@@ -43,6 +44,11 @@ const TYPE_OTS: u32 = 0;
 const TYPE_L_TREE: u32 = 1;
 const TYPE_HASH_TREE: u32 = 2;
 
+/// The address of the word with the leaf's number. LMS's q has the same place in its slot.
+pub(super) fn leaf_word(mode: Mode) -> usize {
+    8 * if mode.xmss { ADDRESS } else { ID } + LEAF
+}
+
 /// Cycles from a job's first. All but `duration` concern only the blocks of a stream.
 #[derive(Default)]
 pub(super) struct Timing {
@@ -82,7 +88,8 @@ pub(super) fn new(hardware: &Hardware, core: u32) -> Box<dyn Core> {
     match (hardware.hash, group) {
         (HashCore::Keccak, Some(group)) => Box::new(keccak_lane::KeccakLane::new(core, group)),
         (HashCore::Keccak, None) => Box::<keccak::Keccak>::default(),
-        (HashCore::Sha256, _) => Box::<sha256::Sha256>::default(),
+        (HashCore::Sha256, Some(_)) => Box::new(sha256_lane::Sha256Lane::new(core)),
+        (HashCore::Sha256, None) => Box::<sha256::Sha256>::default(),
     }
 }
 

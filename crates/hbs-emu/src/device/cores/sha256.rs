@@ -13,6 +13,34 @@ const LOAD: u64 = 4;
 const ROUNDS_AND_STORE: u64 = 65;
 const BLOCK: u64 = LOAD + ROUNDS_AND_STORE;
 
+/// The blocks in each of XMSS's hashes.
+pub(super) struct Blocks {
+    prf: u64,
+    f: u64,
+    h: u64,
+    pub keygen: u64,
+}
+
+impl Blocks {
+    pub fn of(mode: Mode) -> Self {
+        if mode.n24 {
+            Self { prf: 2, f: 1, h: 2, keygen: 2 }
+        } else {
+            Self { prf: 1, f: 2, h: 3, keygen: 3 }
+        }
+    }
+
+    /// A chain's step has a key and a mask.
+    pub fn step(&self) -> u64 {
+        2 * self.prf + self.f
+    }
+
+    /// A join has a key and two masks.
+    fn join(&self) -> u64 {
+        3 * self.prf + self.h
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Sha256 {
     memory: Slots,
@@ -28,16 +56,15 @@ impl Core for Sha256 {
     }
 
     fn timing(&self, job: Job, mode: Mode) -> Timing {
-        // The blocks in each of XMSS's hashes.
-        let [prf, f, h, keygen] = if mode.n24 { [2, 1, 2, 2] } else { [1, 2, 3, 3] };
+        let blocks = Blocks::of(mode);
         let steps = job.steps().len() as u64;
         let duration = match (job.kind, mode.xmss) {
             (JobKind::Chain, false) if steps == 0 => 0,
             (JobKind::Chain, false) => LOAD + steps * ROUNDS_AND_STORE,
             (JobKind::SeededChain, false) => LOAD + (steps + 1) * ROUNDS_AND_STORE,
-            (JobKind::Chain, true) => steps * (2 * prf + f) * BLOCK,
-            (JobKind::SeededChain, true) => (keygen + steps * (2 * prf + f)) * BLOCK,
-            (JobKind::LTreeJoin | JobKind::TreeJoin, _) => (3 * prf + h) * BLOCK,
+            (JobKind::Chain, true) => steps * blocks.step() * BLOCK,
+            (JobKind::SeededChain, true) => (blocks.keygen + steps * blocks.step()) * BLOCK,
+            (JobKind::LTreeJoin | JobKind::TreeJoin, _) => blocks.join() * BLOCK,
             _ => BLOCK,
         };
         Timing { duration, drained: 16, storing: 64..68, next_start: BLOCK }
