@@ -18,6 +18,7 @@
 
 mod answer;
 mod area;
+mod fabric;
 mod fpga;
 mod link;
 #[doc(hidden)]
@@ -35,6 +36,7 @@ use std::fmt;
 
 pub use answer::{Answer, Candidate, Limit};
 pub use area::Area;
+pub use fabric::Fabric;
 pub use fpga::Fpga;
 use hbs_core::{SignError, VerifyError};
 pub use link::Link;

@@ -2,6 +2,7 @@
 
 mod area;
 mod board;
+mod ecp5;
 mod formal;
 mod generated;
 mod regs;

@@ -1,4 +1,4 @@
-//! Area from Yosys, for an Artix-7; clock and bitstream from nextpnr, for an ECP5.
+//! Area from Yosys, for an Artix-7 or an ECP5; clock and bitstream from nextpnr, for an ECP5.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,14 +7,15 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use hbs_emu::{Hardware, HardwareArgs, HashCore};
+use hbs_sizing::Fabric;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{sources_of, tools};
+use super::{ecp5, sources_of, tools};
 use crate::shell::{Run, target_dir};
 
 /// The cells of a netlist, by type.
-type Cells = BTreeMap<String, u64>;
+pub type Cells = BTreeMap<String, u64>;
 
 const KECCAK_CORE: &str = "hbs_keccak_core";
 
@@ -44,6 +45,9 @@ pub struct Args {
     /// Also place and route for an ECP5 LFE5U-85F of speed grade 8, and report the clock
     #[arg(long)]
     fmax: bool,
+    /// The FPGAs to count the area for
+    #[arg(long, default_value = "xc7")]
+    fabric: Fabric,
     /// The front end
     #[arg(long, default_value = "axi")]
     bus: Bus,
@@ -65,7 +69,7 @@ pub struct Area {
     /// Logic, shift registers and distributed RAM.
     pub lut: u64,
     pub ff: u64,
-    /// In blocks of 36 kbit; one of 18 kbit is a half.
+    /// For an Artix-7, in blocks of 36 kbit, of which one of 18 kbit is a half.
     pub bram: f64,
     pub dsp: u64,
 }
@@ -73,6 +77,7 @@ pub struct Area {
 pub fn run(args: &Args) -> Result<()> {
     let hardware = args.hardware.resolve()?;
     let design = Design::new(args.top.as_deref().unwrap_or(args.bus.top()), &hardware)?;
+    let design = design.on(args.fabric);
     let area = design.area()?;
     let fmax = args.fmax.then(|| design.fmax(args.seed)).transpose()?;
     eprintln!("logs are in {}", design.dir.display());
@@ -85,7 +90,8 @@ pub fn run(args: &Args) -> Result<()> {
     } else {
         let Area { lut, ff, bram, dsp } = area;
         println!("{} {hardware}", design.top);
-        println!("Artix-7 (Yosys): {lut} LUTs, {ff} flip-flops, {bram} block RAMs, {dsp} DSPs");
+        let family = if args.fabric == Fabric::Ecp5 { "ECP5" } else { "Artix-7" };
+        println!("{family} (Yosys): {lut} LUTs, {ff} flip-flops, {bram} block RAMs, {dsp} DSPs");
         if let Some(fmax) = fmax {
             println!("ECP5 speed grade 8 (nextpnr): {fmax} MHz");
         }
@@ -97,6 +103,7 @@ pub fn run(args: &Args) -> Result<()> {
 pub struct Design {
     top: String,
     hardware: Hardware,
+    fabric: Fabric,
     /// The sources' names in `dir`, as a Yosys script cannot quote a space in the checkout's path.
     files: String,
     pub dir: PathBuf,
@@ -112,7 +119,12 @@ impl Design {
             fs::copy(&file, dir.join(copy)).with_context(|| format!("reading {file:?}"))?;
             files += &format!(" {}", copy.display());
         }
-        Ok(Self { top: top.into(), hardware: *hardware, files, dir })
+        Ok(Self { top: top.into(), hardware: *hardware, fabric: Fabric::Xc7, files, dir })
+    }
+
+    /// Counts the area for these FPGAs.
+    pub fn on(self, fabric: Fabric) -> Self {
+        Self { fabric, ..self }
     }
 
     /// The command that elaborates a module.
@@ -139,7 +151,7 @@ impl Design {
     pub fn area(&self) -> Result<Area> {
         let Hardware { cores, chains, lms, xmss, hash, .. } = self.hardware;
         if hash != HashCore::Keccak {
-            return count(&self.xilinx("xc7", &self.top, &self.read_top())?);
+            return self.count(&self.cells("area", &self.top, &self.read_top())?);
         }
         // `expose -evert` replaces each core with ports.
         let read = format!(
@@ -148,7 +160,7 @@ impl Design {
              expose -evert t:{KECCAK_CORE}",
             self.read_top()
         );
-        let mut cells = self.xilinx("xc7", &self.top, &read)?;
+        let mut cells = self.cells("area", &self.top, &read)?;
 
         let mut kinds = BTreeMap::<_, u64>::new();
         for core in 1..=cores {
@@ -165,26 +177,22 @@ impl Design {
                 );
             }
             for (cell, number) in
-                self.xilinx(&format!("xc7-{chain}{stream}"), KECCAK_CORE, &read)?
+                self.cells(&format!("area-{chain}{stream}"), KECCAK_CORE, &read)?
             {
                 *cells.entry(cell).or_default() += copies * number;
             }
         }
-        count(&cells)
+        self.count(&cells)
     }
 
-    fn xilinx(&self, name: &str, top: &str, read: &str) -> Result<Cells> {
-        let synth = format!("synth_xilinx -family xc7 -flatten -noiopad -top {top}");
-        // The `coarse` step is spelled out to leave out its `share` pass, which stalls on many cores.
-        let script = format!(
-            "{read}\n\
-             {synth} -run :coarse\n\
-             techmap -map +/cmp2lut.v -map +/cmp2lcu.v -D LUT_WIDTH=6\n\
-             alumacc\nopt\nmemory -nomap\nopt_clean\n\
-             {synth} -run map_memory:\n\
-             tee -q -o {name}.json stat -json\n"
-        );
-        self.yosys(name, &script)?;
+    fn count(&self, cells: &Cells) -> Result<Area> {
+        if self.fabric == Fabric::Ecp5 { ecp5::count(cells) } else { count(cells) }
+    }
+
+    /// Synthesises the module `top`, which the commands of `read` elaborate.
+    fn cells(&self, name: &str, top: &str, read: &str) -> Result<Cells> {
+        let synth = if self.fabric == Fabric::Ecp5 { ecp5::script(top) } else { xilinx(top) };
+        self.yosys(name, &format!("{read}\n{synth}\ntee -q -o {name}.json stat -json\n"))?;
         let mut statistics = json(&self.dir.join(format!("{name}.json")))?;
         Ok(serde_json::from_value(statistics["design"]["num_cells_by_type"].take())?)
     }
@@ -209,6 +217,17 @@ impl Design {
         let slowest = clocks.filter_map(|clock| clock["achieved"].as_f64()).reduce(f64::min);
         Ok((slowest.context("nextpnr reported no clock")? * 10.0).floor() / 10.0)
     }
+}
+
+fn xilinx(top: &str) -> String {
+    let synth = format!("synth_xilinx -family xc7 -flatten -noiopad -top {top}");
+    // The `coarse` step is spelled out to leave out its `share` pass, which stalls on many cores.
+    format!(
+        "{synth} -run :coarse\n\
+         techmap -map +/cmp2lut.v -map +/cmp2lcu.v -D LUT_WIDTH=6\n\
+         alumacc\nopt\nmemory -nomap\nopt_clean\n\
+         {synth} -run map_memory:"
+    )
 }
 
 fn json(path: &Path) -> Result<Value> {
