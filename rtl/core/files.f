@@ -31,5 +31,8 @@ core/hbs_sequencer.sv
 core/hbs_engine.sv
 core/hbs_fifo.sv
 core/hbs_dma.sv
+core/hbs_dma_arbiter.sv
+core/hbs_image_rounds.sv
+core/hbs_image_core.sv
 core/hbs_index_guard.sv
 core/hbs_core.sv

@@ -48,6 +48,10 @@ module hbs_core
     $error("hbs_core needs 1 <= CHAINS <= CORES <= 64, a scheme, BDS_K in 2..8 and MAX_HEIGHT in 5..25");
   end
 
+  if (IMAGE_CORE && (KECCAK || !DMA)) begin : g_refuse_image_core
+    $error("IMAGE_CORE needs DMA and SHA-256 cores");
+  end
+
   localparam int InputWords = 32;
   localparam int OutputWords = SIGNER ? 1024 : 32;
   localparam int OutputBits = $clog2(OutputWords);
@@ -89,7 +93,7 @@ module hbs_core
   logic busy_q, done_q, misuse_q, wiping_q, flush_q, dma_q, variant_q;
   logic put, starts, zeroize, fails, dma_error, clear;
   logic key_loaded, key_locked, key_ready, key_durable, key_released, key_open;
-  logic operand_write, window_open, input_valid, output_valid;
+  logic operand_write, window_open, input_valid, output_valid, image_irq;
 
   assign starts = hw.COMMAND.req && !busy_q;
   assign zeroize = hw.CONTROL.req && hw.CONTROL.wr_data.zeroize;
@@ -154,7 +158,76 @@ module hbs_core
     end
   end
 
-  assign irq_o = (hw.CONFIG.irq_done.value && done_q) || (hw.CONFIG.irq_output.value && output_valid);
+  assign irq_o = (hw.CONFIG.irq_done.value && done_q) ||
+      (hw.CONFIG.irq_output.value && output_valid) || image_irq;
+
+  // ---- The image core, which shares the DMA port with the engine ----
+
+  logic [31:0] engine_addr;
+  logic engine_req, engine_gnt, engine_rvalid, image_dma_idle;
+
+  if (IMAGE_CORE) begin : g_image
+    logic [31:0] image_addr;
+    logic image_req, image_gnt, image_rvalid;
+    image_state_e state;
+
+    hbs_image_core u_core (
+        .clk_i,
+        .rst_ni,
+        .stop_i      (hw.CONTROL.req && hw.CONTROL.wr_data.stop),
+        .wipe_i      (wiping_q),
+        .control_i   (hw.IMAGE_CONTROL.req),
+        .open_i      (hw.IMAGE_CONTROL.wr_data.open),
+        .irq_enable_i(hw.IMAGE_CONTROL.wr_data.irq_idle),
+        .address_i   (hw.IMAGE_ADDR.req),
+        .fetch_i     (hw.IMAGE_FETCH.req),
+        .data_i      (hw.IMAGE_DATA.req),
+        .value_i     (reg_wdata_i),
+        .busy_o      (hw_in.IMAGE_STATUS.busy.next),
+        .state_o     (state),
+        .free_o      (hw_in.IMAGE_STATUS.in_free.next),
+        .hash_word_i (hw.IMAGE_RESULT.addr[4:2]),
+        .hash_o      (hw_in.IMAGE_RESULT.rd_data),
+        .irq_o       (image_irq),
+        .dma_idle_o  (image_dma_idle),
+        .dma_req_o   (image_req),
+        .dma_addr_o  (image_addr),
+        .dma_gnt_i   (image_gnt),
+        .dma_rvalid_i(image_rvalid),
+        .dma_rdata_i,
+        .dma_err_i
+    );
+
+    hbs_dma_arbiter u_arbiter (
+        .clk_i,
+        .rst_ni,
+        .engine_req_i   (engine_req),
+        .engine_addr_i  (engine_addr),
+        .engine_gnt_o   (engine_gnt),
+        .engine_rvalid_o(engine_rvalid),
+        .image_req_i    (image_req),
+        .image_addr_i   (image_addr),
+        .image_gnt_o    (image_gnt),
+        .image_rvalid_o (image_rvalid),
+        .req_o          (dma_req_o),
+        .addr_o         (dma_addr_o),
+        .gnt_i          (dma_gnt_i),
+        .rvalid_i       (dma_rvalid_i)
+    );
+
+    assign hw_in.IMAGE_STATUS.state.next = state;
+  end else begin : g_no_image
+    assign dma_req_o = engine_req;
+    assign dma_addr_o = engine_addr;
+    assign engine_gnt = dma_gnt_i;
+    assign engine_rvalid = dma_rvalid_i;
+    assign image_dma_idle = 1'b1;
+    assign image_irq = 1'b0;
+    assign hw_in.IMAGE_STATUS.busy.next = '0;
+    assign hw_in.IMAGE_STATUS.state.next = '0;
+    assign hw_in.IMAGE_STATUS.in_free.next = '0;
+    assign hw_in.IMAGE_RESULT.rd_data = '0;
+  end
 
   // ---- Input and output ----
 
@@ -179,10 +252,10 @@ module hbs_core
         .push_o       (dma_push),
         .data_o       (dma_data),
         .pop_i        (input_pop && dma_q),
-        .req_o        (dma_req_o),
-        .addr_o       (dma_addr_o),
-        .gnt_i        (dma_gnt_i),
-        .rvalid_i     (dma_rvalid_i),
+        .req_o        (engine_req),
+        .addr_o       (engine_addr),
+        .gnt_i        (engine_gnt),
+        .rvalid_i     (engine_rvalid),
         .rdata_i      (dma_rdata_i),
         .err_i        (dma_err_i)
     );
@@ -191,11 +264,11 @@ module hbs_core
     assign dma_error = 1'b0;
     assign dma_push = 1'b0;
     assign dma_data = '0;
-    assign dma_req_o = 1'b0;
-    assign dma_addr_o = '0;
+    assign engine_req = 1'b0;
+    assign engine_addr = '0;
 
     logic unused_dma;
-    assign unused_dma = ^{dma_gnt_i, dma_rvalid_i, dma_rdata_i, dma_err_i, value};
+    assign unused_dma = ^{engine_gnt, engine_rvalid, dma_rdata_i, dma_err_i, value};
   end
 
   hbs_fifo #(
@@ -295,7 +368,8 @@ module hbs_core
       .put_o          (put),
       .put_port_o     (port),
       .put_value_o    (value),
-      .dma_idle_i     (dma_idle),
+      // A wipe also waits for the image core's last read.
+      .dma_idle_i     (dma_idle && (image_dma_idle || !wiping_q)),
       .input_valid_i  (input_valid),
       .input_data_i   (input_data),
       .input_pop_o    (input_pop),
@@ -345,6 +419,12 @@ module hbs_core
   assign hw_in.DATA_IN.wr_ack = hw.DATA_IN.req;
   assign hw_in.DATA_OUT.rd_ack = hw.DATA_OUT.req;
   assign hw_in.DATA_OUT.rd_data.value = output_valid ? output_data : '0;
+  assign hw_in.IMAGE_CONTROL.wr_ack = hw.IMAGE_CONTROL.req;
+  assign hw_in.IMAGE_ADDR.wr_ack = hw.IMAGE_ADDR.req;
+  assign hw_in.IMAGE_FETCH.wr_ack = hw.IMAGE_FETCH.req;
+  assign hw_in.IMAGE_DATA.wr_ack = hw.IMAGE_DATA.req;
+  assign hw_in.IMAGE_RESULT.wr_ack = hw.IMAGE_RESULT.req && hw.IMAGE_RESULT.req_is_wr;
+  assign hw_in.IMAGE_RESULT.rd_ack = hw.IMAGE_RESULT.req && !hw.IMAGE_RESULT.req_is_wr;
   assign hw_in.ARGS.wr_ack = operand_write;
   assign hw_in.ARGS.rd_ack = hw.ARGS.req && !hw.ARGS.req_is_wr;
   assign hw_in.ARGS.rd_data = '0;

@@ -108,6 +108,40 @@
 // The command's output. Each read takes one word.
 #define HBS_DATA_OUT_OFFSET 0x028u
 
+// Controls the image core, which computes one SHA-256 hash while commands run. Without
+// CAPS.image_core, its registers read 0 and ignore writes.
+#define HBS_IMAGE_CONTROL_OFFSET 0x040u
+#define HBS_IMAGE_CONTROL_OPEN_SHIFT 0u
+#define HBS_IMAGE_CONTROL_OPEN_MASK 0x00000001u
+#define HBS_IMAGE_CONTROL_IRQ_IDLE_SHIFT 1u
+#define HBS_IMAGE_CONTROL_IRQ_IDLE_MASK 0x00000002u
+
+// The state of the image core.
+#define HBS_IMAGE_STATUS_OFFSET 0x044u
+#define HBS_IMAGE_STATUS_BUSY_SHIFT 0u
+#define HBS_IMAGE_STATUS_BUSY_MASK 0x00000001u
+#define HBS_IMAGE_STATUS_STATE_SHIFT 8u
+#define HBS_IMAGE_STATUS_STATE_MASK 0x00000300u
+#define HBS_IMAGE_STATUS_IN_FREE_SHIFT 12u
+#define HBS_IMAGE_STATUS_IN_FREE_MASK 0x0003f000u
+
+// Byte address of the blocks for the next IMAGE_FETCH. The image core must not be busy.
+#define HBS_IMAGE_ADDR_OFFSET 0x048u
+
+// A write adds blocks of 64 bytes to the open hash, by DMA. IMAGE_ADDR must be written before each,
+// and IMAGE_DATA must have had whole blocks.
+#define HBS_IMAGE_FETCH_OFFSET 0x04cu
+#define HBS_IMAGE_FETCH_LAST_BLOCK_SHIFT 0u
+#define HBS_IMAGE_FETCH_LAST_BLOCK_MASK 0x003fffffu
+
+// A write adds a word to the open hash.
+#define HBS_IMAGE_DATA_OFFSET 0x050u
+
+// The SHA-256 state after the whole blocks so far: the digest, if they end with their padding. It
+// reads 0 unless a hash is open and the image core is not busy.
+#define HBS_IMAGE_HASH_OFFSET 0x060u
+#define HBS_IMAGE_HASH_WORDS 8u
+
 // 0 for LMS, 1 for XMSS.
 #define HBS_SCHEME_OFFSET 0x100u
 
@@ -229,6 +263,17 @@ enum hbs_fault {
     HBS_FAULT_BAD_STATE = 13,
     // COMMAND.dma is set, and this build has no DMA.
     HBS_FAULT_NO_DMA = 14,
+};
+
+enum hbs_image_state {
+    // No hash is open: after reset, CONTROL.stop or a wipe.
+    HBS_IMAGE_STATE_CLOSED = 0,
+    // A hash is open, and has taken all that it was given.
+    HBS_IMAGE_STATE_OPEN = 1,
+    // A DMA read failed, or its range wraps around.
+    HBS_IMAGE_STATE_READ_FAILED = 2,
+    // A write to the image core came when it was not allowed.
+    HBS_IMAGE_STATE_MISUSED = 3,
 };
 
 #endif

@@ -79,6 +79,12 @@ module hbs_regs (
         logic DURABLE;
         logic DATA_IN;
         logic DATA_OUT;
+        logic IMAGE_CONTROL;
+        logic IMAGE_STATUS;
+        logic IMAGE_ADDR;
+        logic IMAGE_FETCH;
+        logic IMAGE_DATA;
+        logic IMAGE_RESULT;
         logic ARGS;
     } decoded_reg_strb_t;
     decoded_reg_strb_t decoded_reg_strb;
@@ -114,6 +120,18 @@ module hbs_regs (
         is_external |= cpuif_req_masked & (cpuif_addr == 9'h24) & cpuif_req_is_wr;
         decoded_reg_strb.DATA_OUT = cpuif_req_masked & (cpuif_addr == 9'h28) & !cpuif_req_is_wr;
         is_external |= cpuif_req_masked & (cpuif_addr == 9'h28) & !cpuif_req_is_wr;
+        decoded_reg_strb.IMAGE_CONTROL = cpuif_req_masked & (cpuif_addr == 9'h40) & cpuif_req_is_wr;
+        is_external |= cpuif_req_masked & (cpuif_addr == 9'h40) & cpuif_req_is_wr;
+        decoded_reg_strb.IMAGE_STATUS = cpuif_req_masked & (cpuif_addr == 9'h44) & !cpuif_req_is_wr;
+        decoded_reg_strb.IMAGE_ADDR = cpuif_req_masked & (cpuif_addr == 9'h48) & cpuif_req_is_wr;
+        is_external |= cpuif_req_masked & (cpuif_addr == 9'h48) & cpuif_req_is_wr;
+        decoded_reg_strb.IMAGE_FETCH = cpuif_req_masked & (cpuif_addr == 9'h4c) & cpuif_req_is_wr;
+        is_external |= cpuif_req_masked & (cpuif_addr == 9'h4c) & cpuif_req_is_wr;
+        decoded_reg_strb.IMAGE_DATA = cpuif_req_masked & (cpuif_addr == 9'h50) & cpuif_req_is_wr;
+        is_external |= cpuif_req_masked & (cpuif_addr == 9'h50) & cpuif_req_is_wr;
+        decoded_reg_strb.IMAGE_RESULT = cpuif_req_masked & (cpuif_addr >= 9'h60) & (cpuif_addr <= 9'h60 + 9'h1f);
+        is_external |= cpuif_req_masked & (cpuif_addr >= 9'h60) & (cpuif_addr <= 9'h60 + 9'h1f);
+        is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h60) & (cpuif_addr <= 9'h60 + 9'h1f);
         decoded_reg_strb.ARGS = cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
         is_external |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
         is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
@@ -277,6 +295,36 @@ module hbs_regs (
 
     assign hwif_out.DATA_OUT.req = !decoded_req_is_wr ? decoded_reg_strb.DATA_OUT : '0;
     assign hwif_out.DATA_OUT.req_is_wr = decoded_req_is_wr;
+    // External register: hbs_regs.IMAGE_CONTROL
+
+    assign hwif_out.IMAGE_CONTROL.req = decoded_req_is_wr ? decoded_reg_strb.IMAGE_CONTROL : '0;
+    assign hwif_out.IMAGE_CONTROL.req_is_wr = decoded_req_is_wr;
+    assign hwif_out.IMAGE_CONTROL.wr_data = decoded_wr_data;
+    assign hwif_out.IMAGE_CONTROL.wr_biten = decoded_wr_biten;
+    // External register: hbs_regs.IMAGE_ADDR
+
+    assign hwif_out.IMAGE_ADDR.req = decoded_req_is_wr ? decoded_reg_strb.IMAGE_ADDR : '0;
+    assign hwif_out.IMAGE_ADDR.req_is_wr = decoded_req_is_wr;
+    assign hwif_out.IMAGE_ADDR.wr_data = decoded_wr_data;
+    assign hwif_out.IMAGE_ADDR.wr_biten = decoded_wr_biten;
+    // External register: hbs_regs.IMAGE_FETCH
+
+    assign hwif_out.IMAGE_FETCH.req = decoded_req_is_wr ? decoded_reg_strb.IMAGE_FETCH : '0;
+    assign hwif_out.IMAGE_FETCH.req_is_wr = decoded_req_is_wr;
+    assign hwif_out.IMAGE_FETCH.wr_data = decoded_wr_data;
+    assign hwif_out.IMAGE_FETCH.wr_biten = decoded_wr_biten;
+    // External register: hbs_regs.IMAGE_DATA
+
+    assign hwif_out.IMAGE_DATA.req = decoded_req_is_wr ? decoded_reg_strb.IMAGE_DATA : '0;
+    assign hwif_out.IMAGE_DATA.req_is_wr = decoded_req_is_wr;
+    assign hwif_out.IMAGE_DATA.wr_data = decoded_wr_data;
+    assign hwif_out.IMAGE_DATA.wr_biten = decoded_wr_biten;
+    // External region: hbs_regs.IMAGE_RESULT
+    assign hwif_out.IMAGE_RESULT.req = decoded_reg_strb.IMAGE_RESULT;
+    assign hwif_out.IMAGE_RESULT.addr = decoded_addr[4:0];
+    assign hwif_out.IMAGE_RESULT.req_is_wr = decoded_req_is_wr;
+    assign hwif_out.IMAGE_RESULT.wr_data = decoded_wr_data;
+    assign hwif_out.IMAGE_RESULT.wr_biten = decoded_wr_biten;
     // External region: hbs_regs.ARGS
     assign hwif_out.ARGS.req = decoded_reg_strb.ARGS;
     assign hwif_out.ARGS.addr = decoded_addr[7:0];
@@ -294,6 +342,11 @@ module hbs_regs (
         wr_ack |= hwif_in.CONTROL.wr_ack;
         wr_ack |= hwif_in.DURABLE.wr_ack;
         wr_ack |= hwif_in.DATA_IN.wr_ack;
+        wr_ack |= hwif_in.IMAGE_CONTROL.wr_ack;
+        wr_ack |= hwif_in.IMAGE_ADDR.wr_ack;
+        wr_ack |= hwif_in.IMAGE_FETCH.wr_ack;
+        wr_ack |= hwif_in.IMAGE_DATA.wr_ack;
+        wr_ack |= hwif_in.IMAGE_RESULT.wr_ack;
         wr_ack |= hwif_in.ARGS.wr_ack;
         external_wr_ack = wr_ack;
     end
@@ -309,6 +362,7 @@ module hbs_regs (
         automatic logic rd_ack;
         rd_ack = '0;
         rd_ack |= hwif_in.DATA_OUT.rd_ack;
+        rd_ack |= hwif_in.IMAGE_RESULT.rd_ack;
         rd_ack |= hwif_in.ARGS.rd_ack;
         readback_external_rd_ack_c = rd_ack;
     end
@@ -377,6 +431,14 @@ module hbs_regs (
         end
         if(rd_mux_addr == 9'h28) begin
             readback_data_var = hwif_in.DATA_OUT.rd_data;
+        end
+        if(rd_mux_addr == 9'h44) begin
+            readback_data_var[0] = hwif_in.IMAGE_STATUS.busy.next;
+            readback_data_var[9:8] = hwif_in.IMAGE_STATUS.state.next;
+            readback_data_var[17:12] = hwif_in.IMAGE_STATUS.in_free.next;
+        end
+        if((rd_mux_addr >= 9'h60) && (rd_mux_addr <= 9'h60 + 9'h1f)) begin
+            readback_data_var = hwif_in.IMAGE_RESULT.rd_data;
         end
         if((rd_mux_addr >= 9'h100) && (rd_mux_addr <= 9'h100 + 9'hc7)) begin
             readback_data_var = hwif_in.ARGS.rd_data;

@@ -160,6 +160,46 @@ package hbs_regs_pkg;
     } hbs_regs__DATA_OUT__external__in_t;
 
     typedef struct {
+        logic wr_ack;
+    } hbs_regs__IMAGE_CONTROL__external__in_t;
+
+    typedef struct {
+        logic next;
+    } hbs_regs__IMAGE_STATUS__busy__in_t;
+
+    typedef struct {
+        logic [1:0] next;
+    } hbs_regs__IMAGE_STATUS__state__in_t;
+
+    typedef struct {
+        logic [5:0] next;
+    } hbs_regs__IMAGE_STATUS__in_free__in_t;
+
+    typedef struct {
+        hbs_regs__IMAGE_STATUS__busy__in_t busy;
+        hbs_regs__IMAGE_STATUS__state__in_t state;
+        hbs_regs__IMAGE_STATUS__in_free__in_t in_free;
+    } hbs_regs__IMAGE_STATUS__in_t;
+
+    typedef struct {
+        logic wr_ack;
+    } hbs_regs__IMAGE_ADDR__external__in_t;
+
+    typedef struct {
+        logic wr_ack;
+    } hbs_regs__IMAGE_FETCH__external__in_t;
+
+    typedef struct {
+        logic wr_ack;
+    } hbs_regs__IMAGE_DATA__external__in_t;
+
+    typedef struct {
+        logic rd_ack;
+        logic [31:0] rd_data;
+        logic wr_ack;
+    } hbs_regs__IMAGE_RESULT__external__in_t;
+
+    typedef struct {
         logic rd_ack;
         logic [31:0] rd_data;
         logic wr_ack;
@@ -175,6 +215,12 @@ package hbs_regs_pkg;
         hbs_regs__DURABLE__external__in_t DURABLE;
         hbs_regs__DATA_IN__external__in_t DATA_IN;
         hbs_regs__DATA_OUT__external__in_t DATA_OUT;
+        hbs_regs__IMAGE_CONTROL__external__in_t IMAGE_CONTROL;
+        hbs_regs__IMAGE_STATUS__in_t IMAGE_STATUS;
+        hbs_regs__IMAGE_ADDR__external__in_t IMAGE_ADDR;
+        hbs_regs__IMAGE_FETCH__external__in_t IMAGE_FETCH;
+        hbs_regs__IMAGE_DATA__external__in_t IMAGE_DATA;
+        hbs_regs__IMAGE_RESULT__external__in_t IMAGE_RESULT;
         hbs_regs__ARGS__external__in_t ARGS;
     } hbs_regs__in_t;
 
@@ -252,6 +298,61 @@ package hbs_regs_pkg;
         logic req_is_wr;
     } hbs_regs__DATA_OUT__external__out_t;
 
+    typedef struct packed {
+        logic [29:0] _reserved_31_2;
+        logic irq_idle;
+        logic open;
+    } hbs_regs__IMAGE_CONTROL__external__fields__out_t;
+
+    typedef struct {
+        logic req;
+        logic req_is_wr;
+        hbs_regs__IMAGE_CONTROL__external__fields__out_t wr_data;
+        hbs_regs__IMAGE_CONTROL__external__fields__out_t wr_biten;
+    } hbs_regs__IMAGE_CONTROL__external__out_t;
+
+    typedef struct packed {
+        logic [31:0] value;
+    } hbs_regs__IMAGE_ADDR__external__fields__out_t;
+
+    typedef struct {
+        logic req;
+        logic req_is_wr;
+        hbs_regs__IMAGE_ADDR__external__fields__out_t wr_data;
+        hbs_regs__IMAGE_ADDR__external__fields__out_t wr_biten;
+    } hbs_regs__IMAGE_ADDR__external__out_t;
+
+    typedef struct packed {
+        logic [9:0] _reserved_31_22;
+        logic [21:0] last_block;
+    } hbs_regs__IMAGE_FETCH__external__fields__out_t;
+
+    typedef struct {
+        logic req;
+        logic req_is_wr;
+        hbs_regs__IMAGE_FETCH__external__fields__out_t wr_data;
+        hbs_regs__IMAGE_FETCH__external__fields__out_t wr_biten;
+    } hbs_regs__IMAGE_FETCH__external__out_t;
+
+    typedef struct packed {
+        logic [31:0] value;
+    } hbs_regs__IMAGE_DATA__external__fields__out_t;
+
+    typedef struct {
+        logic req;
+        logic req_is_wr;
+        hbs_regs__IMAGE_DATA__external__fields__out_t wr_data;
+        hbs_regs__IMAGE_DATA__external__fields__out_t wr_biten;
+    } hbs_regs__IMAGE_DATA__external__out_t;
+
+    typedef struct {
+        logic req;
+        logic [4:0] addr;
+        logic req_is_wr;
+        logic [31:0] wr_data;
+        logic [31:0] wr_biten;
+    } hbs_regs__IMAGE_RESULT__external__out_t;
+
     typedef struct {
         logic req;
         logic [7:0] addr;
@@ -267,6 +368,11 @@ package hbs_regs_pkg;
         hbs_regs__DURABLE__external__out_t DURABLE;
         hbs_regs__DATA_IN__external__out_t DATA_IN;
         hbs_regs__DATA_OUT__external__out_t DATA_OUT;
+        hbs_regs__IMAGE_CONTROL__external__out_t IMAGE_CONTROL;
+        hbs_regs__IMAGE_ADDR__external__out_t IMAGE_ADDR;
+        hbs_regs__IMAGE_FETCH__external__out_t IMAGE_FETCH;
+        hbs_regs__IMAGE_DATA__external__out_t IMAGE_DATA;
+        hbs_regs__IMAGE_RESULT__external__out_t IMAGE_RESULT;
         hbs_regs__ARGS__external__out_t ARGS;
     } hbs_regs__out_t;
 
@@ -287,6 +393,13 @@ package hbs_regs_pkg;
         fault__BAD_STATE = 'hd,
         fault__NO_DMA = 'he
     } fault_e;
+
+    typedef enum logic [1:0] {
+        image_state__CLOSED = 'h0,
+        image_state__OPEN = 'h1,
+        image_state__READ_FAILED = 'h2,
+        image_state__MISUSED = 'h3
+    } image_state_e;
 
     typedef enum logic [3:0] {
         opcode__HASH = 'h1,

@@ -2,6 +2,27 @@
 
 use super::memory::{DmaPort, Memory};
 
+/// What the memory does for one reader in one cycle.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Port {
+    pub granted: bool,
+    /// A word, or `None` for an error.
+    pub answer: Option<Option<u32>>,
+}
+
+impl Port {
+    /// One cycle, with the address that is asked for, if any.
+    #[inline(always)]
+    pub fn serve<M: Memory>(port: &mut DmaPort<M>, now: u64, address: Option<u32>) -> Self {
+        let answer = port.answer(now);
+        let granted = address.filter(|_| port.grant(now));
+        if let Some(address) = granted {
+            port.request(now, address);
+        }
+        Self { granted: granted.is_some(), answer }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Dma {
     word: u32,
@@ -26,17 +47,16 @@ impl Dma {
         !self.active && self.outstanding == 0
     }
 
+    /// The address that it asks for.
+    pub fn request(&self) -> Option<u32> {
+        (self.active && self.reserved < super::INPUT_WORDS as u32).then_some(self.word << 2)
+    }
+
     /// One cycle at the port. Returns whether anything happened, and a word for the input queue.
-    pub fn tick<M: Memory>(
-        &mut self,
-        port: &mut DmaPort<M>,
-        now: u64,
-        flush: bool,
-    ) -> (bool, Option<u32>) {
+    #[inline(always)]
+    pub fn tick(&mut self, Port { granted, answer }: Port, flush: bool) -> (bool, Option<u32>) {
         let had_error = std::mem::take(&mut self.error);
-        let requests = self.active && self.reserved < super::INPUT_WORDS as u32;
-        let granted = requests && port.grant(now);
-        let answer = if self.outstanding > 0 { port.answer(now) } else { None };
+        let requests = self.request().is_some();
         let mut word = None;
 
         if let Some(data) = answer {
@@ -51,7 +71,6 @@ impl Dma {
             self.outstanding -= 1;
         }
         if granted {
-            port.request(now, self.word << 2);
             let primes = std::mem::take(&mut self.prime_request);
             let finishes = self.discard || !primes && self.rest == 0;
             let repeats = self.repeat && self.rest == u32::from(!primes);

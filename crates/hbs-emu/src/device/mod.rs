@@ -25,6 +25,7 @@
 //! # Ok::<(), hbs_emu::ConfigError>(())
 //! ```
 
+mod arbiter;
 mod bus;
 mod cores;
 mod dispatcher;
@@ -32,6 +33,7 @@ mod dma;
 mod engine;
 mod fifo;
 mod guard;
+mod image;
 mod memory;
 mod mover;
 mod sequencer;
@@ -51,10 +53,12 @@ pub use {
 };
 
 use crate::{ConfigError, Hardware};
-use dma::Dma;
+use arbiter::Arbiter;
+use dma::{Dma, Port};
 use engine::{Engine, Inputs, Outputs};
 use fifo::Fifo;
 use guard::Guard;
+use image::ImageCore;
 
 const INPUT_WORDS: usize = 32;
 const OUTPUT_WORDS: usize = 1024;
@@ -111,6 +115,8 @@ pub struct Device<M> {
     now: u64,
     engine: Engine,
     dma: Dma,
+    image: Option<ImageCore>,
+    arbiter: Arbiter,
     port: DmaPort<M>,
     input: Fifo,
     output: Fifo,
@@ -137,6 +143,8 @@ impl<M: Memory> Device<M> {
             now: 0,
             engine: Engine::new(*hardware),
             dma: Dma::default(),
+            image: hardware.image_core.then(ImageCore::new),
+            arbiter: Arbiter::default(),
             port: DmaPort::new(memory),
             input: Fifo::default(),
             output: Fifo::default(),
@@ -181,6 +189,7 @@ impl<M: Memory> Device<M> {
     pub fn irq(&self) -> bool {
         (config::IRQ_DONE.is_set(self.config) && self.done)
             || (config::IRQ_OUTPUT.is_set(self.config) && self.output.level() > 0)
+            || self.image.as_ref().is_some_and(ImageCore::irq)
     }
 
     /// Cycles since reset.
@@ -271,7 +280,7 @@ impl<M: Memory> Device<M> {
             regs::CYCLES => self.cycles,
             regs::INDEX => self.guard.index,
             regs::DATA_OUT => self.output.head().unwrap_or(0),
-            _ => 0,
+            _ => self.image.as_ref().map_or(0, |image| image.register(offset)),
         }
     }
 
@@ -312,7 +321,9 @@ impl<M: Memory> Device<M> {
             }
             None => self.engine.tick(&self.inputs()),
         };
-        let (mut changed, fetched) = self.dma.tick(&mut self.port, now, flush.is_some());
+        let (port, image_changed) = self.tick_port(access);
+        let (mut changed, fetched) = self.dma.tick(port, flush.is_some());
+        changed |= image_changed;
 
         let window = self.busy && !uses_dma && !self.wiping && self.input.used() < INPUT_WORDS;
         let written = match access {
@@ -383,7 +394,23 @@ impl<M: Memory> Device<M> {
         (changed || out.changed || locks, out.stall)
     }
 
+    /// One cycle of the DMA port, and of the image core that shares it. Returns the port as the
+    /// engine sees it, and whether the image core is at work.
+    #[inline(always)]
+    fn tick_port(&mut self, access: Access) -> (Port, bool) {
+        let request = self.dma.request();
+        let Some(image) = &mut self.image else {
+            return (Port::serve(&mut self.port, self.now, request), false);
+        };
+        let [engines, images] =
+            self.arbiter.tick(&mut self.port, self.now, request, image.dma.request());
+        (engines, image.tick(access, self.wiping, images))
+    }
+
     fn inputs(&self) -> Inputs {
+        // A wipe also waits for the image core's last read.
+        let image_drains =
+            self.wiping && self.image.as_ref().is_some_and(|image| !image.dma.idle());
         let opcode = command::OPCODE.get(self.command);
         let depth = if self.hardware.verify_only { VERIFY_ONLY_OUTPUT_WORDS } else { OUTPUT_WORDS };
         let room = self.output.used() < depth;
@@ -392,7 +419,7 @@ impl<M: Memory> Device<M> {
             command: opcode | command::VARIANT.get(self.command) << 4,
             index: self.guard.index,
             key_state: self.guard.state(),
-            dma_idle: self.dma.idle(),
+            dma_idle: self.dma.idle() && !image_drains,
             input: self.input.head(),
             sideload: self.sideload.front().copied(),
             output_ready: room && (opcode != Opcode::Sign as u32 || self.guard.open),

@@ -87,7 +87,8 @@ pub mod control {
 
     /// Clear STATUS.done and STATUS.misuse.
     pub const ACKNOWLEDGE: Field = Field::new(0, 1);
-    /// Stop the running command. STATUS.busy falls once DMA has stopped.
+    /// Stop the running command, and close the image core's hash. Each one's busy bit falls once
+    /// its DMA has stopped.
     pub const STOP: Field = Field::new(1, 1);
     /// Stop, unload the key and clear every memory.
     pub const ZEROIZE: Field = Field::new(2, 1);
@@ -150,6 +151,57 @@ pub const DATA_IN: u16 = 0x024;
 
 /// The command's output. Each read takes one word.
 pub const DATA_OUT: u16 = 0x028;
+
+/// Controls the image core, which computes one SHA-256 hash while commands run. Without
+/// CAPS.image_core, its registers read 0 and ignore writes.
+pub const IMAGE_CONTROL: u16 = 0x040;
+/// The fields of [`IMAGE_CONTROL`].
+pub mod image_control {
+    use super::Field;
+
+    /// Open a new hash. The image core must not be busy.
+    pub const OPEN: Field = Field::new(0, 1);
+    /// Interrupt while IMAGE_STATUS.busy is clear. It holds until the next write, CONTROL.stop or a
+    /// wipe.
+    pub const IRQ_IDLE: Field = Field::new(1, 1);
+}
+
+/// The state of the image core.
+pub const IMAGE_STATUS: u16 = 0x044;
+/// The fields of [`IMAGE_STATUS`].
+pub mod image_status {
+    use super::Field;
+
+    /// A whole block is not yet hashed, or DMA is under way.
+    pub const BUSY: Field = Field::new(0, 1);
+    /// Whether a hash is open, or why it ended.
+    pub const STATE: Field = Field::new(8, 2);
+    /// Words that IMAGE_DATA can take.
+    pub const IN_FREE: Field = Field::new(12, 6);
+}
+
+/// Byte address of the blocks for the next IMAGE_FETCH. The image core must not be busy.
+pub const IMAGE_ADDR: u16 = 0x048;
+
+/// A write adds blocks of 64 bytes to the open hash, by DMA. IMAGE_ADDR must be written before
+/// each, and IMAGE_DATA must have had whole blocks.
+pub const IMAGE_FETCH: u16 = 0x04c;
+/// The fields of [`IMAGE_FETCH`].
+pub mod image_fetch {
+    use super::Field;
+
+    /// The number of blocks, less one.
+    pub const LAST_BLOCK: Field = Field::new(0, 22);
+}
+
+/// A write adds a word to the open hash.
+pub const IMAGE_DATA: u16 = 0x050;
+
+/// The SHA-256 state after the whole blocks so far: the digest, if they end with their padding. It
+/// reads 0 unless a hash is open and the image core is not busy.
+pub const IMAGE_HASH: u16 = 0x060;
+/// The length of [`IMAGE_HASH`].
+pub const IMAGE_HASH_WORDS: usize = 8;
 
 /// 0 for LMS, 1 for XMSS.
 pub const SCHEME: u16 = 0x100;
@@ -324,6 +376,34 @@ impl Fault {
             12 => Some(Self::Locked),
             13 => Some(Self::BadState),
             14 => Some(Self::NoDma),
+            _ => None,
+        }
+    }
+}
+
+/// The values of a field of type `image_state`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+#[non_exhaustive]
+pub enum ImageState {
+    /// No hash is open: after reset, CONTROL.stop or a wipe.
+    Closed = 0,
+    /// A hash is open, and has taken all that it was given.
+    Open = 1,
+    /// A DMA read failed, or its range wraps around.
+    ReadFailed = 2,
+    /// A write to the image core came when it was not allowed.
+    Misused = 3,
+}
+
+impl ImageState {
+    /// The value that `bits` encode, if any.
+    pub const fn from_bits(bits: u32) -> Option<Self> {
+        match bits {
+            0 => Some(Self::Closed),
+            1 => Some(Self::Open),
+            2 => Some(Self::ReadFailed),
+            3 => Some(Self::Misused),
             _ => None,
         }
     }

@@ -11,6 +11,7 @@ use hbs_hal::regs::{self, Fault, Opcode};
 use hbs_sim::{Design, Lockstep, Rtl, Verilated};
 
 use crate::host::Host;
+use crate::image::ImageHost;
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("a number"))
@@ -38,6 +39,7 @@ fn covers_all(host: &Host<Lockstep>, hardware: &Hardware) -> bool {
     let last = if hardware.verify_only { Opcode::Verify } else { Opcode::Import };
     let of_dma = if hardware.dma { Fault::Address } else { Fault::NoDma };
     [Fault::Aborted, of_dma, Fault::Parameters].iter().all(saw)
+        && host.image.as_ref().is_none_or(ImageHost::covers_all)
         && (hardware.verify_only || signer.iter().all(saw))
         && (Opcode::Hash as u32..=last as u32).all(|code| host.outcomes.contains_key(&(code, 0)))
 }
@@ -56,6 +58,7 @@ macro_rules! configurations {
 
 configurations! {
     rtl_verify_only: 1, Hardware::preset(Preset::Verifier);
+    rtl_image_core: 20, Hardware::preset(Preset::Boot);
     rtl_one_core: 2, Hardware::new(1, 1);
     rtl_as_many_chains_as_cores: 3, Hardware::preset(Preset::Small);
     rtl_fewer_chains: 4, Hardware::new(5, 4), bds_k = 3;

@@ -8,6 +8,7 @@ use hbs_emu::device::Device;
 use hbs_hal::regs::{self, Opcode, command, config, control, status};
 use hbs_sim::Lockstep;
 
+use crate::image::ImageHost;
 use crate::script::{Command, Key, Script};
 
 /// A drawn command that takes longer than this has hung.
@@ -33,6 +34,8 @@ pub struct Host<M> {
     pub models: M,
     /// How often each opcode has ended with each fault.
     pub outcomes: BTreeMap<(u32, u32), u32>,
+    /// With an image core.
+    pub image: Option<ImageHost>,
     script: Script,
     random: Random,
     /// What was started last, for the report of a failure.
@@ -45,7 +48,9 @@ impl<M: Sideload> Host<M> {
         let script = Script { random: Random(!seed), hardware, key: Key::default() };
         let outcomes = BTreeMap::new();
         let random = Random(seed << 32);
-        let mut host = Self { models, outcomes, script, random, doing: "the first wipe".into() };
+        let image = hardware.image_core.then(|| ImageHost::new(seed << 16));
+        let mut host =
+            Self { models, outcomes, image, script, random, doing: "the first wipe".into() };
         host.serve(Vec::new(), None);
         host
     }
@@ -122,6 +127,9 @@ impl<M: Sideload> Host<M> {
             if abort.take_if(|&mut cycle| cycle <= self.models.cycle()).is_some() {
                 let action = if self.chance(8) { control::ZEROIZE } else { control::STOP };
                 self.models.write(regs::CONTROL, action.put(1));
+            }
+            if let Some(image) = &mut self.image {
+                image.act(&mut self.models);
             }
             let word = self.models.read(regs::STATUS);
             let busy = status::BUSY.is_set(word);

@@ -3,12 +3,21 @@
 #[cfg(feature = "rtl")]
 mod compare;
 mod host;
+mod image;
 mod script;
 #[cfg(feature = "rtl")]
 mod secrets;
 
 use hbs_emu::{Hardware, HashCore, Preset};
 use host::Host;
+
+#[test]
+fn the_emulators_image_core_survives_random_accesses() {
+    let hardware = Hardware::preset(Preset::Boot);
+    let mut host = Host::new(hardware.device().unwrap(), hardware, 1);
+    (0..300).for_each(|_| host.command());
+    assert!(host.image.as_ref().is_some_and(image::ImageHost::covers_all));
+}
 
 /// The Keccak configuration under test. It has a spare core, so the others make whole LMS keys.
 fn keccak() -> Hardware {

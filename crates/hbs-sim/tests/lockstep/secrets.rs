@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hbs_emu::bench::{Model, Random};
 use hbs_emu::{Hardware, Preset};
-use hbs_hal::regs::{self, Opcode, command, config, control, status};
+use hbs_hal::regs::{self, Opcode, command, config, control, image_control, image_status, status};
 use hbs_sim::{Design, Rtl};
 
 const PATIENCE: u64 = 2_000_000;
@@ -45,14 +45,16 @@ fn load(rtl: &mut Rtl, scheme: u32, seed: u64) {
     finish(rtl);
 }
 
+/// The places in the two simulations' memories that differ.
+fn differences(devices: &mut [Rtl; 2]) -> BTreeSet<usize> {
+    let [one, other] = devices.each_mut().map(|rtl| rtl.sim_mut().state());
+    (0..one.len()).filter(|&at| one[at] != other[at]).collect()
+}
+
 /// Two devices that differ only in their secrets are the same after a zeroize, in every flip-flop,
 /// delay line and RAM.
 #[test]
 fn rtl_zeroize_leaves_nothing_that_depends_on_the_seed() {
-    let differences = |devices: &mut [Rtl; 2]| {
-        let [one, other] = devices.each_mut().map(|rtl| rtl.sim_mut().state());
-        (0..one.len()).filter(|&at| one[at] != other[at]).collect::<BTreeSet<_>>()
-    };
     for (hardware, scheme) in builds() {
         let mut devices = [wiped(&hardware), wiped(&hardware)];
         // The simulations' own pointers and padding.
@@ -80,6 +82,33 @@ fn rtl_zeroize_leaves_nothing_that_depends_on_the_seed() {
         let left = &differences(&mut devices) - &own;
         assert!(left.is_empty(), "{hardware}, scheme {scheme}: bytes {left:?} differ");
     }
+}
+
+#[test]
+fn rtl_zeroize_leaves_nothing_of_what_the_image_core_hashed() {
+    const BLOCKS: u32 = 20;
+    let hardware = Hardware::preset(Preset::Boot);
+    let mut devices = [wiped(&hardware), wiped(&hardware)];
+    let own = differences(&mut devices);
+    for (rtl, seed) in devices.iter_mut().zip(1..) {
+        let message = hbs_testkit::bytes(seed, 64 * BLOCKS as usize + 1);
+        let address = rtl.with_ram(|ram| ram.map(&message)).unwrap();
+        rtl.write(regs::IMAGE_CONTROL, image_control::OPEN.put(1));
+        // An odd address also fills the register that aligns the words.
+        rtl.write(regs::IMAGE_ADDR, address + 1);
+        rtl.write(regs::IMAGE_FETCH, BLOCKS - 1);
+        rtl.run(300);
+        assert!(image_status::BUSY.is_set(rtl.read(regs::IMAGE_STATUS)));
+    }
+    let shown = differences(&mut devices).len();
+    assert!(shown > own.len() + 200, "the message shows before the wipe");
+    for rtl in &mut devices {
+        rtl.write(regs::CONTROL, control::ZEROIZE.put(1));
+        finish(rtl);
+        assert_eq!(rtl.read(regs::IMAGE_STATUS), 0);
+    }
+    let left = &differences(&mut devices) - &own;
+    assert!(left.is_empty(), "bytes {left:?} differ");
 }
 
 /// Runs a command, and returns its output and the cycles in which some core's state stood still.
