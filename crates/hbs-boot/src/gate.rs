@@ -13,7 +13,7 @@ use core::hint::black_box;
 use hbs_core::{HashEngine, Policy, Source};
 
 use crate::format::{Header, flag};
-use crate::verify::{Judge, MISMATCH, refuse_on};
+use crate::verify::{Digests, Judge, MISMATCH, Overlap, refuse_on};
 use crate::{Check, Error, Failure, Floor, Trust, TrustAnchors, Verified};
 
 /// An open gate's words, each XORed with the entry address. The patterns are far from each other,
@@ -139,16 +139,30 @@ impl Gate {
         address: u32,
     ) -> Result<Verified, Failure<E::Error>> {
         self.entry = entry_address(header, address);
+        if E::OVERLAPS_IMAGE
+            && let Some(overlap) = Overlap::begin(judge.engine, header, image)?
+        {
+            let mut digests = Digests::EMPTY;
+            let evidence = overlap.evidence(judge, header, black_box(&mut digests))?;
+            self.decide(|| digests.failures(&evidence, &judge.floor, judge.check))?;
+            return Ok(evidence.image);
+        }
         let unverified = judge.hash(header, image)?;
         let evidence = judge.evidence(&unverified, image)?;
+        self.decide(|| evidence.failures(&judge.floor, judge.check))?;
+        Ok(evidence.image)
+    }
 
-        let failures = evidence.failures(&judge.floor, judge.check);
+    /// Makes each word from its own `pass` over the evidence, which gives zero for a good image.
+    #[inline(always)]
+    fn decide(&mut self, mut pass: impl FnMut() -> u32) -> Result<(), Error> {
+        let failures = pass();
         self.words[0] = OPEN[0] ^ black_box(&*self).entry ^ failures;
         refuse_on(black_box(failures))?;
-        let failures = evidence.failures(&judge.floor, judge.check);
+        let failures = pass();
         self.words[1] = OPEN[1] ^ black_box(&*self).entry ^ failures;
         self.entry().ok_or(MISMATCH)?;
-        Ok(evidence.image)
+        Ok(())
     }
 
     /// The entry address, if the gate is open.

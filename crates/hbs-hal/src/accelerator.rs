@@ -37,6 +37,8 @@ pub struct Accelerator<T: Transport> {
     seed_in_registers: bool,
     /// Whether the device is known to be idle, acknowledged and configured.
     pub(crate) idle: bool,
+    /// The blocks that the image core has been given. Unless 0, it may be reading a mapping.
+    pub(crate) image_blocks: u32,
     /// XMSS's `PUB_SEED`, and the state after the first block of its PRF.
     pub(crate) midstate: Option<([u8; 32], [u32; 8])>,
 }
@@ -60,6 +62,7 @@ impl<T: Transport> Accelerator<T> {
             needs_wipe: false,
             seed_in_registers: false,
             idle: false,
+            image_blocks: 0,
             midstate: None,
         };
         driver.ensure_idle()?;
@@ -130,6 +133,7 @@ impl<T: Transport> Accelerator<T> {
                     Stopping::Stopped => break,
                 }
             }
+            self.forget_image()?;
             self.write(regs::CONFIG, self.config)?;
             self.close_command()?;
         }
@@ -138,7 +142,7 @@ impl<T: Transport> Accelerator<T> {
 
     /// Once the device is idle: ends the DMA mappings, clears any seed, and acknowledges.
     pub(crate) fn close_command(&mut self) -> Outcome<T> {
-        self.transport.unmap();
+        self.unmap();
         if self.seed_in_registers {
             self.clear_seed()?;
             self.seed_in_registers = false;
@@ -205,6 +209,7 @@ impl<T: Transport> Operands for Accelerator<T> {
 
 impl<T: Transport> Drop for Accelerator<T> {
     fn drop(&mut self) {
+        self.idle &= self.image_blocks == 0;
         // Whoever needs to know that this worked calls `zeroize` first.
         let _ = if self.needs_wipe { self.zeroize() } else { self.ensure_idle() };
     }

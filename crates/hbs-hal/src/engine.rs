@@ -119,7 +119,7 @@ impl<T: Transport> Accelerator<T> {
         let whole = signature.mapped(0, signature.len()).filter(|_| self.capabilities().dma);
         let reached = |bytes| self.transport.map(bytes).is_some();
         let together = whole.is_some_and(|whole| [message, whole].into_iter().all(reached));
-        self.transport.unmap();
+        self.unmap();
         !together
     }
 }
@@ -128,6 +128,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
     type Error = Error<T::Error>;
     type Stream = Stream;
     const BATCH: bool = true;
+    const OVERLAPS_IMAGE: bool = true;
 
     fn serves(&self, params: TreeParams) -> bool {
         self.capabilities().admit(params).is_ok()
@@ -161,6 +162,14 @@ impl<T: Transport> HashEngine for Accelerator<T> {
 
     fn finish(&mut self, stream: &mut Stream, out: &mut [u8]) -> Outcome<T> {
         self.finish_hash(stream, out)
+    }
+
+    fn begin_image(&mut self, header: &[u8; 32], body: &[u8]) -> Outcome<T, bool> {
+        self.open_image(header, body)
+    }
+
+    fn finish_image(&mut self, rest: &[u8], digest: &mut [u8; 32]) -> Outcome<T> {
+        self.end_image(rest, digest)
     }
 
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Outcome<T, Stream> {

@@ -36,6 +36,7 @@ mod command;
 mod engine;
 mod error;
 mod hash;
+mod image;
 mod pending;
 mod protocol;
 pub mod regs;

@@ -127,6 +127,7 @@ impl HashEngine for Engine {
     type Error = Error;
     type Stream = Stream;
     const BATCH: bool = true;
+    const OVERLAPS_IMAGE: bool = true;
 
     fn serves(&self, params: TreeParams) -> bool {
         each!(self, |engine, _| engine.serves(params))
@@ -168,6 +169,14 @@ impl HashEngine for Engine {
 
     fn finish(&mut self, stream: &mut Stream, out: &mut [u8]) -> Result<()> {
         paired!(self, |engine, stream| engine.finish(stream, out))
+    }
+
+    fn begin_image(&mut self, header: &[u8; 32], body: &[u8]) -> Result<bool> {
+        each!(self, |engine, _| Ok(engine.begin_image(header, body)?))
+    }
+
+    fn finish_image(&mut self, rest: &[u8], digest: &mut [u8; 32]) -> Result<()> {
+        each!(self, |engine, _| Ok(engine.finish_image(rest, digest)?))
     }
 
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Result<Stream> {

@@ -4,9 +4,9 @@ use core::ops::Range;
 
 use hbs_core::{HashEngine, Source};
 
-use super::evidence::{Judge, Unverified};
+use super::evidence::Judge;
 use crate::format::{Area, DIGEST_LEN, Entry, Header, Prefix, read_array, tlv};
-use crate::hash::Sink;
+use crate::hash::{Digest, Sink};
 use crate::trust::{Signer, TrustAnchors};
 use crate::{Check, Error, Failure, Floor};
 
@@ -60,12 +60,13 @@ pub(super) struct Signature<S> {
     pub(super) place: Range<usize>,
 }
 
-/// Checks that the plain area states the digest, and returns the signature that decides: the first
-/// one by a trusted key that is not revoked.
+/// Checks that the plain area states a digest, and that `agrees` accepts each one of SHA-256.
+/// Returns the signature that decides: the first one by a trusted key that is not revoked.
 pub(super) fn read_plain<E: HashEngine + ?Sized, T: TrustAnchors>(
     Judge { engine, trust, check, floor }: &mut Judge<E, T, impl Check>,
-    Unverified { header, digest, .. }: &Unverified,
+    header: &Header,
     image: &mut impl Source,
+    mut agrees: impl FnMut(&Digest) -> bool,
 ) -> Result<Signature<T::Signer>, Failure<E::Error>> {
     let mut area = Area::plain(image, header)?;
     let mut found = Err(Error::UnknownKey);
@@ -76,7 +77,7 @@ pub(super) fn read_plain<E: HashEngine + ?Sized, T: TrustAnchors>(
         let name = last_name.take();
         match (entry.prefix.tag, usize::from(entry.prefix.len)) {
             (tlv::SHA256, len) => {
-                if len != DIGEST_LEN || read_array(image, entry.value.start)? != *digest {
+                if len != DIGEST_LEN || !agrees(&read_array(image, entry.value.start)?) {
                     return Err(Error::Digest.into());
                 }
                 has_digest = true;

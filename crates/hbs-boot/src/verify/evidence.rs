@@ -55,19 +55,44 @@ impl<E: HashEngine + ?Sized, T: TrustAnchors, C: Check> Judge<'_, E, T, C> {
         unverified: &Unverified,
         image: &mut impl Source,
     ) -> Result<Evidence<T::Signer>, Failure<E::Error>> {
+        let signature =
+            self.signature(&unverified.header, image, |stated| *stated == unverified.digest)?;
+        let Unverified { header, digest, claims } = *unverified;
+        self.follow(signature, &header, &digest, claims, image)
+    }
+
+    /// Finds the signature in the plain area. `agrees` must accept each SHA-256 digest there.
+    #[inline(always)]
+    pub(super) fn signature(
+        &mut self,
+        header: &Header,
+        image: &mut impl Source,
+        agrees: impl FnMut(&Digest) -> bool,
+    ) -> Result<Signature<T::Signer>, Failure<E::Error>> {
         if self.trust.key_count() > MAX_KEYS {
             return Err(Error::TooManyKeys.into());
         }
-        let Signature { signer, place } = read_plain(self, unverified, image)?;
-        let Unverified { header, digest, claims } = *unverified;
+        read_plain(self, header, image, agrees)
+    }
+
+    /// Computes the root to which a signature leads from `digest`.
+    #[inline(always)]
+    pub(super) fn follow(
+        &mut self,
+        Signature { signer, place }: Signature<T::Signer>,
+        header: &Header,
+        digest: &Digest,
+        claims: Floor,
+        image: &mut impl Source,
+    ) -> Result<Evidence<T::Signer>, Failure<E::Error>> {
         if claims.counter < self.floor.counter {
             return Err(Error::Rollback.into());
         }
         let key_proof = signer.proof(self.engine)?;
         let key = signer.key();
         let key = VerifyingKey::<T::Policy>::new(key.scheme(), key.as_bytes());
-        let roots = key.map_err(Error::Key)?.roots(self.engine, &digest, Part { image, place })?;
-        let image = Verified { header, digest, claims, key: signer.index() };
+        let roots = key.map_err(Error::Key)?.roots(self.engine, digest, Part { image, place })?;
+        let image = Verified { header: *header, digest: *digest, claims, key: signer.index() };
         Ok(Evidence { image, roots, key_proof })
     }
 

@@ -5,6 +5,7 @@
 
 mod areas;
 mod evidence;
+mod overlap;
 mod stream;
 
 use hbs_core::{HashEngine, Policy, Roots, Source};
@@ -12,6 +13,7 @@ use hbs_core::{HashEngine, Policy, Roots, Source};
 pub(crate) use areas::read_protected;
 use evidence::Unverified;
 pub(crate) use evidence::{Judge, MISMATCH, refuse_on};
+pub(crate) use overlap::{Digests, Overlap};
 pub use stream::ImageStream;
 
 use crate::format::{DIGEST_LEN, Header};
@@ -92,6 +94,14 @@ pub fn verify_with<E: HashEngine + ?Sized>(
 ) -> Result<Verified, Failure<E::Error>> {
     let header = Header::read(&mut image)?;
     let mut judge = Judge { engine, trust, check, floor };
+    if E::OVERLAPS_IMAGE
+        && let Some(overlap) = Overlap::begin(judge.engine, &header, &image)?
+    {
+        let mut digests = Digests::EMPTY;
+        let evidence = overlap.evidence(&mut judge, &header, &mut digests)?;
+        refuse_on(digests.failures(&evidence, &floor, judge.check))?;
+        return Ok(evidence.image);
+    }
     let unverified = judge.hash(&header, &mut image)?;
     judge.accept(&unverified, &mut image)
 }

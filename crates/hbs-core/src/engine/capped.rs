@@ -47,6 +47,7 @@ impl<E: HashEngine> HashEngine for Capped<E> {
     type Error = E::Error;
     type Stream = E::Stream;
     const BATCH: bool = E::BATCH;
+    const OVERLAPS_IMAGE: bool = E::OVERLAPS_IMAGE;
 
     forward_hash_rung!(self => self.engine);
     forward_upper_rungs!(self => self.engine, |rung| rung <= self.top);

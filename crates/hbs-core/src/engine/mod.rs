@@ -45,7 +45,7 @@ use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
 ///
 /// | Rung | Methods |
 /// |---|---|
-/// | [`Rung::Hash`] | `begin`, `update`, `update_from`, `finish` |
+/// | [`Rung::Hash`] | `begin`, `update`, `update_from`, `finish`, `begin_image`, `finish_image` |
 /// | [`Rung::Tweak`] | `begin_prf`, `tweak` |
 /// | [`Rung::Chains`] | `chains` |
 /// | [`Rung::Leaves`] | `leaves` |
@@ -64,6 +64,10 @@ pub trait HashEngine {
     /// Whether the defaults give `chains` a whole one-time key and `leaves` many leaves at once,
     /// for about 11 KiB of stack. Otherwise they give one at a time.
     const BATCH: bool = false;
+
+    /// Whether [`begin_image`](Self::begin_image) can ever start a hash. Otherwise a bootloader has
+    /// no code to call it.
+    const OVERLAPS_IMAGE: bool = false;
 
     /// Whether the engine can hash for such a tree.
     fn serves(&self, params: TreeParams) -> bool;
@@ -101,6 +105,25 @@ pub trait HashEngine {
 
     /// Ends a hash, and fills `out` with the start of its output. The stream is of no further use.
     fn finish(&mut self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Self::Error>;
+
+    /// Starts the SHA-256 hash of a firmware image, on hardware that runs it while the other
+    /// methods are called. `header` and `body` together are whole blocks of 64 bytes.
+    ///
+    /// If the engine cannot do that, it reads nothing and returns false, as the default does. After
+    /// true, keep `body` in place and unchanged until [`finish_image`](Self::finish_image) returns.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn begin_image(&mut self, header: &[u8; 32], body: &[u8]) -> Result<bool, Self::Error> {
+        let _ = (header, body);
+        Ok(false)
+    }
+
+    /// Waits for the hash that `begin_image` started, adds `rest` to it, and fills `digest`. Call it
+    /// once for each hash that was started. The default has none, and leaves `digest` as it is.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn finish_image(&mut self, rest: &[u8], digest: &mut [u8; 32]) -> Result<(), Self::Error> {
+        let _ = (rest, digest);
+        Ok(())
+    }
 
     /// Starts XMSS's `PRF(PUB_SEED, ·)`. With SHA-256 and `n` = 32 that is one whole block, whose
     /// midstate an engine can keep.
@@ -223,6 +246,16 @@ macro_rules! forward_hash_rung {
         fn finish(&mut $self, stream: &mut Self::Stream, out: &mut [u8]) -> Result<(), Self::Error> {
             $inner.finish(stream, out)
         }
+
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        fn begin_image(&mut $self, header: &[u8; 32], body: &[u8]) -> Result<bool, Self::Error> {
+            $inner.begin_image(header, body)
+        }
+
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        fn finish_image(&mut $self, rest: &[u8], digest: &mut [u8; 32]) -> Result<(), Self::Error> {
+            $inner.finish_image(rest, digest)
+        }
     };
 }
 
@@ -264,6 +297,7 @@ impl<E: HashEngine + ?Sized> HashEngine for &mut E {
     type Error = E::Error;
     type Stream = E::Stream;
     const BATCH: bool = E::BATCH;
+    const OVERLAPS_IMAGE: bool = E::OVERLAPS_IMAGE;
 
     forward_hash_rung!(self => (**self));
     forward_upper_rungs!(self => (**self), |_| true);

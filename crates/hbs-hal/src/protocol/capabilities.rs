@@ -31,6 +31,8 @@ pub struct Capabilities {
     pub hash: HashFn,
     /// Whether it has a DMA port. If not, the driver asks the transport for no mapping.
     pub dma: bool,
+    /// Whether it has a core that hashes an image while the others check its signature.
+    pub image_core: bool,
 }
 
 impl Capabilities {
@@ -61,6 +63,7 @@ impl Capabilities {
             signer: caps::SIGNER.is_set(word),
             hash: if caps::KECCAK.is_set(word) { HashFn::Shake256 } else { HashFn::Sha256 },
             dma: !caps::NO_DMA.is_set(word),
+            image_core: caps::IMAGE_CORE.is_set(word),
         }
     }
 

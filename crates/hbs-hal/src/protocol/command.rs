@@ -39,6 +39,11 @@ impl Budget {
     /// For a stop or a wipe. A stop waits for DMA reads that are under way.
     pub const STOP: Self = Self(1 << 18);
 
+    /// For work that is bounded by fetching this many words.
+    pub fn for_words(words: u64) -> Self {
+        Self(words * CYCLES_PER_WORD + CYCLES_PER_COMMAND)
+    }
+
     pub fn cycles(&self) -> u64 {
         self.0
     }

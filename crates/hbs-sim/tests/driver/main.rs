@@ -4,6 +4,7 @@
 mod custody;
 mod emulator;
 mod flaky;
+mod image;
 mod misbehaving;
 #[cfg(feature = "probe")]
 mod probe;

@@ -60,6 +60,7 @@ impl<A: HashEngine, B: HashEngine> HashEngine for SplitEngine<A, B> {
     type Error = SplitError<A::Error, B::Error>;
     type Stream = SplitStream<A::Stream, B::Stream>;
     const BATCH: bool = B::BATCH;
+    const OVERLAPS_IMAGE: bool = A::OVERLAPS_IMAGE;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn serves(&self, params: TreeParams) -> bool {
@@ -119,6 +120,14 @@ impl<A: HashEngine, B: HashEngine> HashEngine for SplitEngine<A, B> {
                 self.signatures.finish(stream, out).map_err(SplitError::Signatures)
             }
         }
+    }
+
+    fn begin_image(&mut self, header: &[u8; 32], body: &[u8]) -> Result<bool, Self::Error> {
+        self.plain.begin_image(header, body).map_err(SplitError::Plain)
+    }
+
+    fn finish_image(&mut self, rest: &[u8], digest: &mut [u8; 32]) -> Result<(), Self::Error> {
+        self.plain.finish_image(rest, digest).map_err(SplitError::Plain)
     }
 
     fn begin_prf<P: Policy>(&mut self, tree: &Tree<P>) -> Result<Self::Stream, Self::Error> {
