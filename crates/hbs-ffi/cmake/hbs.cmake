@@ -4,18 +4,21 @@ include_guard(GLOBAL)
 cmake_minimum_required(VERSION 3.20)
 
 # hbs_add_library(<name> [SETS <set>...] [OPTIMIZE size|speed] [SHA256 <source>]
-#                 [FEATURES <feature>...] [RUST_TARGET <triple>] [C_FLAGS <flag>...])
+#                 [ACCELERATOR mmio|spi] [FEATURES <feature>...] [RUST_TARGET <triple>]
+#                 [C_FLAGS <flag>...])
 #
 # Makes the static library <name>. A target that links it can include hbs.h.
 #
 # SETS          The parameter sets to accept; all of them if none is named.
 # OPTIMIZE      The default is size.
 # SHA256        software (the default), unit, unit-for-images or compression.
+# ACCELERATOR   Verifies on the accelerator, which also hashes the images unless SHA256 is given.
 # FEATURES      Cargo features of hbs-ffi.
 # RUST_TARGET   The default suits the CPU and float ABI that the C compiler builds for.
 # C_FLAGS       The compiler's flags that select the CPU, if they are not in CMAKE_C_FLAGS.
 function(hbs_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OPTIMIZE;SHA256;RUST_TARGET" "SETS;FEATURES;C_FLAGS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "OPTIMIZE;SHA256;ACCELERATOR;RUST_TARGET"
+    "SETS;FEATURES;C_FLAGS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "hbs: unknown argument ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -42,6 +45,7 @@ function(hbs_add_library name)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.rust.o")
   add_custom_target(${name}_cargo
     COMMAND "${CMAKE_COMMAND}" -E env "HBS_SETS=${sets}" "HBS_SHA256=${arg_SHA256}"
+      "HBS_ACCELERATOR=${arg_ACCELERATOR}"
       "${HBS_CARGO}" build --quiet --manifest-path "${here}/../Cargo.toml" --profile ${profile}
       "--features=${features}" --target ${arg_RUST_TARGET} --target-dir "${HBS_CARGO_TARGET_DIR}"
     COMMAND "${CMAKE_COMMAND}" "-DAR=${CMAKE_AR}" "-DOBJECT=${object}"

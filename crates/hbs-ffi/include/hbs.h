@@ -485,7 +485,8 @@ typedef struct {
 #define HBS_ERROR_NOT_EXECUTABLE 9
 
 /**
- * The key is damaged, or its set is not among those that the library was built for.
+ * The key is damaged, or its set is not among those that the library was built for, or that the
+ * accelerator serves.
  */
 #define HBS_ERROR_KEY 10
 
@@ -505,7 +506,7 @@ typedef struct {
 #define HBS_ERROR_NOTHING_TO_BOOT 13
 
 /**
- * The chip's hash unit failed, which says nothing about the signature.
+ * The chip's hash unit or the accelerator failed, which says nothing about the signature.
  */
 #define HBS_ERROR_HASH_UNIT 14
 
@@ -529,9 +530,45 @@ typedef struct {
  */
 #define HBS_ERROR_BUFFER 18
 
+/**
+ * No accelerator of this release answers. Check its address or its wiring, and the bitstream.
+ */
+#define HBS_ERROR_NO_ACCELERATOR 19
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * You define this and the next two functions for a library built with `HBS_ACCELERATOR=mmio`.
+ *
+ * Returns the address of the accelerator's registers, or null if there is no accelerator. Nothing
+ * else may use them during a call of the library, and that includes a second call.
+ */
+extern void *hbs_accelerator_registers(void);
+
+/**
+ * Writes to `address` where the accelerator's DMA port finds these bytes, and returns 0. Clean
+ * a write-back data cache over them first; on a 32-bit Cortex-A or Cortex-R, end with a `dsb`.
+ * If the port cannot reach all of them, return any other value: the CPU then sends them.
+ */
+extern int32_t hbs_accelerator_dma_address(const uint8_t *bytes, size_t len, uint32_t *address);
+
+/**
+ * Sleeps until the accelerator's interrupt, for about `cycles` of its clock at most. Returns how
+ * many have certainly passed. Arm a timer too: with a dead device, nothing else ends the sleep.
+ * To poll, return 0 at once.
+ */
+extern uint32_t hbs_accelerator_sleep(uint32_t cycles);
+
+/**
+ * You define this for a library built with `HBS_ACCELERATOR=spi`. It exchanges one frame of at
+ * most 1,030 bytes, in mode 0 and with the most significant bit first, and returns 0 for success.
+ *
+ * Lower chip select, send the `len` bytes at `frame`, replace each with the byte that came in
+ * meanwhile, and raise chip select. Never repeat a frame that failed.
+ */
+extern int32_t hbs_accelerator_spi_transfer(uint8_t *frame, size_t len);
 
 #if defined(HBS_BARE_METAL)
 /**

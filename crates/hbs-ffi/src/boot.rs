@@ -55,7 +55,7 @@ pub unsafe extern "C" fn hbs_boot(
         let mut device = layout.device(flash)?.mapped(Flash::bytes);
         let mut ledger = FlashLedger::new(layout.ledger, layout.page_size);
         let passed_over = |slot, why| report(slot, failure_status(why), core::ptr::null());
-        let chosen = device.choose(&mut engine::new(), &trust, &mut ledger, passed_over);
+        let chosen = device.choose(&mut engine::open!(), &trust, &mut ledger, passed_over);
         let (slot, bootable) = chosen.map_err(error_status)?;
         report(slot, HBS_OK, &bootable.image().into());
         // SAFETY: the C caller has the slots mapped, and leaves no interrupt or DMA active.
@@ -194,7 +194,7 @@ pub unsafe extern "C" fn hbs_boot_with(
         let mut store = FloorStore { options, ledger };
         let passed_over = |slot, why| report(slot, failure_status(why), core::ptr::null());
         let chosen =
-            device.choose_with(&mut engine::new(), &trust, &mut check, &mut store, passed_over);
+            device.choose_with(&mut engine::open!(), &trust, &mut check, &mut store, passed_over);
         let (slot, bootable) = chosen.map_err(error_status)?;
         report(slot, HBS_OK, &bootable.image().into());
         // SAFETY: the C caller has the slots mapped, and leaves no interrupt or DMA active.

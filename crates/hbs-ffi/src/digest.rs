@@ -5,7 +5,7 @@ use hbs_core::{HashEngine, HashFn, Source};
 use crate::key::hbs_key;
 use crate::source::{Reader, hbs_source};
 use crate::status::{
-    HBS_ERROR_ARGUMENT, HBS_ERROR_FLASH, HBS_ERROR_HASH_UNIT, hbs_status, status_of,
+    HBS_ERROR_ARGUMENT, HBS_ERROR_FLASH, HBS_ERROR_HASH_UNIT, failure_status, hbs_status, status_of,
 };
 use crate::{engine, pointer};
 
@@ -35,7 +35,7 @@ pub unsafe extern "C" fn hbs_key_hash(key: *const hbs_key, hash: *mut u8) -> hbs
         // SAFETY: the C caller passes null, or room for a digest.
         let hash = unsafe { digest_room(hash) }?;
 
-        let mut engine = engine::new();
+        let mut engine = engine::open!();
         let mut stream = engine.begin(HashFn::Sha256).map_err(|_| HBS_ERROR_HASH_UNIT)?;
         engine.update(&mut stream, key.as_bytes()).map_err(|_| HBS_ERROR_HASH_UNIT)?;
         engine.finish(&mut stream, hash).map_err(|_| HBS_ERROR_HASH_UNIT)
@@ -54,10 +54,17 @@ pub unsafe extern "C" fn hbs_sha256(source: *const hbs_source, digest: *mut u8) 
         // SAFETY: the C caller passes null, or room for a digest.
         let digest = unsafe { digest_room(digest) }?;
 
-        let mut engine = engine::new();
+        let mut engine = engine::open!();
         let mut stream = engine.begin(HashFn::Sha256).map_err(|_| HBS_ERROR_HASH_UNIT)?;
         let mut buffer = [0; CHUNK_LEN];
-        let mut done = 0;
+        let len = source.len();
+        let mut done = match source.mapped(0, len) {
+            Some(all) => {
+                engine.update(&mut stream, all).map_err(|_| HBS_ERROR_HASH_UNIT)?;
+                len
+            }
+            None => engine.update_from(&mut stream, &mut source, 0..len).map_err(failure_status)?,
+        };
         while done < source.len() {
             let chunk = &mut buffer[..CHUNK_LEN.min(source.len() - done)];
             source.read(done, chunk).map_err(|_| HBS_ERROR_FLASH)?;

@@ -1,13 +1,13 @@
-//! Who computes the hashes. `HBS_SHA256` chooses when the library is built, and the program's
-//! functions are found when it is linked. So a program holds the code of one choice only.
+//! Who computes the hashes. `HBS_SHA256` and `HBS_ACCELERATOR` choose when the library is built, and
+//! the program's functions are found when it is linked. So a program holds the code of one choice only.
 #![allow(dead_code, reason = "a build uses one of these engines")]
 
 use core::sync::atomic::{AtomicU32, Ordering};
 
-use hbs_core::engine::{CompressionEngine, HashUnit, SplitEngine, UnitEngine};
+use hbs_core::engine::{Compression, CompressionEngine, HashUnit, SplitEngine, UnitEngine};
+use hbs_core::{Sha256Engine, SoftEngine};
 
 use crate::digest::HBS_DIGEST_LEN;
-use crate::{Engine, Software};
 
 unsafe extern "C" {
     /// You define this and the next two functions for a library built with `HBS_SHA256=unit` or
@@ -28,31 +28,51 @@ unsafe extern "C" {
     fn hbs_sha256_compress(state: *mut u32, blocks: *const u8, count: usize) -> i32;
 }
 
-/// The engine that this build uses.
+/// The engine that this build uses. If that is an accelerator which does not answer, this returns
+/// the status from the function around it.
+///
+/// As a function it would give every build a `Result`, which costs about 100 bytes of flash.
+#[cfg(not(accelerator = "none"))]
+macro_rules! open {
+    () => {
+        <$crate::Engine as $crate::accelerator::Accelerated>::open()?
+    };
+}
+#[cfg(accelerator = "none")]
+macro_rules! open {
+    () => {
+        $crate::engine::new()
+    };
+}
+pub(crate) use open;
+
+#[cfg(accelerator = "none")]
 #[inline(always)]
-pub(crate) fn new() -> Engine {
-    Engine::NEW
+pub(crate) fn new() -> crate::Engine {
+    crate::Engine::NEW
 }
 
-/// An engine that needs no argument to start.
+/// An engine that needs no argument to start, and cannot fail to.
 pub(crate) trait Builtin {
     const NEW: Self;
 }
 
-impl Builtin for Software {
+impl Builtin for SoftEngine {
     const NEW: Self = Self::new();
+}
+
+impl<C: Compression> Builtin for Sha256Engine<C> {
+    const NEW: Self = Self::new();
+}
+
+impl<A: Builtin, B: Builtin> Builtin for SplitEngine<A, B> {
+    const NEW: Self = Self::new(A::NEW, B::NEW);
 }
 
 pub(crate) type OnUnit = UnitEngine<Unit>;
 
 impl Builtin for OnUnit {
     const NEW: Self = Self::new(Unit { own_start: 0 });
-}
-
-pub(crate) type UnitForImages = SplitEngine<OnUnit, Software>;
-
-impl Builtin for UnitForImages {
-    const NEW: Self = Self::new(OnUnit::NEW, Software::NEW);
 }
 
 type Compress = fn(&mut [u32; 8], &[[u8; 64]]) -> Result<(), UnitFailed>;

@@ -100,7 +100,7 @@ pub unsafe extern "C" fn hbs_image_verify(
         // SAFETY: the C caller describes its flash truly.
         let mut flash = unsafe { Flash::new(flash) }?;
         let region = Region::new(&mut flash, offset, size).mapped(Flash::bytes);
-        let verified = hbs_boot::verify(&mut engine::new(), &trust, floor.into(), region)
+        let verified = hbs_boot::verify(&mut engine::open!(), &trust, floor.into(), region)
             .map_err(failure_status)?;
         // SAFETY: the C caller passes null, or room for an `hbs_image`.
         unsafe { pointer::give(image, (&verified).into()) };
@@ -135,7 +135,7 @@ pub unsafe extern "C" fn hbs_image_verify_with(
         // SAFETY: the C caller describes its flash truly.
         let mut flash = unsafe { Flash::new(flash) }?;
         let region = Region::new(&mut flash, offset, size).mapped(Flash::bytes);
-        let engine = &mut engine::new();
+        let engine = &mut engine::open!();
         let floor = floor.into();
         // SAFETY: the C caller passes null, or a whole digest.
         let verified = match unsafe { digest.cast::<[u8; HBS_DIGEST_LEN]>().as_ref() } {
@@ -182,7 +182,7 @@ pub unsafe extern "C" fn hbs_image_roots(
         let digest = unsafe { pointer::required(digest.cast::<[u8; HBS_DIGEST_LEN]>()) }?;
         let region = Region::new(&mut flash, offset, size).mapped(Flash::bytes);
         let roots =
-            hbs_boot::digest_roots(&mut engine::new(), &trust, floor.into(), digest, region);
+            hbs_boot::digest_roots(&mut engine::open!(), &trust, floor.into(), digest, region);
         out.conclude(&roots.map_err(failure_status)?)
     })
 }

@@ -39,7 +39,7 @@ pub unsafe extern "C" fn hbs_image_begin(
         }
         // SAFETY: the C caller leaves the buffer to us until the verification ends.
         let buffer = unsafe { core::slice::from_raw_parts_mut(buffer, buffer_len) };
-        held.put(ImageStream::new(engine::new(), buffer).map_err(failure_status)?);
+        held.put(ImageStream::new(engine::open!(), buffer).map_err(failure_status)?);
         Ok(())
     })
 }

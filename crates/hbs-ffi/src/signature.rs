@@ -77,7 +77,7 @@ pub unsafe extern "C" fn hbs_verify(
         let signature = unsafe { pointer::slice(signature, signature_len) }?;
         // SAFETY: the C caller keeps the key and its bytes valid.
         let key = unsafe { verifying_key(key) }?;
-        key.verify(&mut engine::new(), message, signature).map_err(failure_status)
+        key.verify(&mut engine::open!(), message, signature).map_err(failure_status)
     })
 }
 
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn hbs_verify_from(
         let signature = unsafe { Reader::new(signature) }?;
         // SAFETY: the C caller keeps the key and its bytes valid.
         let key = unsafe { verifying_key(key) }?;
-        match key.roots(&mut engine::new(), message, signature) {
+        match key.roots(&mut engine::open!(), message, signature) {
             Ok(ref roots) => out.conclude(roots),
             Err(error) => Err(failure_status(error)),
         }

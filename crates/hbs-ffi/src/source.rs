@@ -69,4 +69,12 @@ impl Source for Reader {
             _ => Err(ReadError),
         }
     }
+
+    /// Only DMA gains by this. Any other build would grow by a second way to read.
+    #[cfg(accelerator = "mmio")]
+    fn mapped(&self, offset: usize, len: usize) -> Option<&[u8]> {
+        // SAFETY: the caller of `new` keeps `bytes` null, or valid for `size` bytes.
+        let whole = unsafe { pointer::slice(self.0.bytes, self.len()) }.ok()?;
+        whole.get(offset..)?.get(..len)
+    }
 }

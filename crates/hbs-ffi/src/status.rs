@@ -26,7 +26,8 @@ pub const HBS_ERROR_SIGNATURE: hbs_status = 7;
 pub const HBS_ERROR_ROLLBACK: hbs_status = 8;
 /// The image cannot run in this slot, or names no slot: sign it with `--rom-fixed`.
 pub const HBS_ERROR_NOT_EXECUTABLE: hbs_status = 9;
-/// The key is damaged, or its set is not among those that the library was built for.
+/// The key is damaged, or its set is not among those that the library was built for, or that the
+/// accelerator serves.
 pub const HBS_ERROR_KEY: hbs_status = 10;
 /// A flash function failed, or the flash did not keep what was written.
 pub const HBS_ERROR_FLASH: hbs_status = 11;
@@ -34,7 +35,7 @@ pub const HBS_ERROR_FLASH: hbs_status = 11;
 pub const HBS_ERROR_LAYOUT: hbs_status = 12;
 /// Neither slot holds an image that may boot.
 pub const HBS_ERROR_NOTHING_TO_BOOT: hbs_status = 13;
-/// The chip's hash unit failed, which says nothing about the signature.
+/// The chip's hash unit or the accelerator failed, which says nothing about the signature.
 pub const HBS_ERROR_HASH_UNIT: hbs_status = 14;
 /// The image failed the classical signature check, or your `approve` function refused it.
 pub const HBS_ERROR_VETOED: hbs_status = 15;
@@ -44,6 +45,8 @@ pub const HBS_ERROR_MISALIGNED: hbs_status = 16;
 pub const HBS_ERROR_NOT_PENDING: hbs_status = 17;
 /// One of your buffers is too small for this image.
 pub const HBS_ERROR_BUFFER: hbs_status = 18;
+/// No accelerator of this release answers. Check its address or its wiring, and the bitstream.
+pub const HBS_ERROR_NO_ACCELERATOR: hbs_status = 19;
 
 /// The status for the outcome of a function's work.
 pub(crate) fn status_of(work: impl FnOnce() -> Result<(), hbs_status>) -> hbs_status {

@@ -46,7 +46,7 @@ pub unsafe extern "C" fn hbs_verify_begin(
         let held = unsafe { HeldVerifier::emptied(inside(verifier)) }?;
         // SAFETY: the room is not null, as `emptied` has checked. The engine stays in place while
         // the verifier borrows it, because `Held` refuses a verifier that has moved.
-        let engine = unsafe { (*inside::<Contents, _>(verifier)).engine.write(engine::new()) };
+        let engine = unsafe { (*inside::<Contents, _>(verifier)).engine.write(engine::open!()) };
         // SAFETY: the C caller keeps the source valid until the verification ends.
         let signature = unsafe { Reader::new(signature) }?;
         // SAFETY: the C caller keeps the key's bytes valid until the verification ends.

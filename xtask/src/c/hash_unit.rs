@@ -43,7 +43,7 @@ pub fn check() -> Result<()> {
 fn build(program: &Path) -> Result<()> {
     let mut library = cargo();
     library.args(["build", "--package=hbs-ffi", "--target-dir"]).arg(root().join("target"));
-    library.env("HBS_SHA256", "unit").env_remove("HBS_SETS").run()?;
+    library.env("HBS_SHA256", "unit").env_remove("HBS_SETS").env_remove("HBS_ACCELERATOR").run()?;
     system_tool("cc", "gcc")?
         .current_dir(root())
         .args(["-std=c11", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror"])

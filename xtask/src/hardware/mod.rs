@@ -19,6 +19,8 @@ use anyhow::{Context, Result};
 use hbs_emu::{Hardware, HashCore, Preset};
 
 use self::generated::Generated;
+pub use self::soc::vexriscv;
+pub use self::tools::verilator;
 use crate::shell::{Run, root};
 
 #[derive(clap::Subcommand)]
@@ -100,11 +102,12 @@ pub fn check() -> Result<()> {
         .args(["--test=lockstep", "--test=driver", "--no-fail-fast", "--", "rtl_"])
         .env("HBS_VERILATOR", tools::verilator()?)
         .run()?;
-    soc::check()
+    soc::check()?;
+    crate::c::boot_in_the_system()
 }
 
 /// The accelerator's sources, in the order of compilation.
-fn sources() -> Result<Vec<PathBuf>> {
+pub fn sources() -> Result<Vec<PathBuf>> {
     let rtl = root().join("rtl");
     let mut files = Vec::new();
     for name in ["core/files.f", "bus/files.f"] {

@@ -25,13 +25,18 @@ fn firmware_cargo() -> Result<Command> {
 /// Builds the firmware and fetches the CPU; returns the variables that tell `hbs-sim` of them.
 pub fn prepare() -> Result<[(&'static str, PathBuf); 2]> {
     firmware_cargo()?.args(["build", "--quiet", "--release"]).run()?;
+    Ok([
+        ("HBS_VEXRISCV", vexriscv()?),
+        ("HBS_FIRMWARE", target_dir("soc")?.join(TARGET).join("release")),
+    ])
+}
+
+/// Fetches the CPU, and returns the path of its Verilog.
+pub fn vexriscv() -> Result<PathBuf> {
     let python = pip("vexriscv", &["pythondata-cpu-vexriscv==1.0.1.post407"])?.join("python");
     let script = "import pythondata_cpu_vexriscv as cpu; print(cpu.data_location)";
     let verilog = PathBuf::from(Command::new(python).args(["-c", script]).read()?.trim_end());
-    Ok([
-        ("HBS_VEXRISCV", verilog.join("VexRiscv_IMAC.v")),
-        ("HBS_FIRMWARE", target_dir("soc")?.join(TARGET).join("release")),
-    ])
+    Ok(verilog.join("VexRiscv_IMAC.v"))
 }
 
 /// The system's secure boot.

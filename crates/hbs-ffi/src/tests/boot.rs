@@ -115,6 +115,12 @@ impl Rig {
     }
 }
 
+/// `HBS_OK` if an authentic image starts, and else why it does not.
+#[cfg(accelerator = "spi")]
+pub(super) fn boot_a_new_image() -> hbs_status {
+    Rig::new().boot().err().unwrap_or(HBS_OK)
+}
+
 #[test]
 fn the_counter_rises_in_the_fuses_once_the_image_is_confirmed() {
     let mut rig = Rig::new().with_fuses();

@@ -4,11 +4,14 @@ use std::cell::{Cell, RefCell};
 use std::slice;
 
 use hbs_boot::{Floor, Trust, TrustedKey};
+use hbs_core::engine::SplitEngine;
 use hbs_core::{AnySet, HashEngine, HashFn};
 use sha2::{Digest, Sha256};
 
 use super::*;
-use crate::engine::{Builtin, OnCompression, OnUnit, UnitForImages};
+use crate::engine::{Builtin, OnCompression, OnUnit};
+
+type UnitForImages = SplitEngine<OnUnit, SoftEngine>;
 
 thread_local! {
     static UNIT: RefCell<Sha256> = RefCell::default();
@@ -53,9 +56,8 @@ unsafe extern "C" fn hbs_sha256_compress(
 fn bytes_hashed_with<E: HashEngine + Builtin>(release: &Release) -> usize {
     let keys = [TrustedKey::from(&release.public)];
     let trust = Trust::<AnySet>::new(&keys);
-    assert!(
-        hbs_boot::verify(&mut { E::NEW }, &trust, Floor::LOWEST, release.image.as_bytes()).is_ok()
-    );
+    let engine = &mut { E::NEW };
+    assert!(hbs_boot::verify(engine, &trust, Floor::LOWEST, release.image.as_bytes()).is_ok());
     HASHED.take()
 }
 

@@ -1,5 +1,7 @@
 //! The functions, called as C calls them. A static library cannot have tests outside itself.
 
+#[cfg(accelerator = "spi")]
+mod accelerator;
 mod boot;
 mod engines;
 mod image;
@@ -16,6 +18,7 @@ use hbs_testkit::{TestKey, WHOLE, generate, secret, sign};
 
 use crate::*;
 
+const SET: &str = "5/4";
 const COUNTER: u32 = 7;
 const HEADER_SIZE: u16 = 64;
 const BODY_SIZE: usize = 700;
@@ -24,7 +27,11 @@ const BOARD_TLV: u16 = 0xa0;
 const BOARD: &[u8] = b"rev C";
 
 fn signing_key() -> TestKey<SoftEngine> {
-    generate(SoftEngine::new(), secret("5/4".parse().unwrap(), 1), WHOLE)
+    signing_key_of(SET)
+}
+
+fn signing_key_of(set: &str) -> TestKey<SoftEngine> {
+    generate(SoftEngine::new(), secret(set.parse().unwrap(), 1), WHOLE)
 }
 
 /// Version 1.2.3+4, for the slot at `address`.
@@ -48,7 +55,11 @@ struct Release {
 
 impl Release {
     fn at(address: u32) -> Self {
-        let mut key = signing_key();
+        Self::of(SET, address)
+    }
+
+    fn of(set: &str, address: u32) -> Self {
+        let mut key = signing_key_of(set);
         let mut image = unsigned(address);
         let signature = sign(&mut key, &image.digest());
         image.add_signature(key.public_key(), &signature, tlv::LMS).unwrap();

@@ -3,7 +3,7 @@ use std::ptr::null_mut;
 
 use super::*;
 
-fn in_memory(bytes: &[u8]) -> hbs_source {
+pub(super) fn in_memory(bytes: &[u8]) -> hbs_source {
     let size = bytes.len() as u32;
     hbs_source { size, bytes: bytes.as_ptr(), read: None, context: null_mut(), offset: 0 }
 }
@@ -48,7 +48,8 @@ fn a_signature_is_read_once_in_small_pieces_and_the_roots_follow_the_status() {
 
     let mut chip = Chip::new([&[0xff; 100], &release.signature[..]].concat());
     assert_eq!(verify(&digest, &in_chip(&mut chip, 100)), HBS_OK);
-    assert!(chip.reads.iter().all(|range| range.len() <= 64));
+    let longest_piece = if cfg!(accelerator = "spi") { 1024 } else { 64 };
+    assert!(chip.reads.iter().all(|range| range.len() <= longest_piece));
     let bytes_read: usize = chip.reads.iter().map(Range::len).sum();
     assert_eq!(bytes_read, release.signature.len());
     chip.torn = Some(1000);
