@@ -44,6 +44,8 @@ enum Task {
     Fuzz(fuzz::Args),
     #[command(flatten)]
     Release(release::Task),
+    /// Run the released driver's suite on today's RTL, and today's on the released RTL.
+    UpgradeHardware,
 }
 
 fn main() -> ExitCode {
@@ -59,6 +61,7 @@ fn main() -> ExitCode {
         Task::Docs(args) => docs::run(args),
         Task::Fuzz(args) => fuzz::run(args),
         Task::Release(task) => task.run(),
+        Task::UpgradeHardware => upgrade::hardware::check(),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -31,15 +31,21 @@ pub struct Design {
 }
 
 impl Design {
-    /// `hbs_core`, or one of the tops around it.
+    /// `hbs_core`, or one of the tops around it. `HBS_RTL` may name the `rtl` folder of an earlier
+    /// release, to take in place of today's.
     pub fn new(top: &str, hardware: &Hardware) -> Result<Self> {
-        let rtl = root().join("rtl");
+        let earlier = env::var_os("HBS_RTL").map(PathBuf::from);
+        let rtl = earlier.clone().unwrap_or_else(|| root().join("rtl"));
         let mut sources = Vec::new();
         for name in ["core/files.f", "bus/files.f"] {
             let list = fs::read_to_string(rtl.join(name)).with_context(|| format!("rtl/{name}"))?;
             sources.extend(list.lines().filter(|l| l.ends_with(".sv")).map(|l| rtl.join(l)));
         }
-        Ok(Self { top: top.into(), parameters: hardware.parameters(), sources, waveform: None })
+        let mut parameters = hardware.parameters();
+        if earlier.is_some() {
+            drop_later_parameters(&mut parameters, &rtl)?;
+        }
+        Ok(Self { top: top.into(), parameters, sources, waveform: None })
     }
 
     /// Returns the path of the library, building it if need be.
@@ -86,6 +92,17 @@ impl Design {
         fs::rename(work.join("model"), &library)?;
         Ok(library)
     }
+}
+
+/// Leaves out each parameter that the core in `rtl` lacks, if its default is asked for. Any other
+/// value stays, for Verilator to refuse.
+fn drop_later_parameters(parameters: &mut Vec<(&'static str, u32)>, rtl: &Path) -> Result<()> {
+    let core = fs::read_to_string(rtl.join("core/hbs_core.sv"))?;
+    let declarations = core.lines().filter(|line| line.trim_start().starts_with("parameter "));
+    let words: Vec<_> = declarations.flat_map(str::split_whitespace).collect();
+    let defaults = Hardware::new(1, 1).parameters();
+    parameters.retain(|parameter| words.contains(&parameter.0) || !defaults.contains(parameter));
+    Ok(())
 }
 
 /// Lists the ports that Verilator declares as `VL_IN8(&clk_i,0,0);` and the like.

@@ -1,6 +1,7 @@
 //! The two promises to the users of a release: their programs keep working, and their files open.
 
 mod files;
+pub mod hardware;
 mod surface;
 mod trees;
 
