@@ -1,5 +1,6 @@
 bus/hbs_axi_regs.sv
 bus/hbs_axi.sv
 bus/hbs_apb.sv
+bus/hbs_synchroniser.sv
 bus/hbs_spi_regs.sv
 bus/hbs_spi.sv

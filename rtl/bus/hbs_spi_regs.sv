@@ -2,7 +2,8 @@
 //
 // The pins are sampled with clk_i, so there is one clock domain. SCK must be low for at least four
 // cycles, and high for two, as must each gap between frames. MISO holds while SCK is high, and
-// changes within three cycles after it falls.
+// changes within three cycles after it falls. Chip select must fall two cycles before SCK first
+// rises, and stay low for two after SCK last rises.
 module hbs_spi_regs (
     input  logic        clk_i,
     input  logic        rst_ni,
@@ -24,6 +25,7 @@ module hbs_spi_regs (
   localparam logic [3:0] OpWriteStream = 4'h6;
   localparam logic [3:0] OpReadStream = 4'ha;
   localparam logic [15:0] CrcPolynomial = 16'h1021;
+  localparam logic [8:0] RegisterWords = 9'd128;
 
   typedef enum logic [2:0] {
     StHeader,
@@ -37,18 +39,18 @@ module hbs_spi_regs (
     return {word[7:0], word[15:8], word[23:16], word[31:24]};
   endfunction
 
-  logic [2:0] sck_q;
-  logic [1:0] cs_nq, mosi_q;
-  logic       rise, mosi;
+  logic sck, cs_n, mosi, sck_q, rise;
 
-  always_ff @(posedge clk_i) begin
-    sck_q  <= {sck_q[1:0], sck_i};
-    cs_nq  <= {cs_nq[0], cs_ni};
-    mosi_q <= {mosi_q[0], mosi_i};
-  end
+  hbs_synchroniser #(
+      .WIDTH(3)
+  ) u_synchroniser (
+      .clk_i,
+      .pins_i  ({sck_i, cs_ni, mosi_i}),
+      .levels_o({sck, cs_n, mosi})
+  );
 
-  assign rise = sck_q[1] && !sck_q[2];
-  assign mosi = mosi_q[1];
+  always_ff @(posedge clk_i) sck_q <= sck;
+  assign rise = sck && !sck_q;
 
   state_e state_q, state_d;
   logic [31:0] shift_q;
@@ -58,7 +60,18 @@ module hbs_spi_regs (
   logic [ 3:0] opcode;
   logic out_q, step_q, fetch_q, header_end, word_end, sending, feedback, request;
 
+  // The header's fields, while its last bit arrives.
+  logic [11:0] offset;
+  logic [ 7:0] more;
+  logic [ 8:0] last_word;
+  logic steps, in_range;
+
   assign opcode     = shift_q[22:19];
+  assign offset     = shift_q[18:7];
+  assign more       = {shift_q[6:0], mosi};
+  assign steps      = opcode inside {OpRead, OpWrite};
+  assign last_word  = 9'(offset[8:2]) + (steps ? 9'(more) : '0);
+  assign in_range   = offset[11:9] == '0 && offset[1:0] == '0 && last_word < RegisterWords;
   assign header_end = state_q == StHeader && bit_q == 5'd23;
   assign word_end   = bit_q == 5'd31;
   assign sending    = state_d == StData && !header_end && !reg_we_o;
@@ -72,7 +85,8 @@ module hbs_spi_regs (
       StHeader: begin
         feedback = crc_q[15] ^ mosi;
         if (header_end) begin
-          if (opcode inside {OpRead, OpReadStream}) state_d = StTurn;
+          if (!in_range) state_d = StIgnore;
+          else if (opcode inside {OpRead, OpReadStream}) state_d = StTurn;
           else if (opcode inside {OpWrite, OpWriteStream}) state_d = StData;
           else state_d = StIgnore;
         end
@@ -98,9 +112,10 @@ module hbs_spi_regs (
     if (reg_req_o && step_q) reg_addr_o <= reg_addr_o + 1'b1;
     if (fetch_q) shift_q <= swap_bytes(reg_rdata_i);
 
-    if (!rst_ni || cs_nq[1]) begin
-      // A frame that is cut short leaves nothing behind, and no word of a seed stays here.
-      state_q <= StHeader;
+    if (!rst_ni || cs_n) begin
+      // A frame that is cut short leaves nothing behind, and no word of a seed stays here. If a
+      // reset cuts it, the rest must not be taken for a header.
+      state_q <= cs_n ? StHeader : StIgnore;
       shift_q <= '0;
       crc_q   <= '1;
       bit_q   <= '0;
@@ -114,9 +129,9 @@ module hbs_spi_regs (
       out_q     <= state_d == StCheck ? crc_d[15] : (sending && shift_q[31]);
       if (header_end) begin
         reg_we_o   <= state_d == StData;
-        step_q     <= opcode inside {OpRead, OpWrite};
-        reg_addr_o <= shift_q[15:9];
-        more_q     <= {shift_q[6:0], mosi};
+        step_q     <= steps;
+        reg_addr_o <= offset[8:2];
+        more_q     <= more;
       end else if (word_end && state_q == StData) begin
         more_q <= more_q - 1'b1;
       end
@@ -124,8 +139,8 @@ module hbs_spi_regs (
   end
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni || cs_nq[1]) miso_o <= 1'b0;
-    else if (!sck_q[1]) miso_o <= out_q;
+    if (!rst_ni || cs_n) miso_o <= 1'b0;
+    else if (!sck) miso_o <= out_q;
   end
 
   assign reg_wdata_o = swap_bytes(shift_q);

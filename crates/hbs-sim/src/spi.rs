@@ -12,8 +12,14 @@ pub struct RtlSpi {
     sim: Verilated,
     pins: [Pin; 4],
     irq: Pin,
-    /// The cycles for which SCK is low, and high.
+    /// The cycles for which SCK is low, and high. Chip select rises as SCK last falls.
     pub halves: (u64, u64),
+    /// The cycles from the fall of chip select to the first rise of SCK.
+    pub select_setup: u64,
+    /// The next frame gets a reset after this many bytes.
+    pub reset_after: Option<usize>,
+    /// The bytes of this frame so far.
+    exchanged: usize,
 }
 
 impl RtlSpi {
@@ -25,7 +31,15 @@ impl RtlSpi {
         let irq = sim.pin("irq_o")?;
         sim.set(pins[1], true);
         sim.reset()?;
-        Ok(Self { sim, pins, irq, halves: (4, 4) })
+        Ok(Self {
+            sim,
+            pins,
+            irq,
+            halves: (4, 4),
+            select_setup: 4,
+            reset_after: None,
+            exchanged: 0,
+        })
     }
 
     /// Lets cycles pass.
@@ -45,9 +59,14 @@ impl RtlSpi {
 
     fn exchange(&mut self, byte: u8) -> u8 {
         let [sck, _, mosi, miso] = self.pins;
+        if self.reset_after.take_if(|bytes| *bytes == self.exchanged).is_some() {
+            self.sim.reset().expect("`new` has found the reset");
+        }
+        self.exchanged += 1;
         (0..8).rev().fold(0, |input, bit| {
             self.sim.set(mosi, byte >> bit & 1);
-            self.run(self.halves.0);
+            let is_first = self.exchanged == 1 && bit == 7;
+            self.run(if is_first { self.select_setup } else { self.halves.0 });
             let input = input << 1 | u8::from(self.sim.is(miso));
             self.sim.set(sck, true);
             self.run(self.halves.1);
@@ -65,6 +84,7 @@ impl ErrorType for RtlSpi {
 impl SpiDevice for RtlSpi {
     fn transaction(&mut self, operations: &mut [Operation<'_, u8>]) -> Result<(), Infallible> {
         self.sim.set(self.pins[1], false);
+        self.exchanged = 0;
         for operation in operations {
             match operation {
                 Operation::Read(bytes) => bytes.fill_with(|| self.exchange(0)),

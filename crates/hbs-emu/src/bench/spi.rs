@@ -97,8 +97,11 @@ impl<M: Model> Frame<'_, M> {
             return 0;
         };
         let step = if matches!(opcode, Opcode::Read | Opcode::Write) { 4 } else { 0 };
-        let first = usize::from(u16::from_be_bytes([high, low & !3]));
-        let offset = |word: usize| ((first + step * word) % REGISTER_SPACE) as u16;
+        let first = usize::from(u16::from_be_bytes([high & 0xF, low]));
+        if !first.is_multiple_of(4) || first + step * usize::from(more) >= REGISTER_SPACE {
+            return 0;
+        }
+        let offset = |word: usize| (first + step * word) as u16;
         let len = 4 * (usize::from(more) + 1);
         let mut at = self.position - 1 - HEADER;
 

@@ -11,7 +11,7 @@ use hbs_emu::Hardware;
 use hbs_emu::bench::{Model, Ram, Random, SpiPort};
 use hbs_emu::device::Device;
 use hbs_hal::transport::spi::{self as transport, Spi};
-use hbs_hal::{Accelerator, Error};
+use hbs_hal::{Accelerator, Error, Transport, regs};
 #[cfg(feature = "rtl")]
 use hbs_sim::{Design, RtlSpi};
 
@@ -115,6 +115,7 @@ fn rtl_takes_slow_and_lopsided_clocks() {
     for halves in [(4, 9), (4, 2), (7, 5)] {
         let mut fpga = simulated();
         fpga.halves = halves;
+        fpga.select_setup = 2;
         SIGNED[0].verify(&mut Accelerator::new(Spi::new(fpga)).unwrap()).unwrap();
     }
 }
@@ -178,6 +179,55 @@ fn a_flipped_bit_on_either_wire_is_an_error_or_harmless() {
     assert!(caught > 40, "only {caught} flips were caught");
 }
 
+fn config(fpga: &mut impl Fpga) -> u32 {
+    let mut word = [0];
+    Spi::new(fpga).read(regs::CONFIG, &mut word).unwrap();
+    word[0]
+}
+
+/// A frame that writes 7 to each of `words` registers.
+fn sevens(offset: u16, words: u8) -> Vec<u8> {
+    let [high, low] = offset.to_be_bytes();
+    let header = [0x50 | high, low, words - 1];
+    [&header[..], &7u32.to_le_bytes().repeat(words.into()), &[0, 0]].concat()
+}
+
+fn no_other_offset_reaches_a_register(mut fpga: impl Fpga) {
+    let aliases = [0xE00, 0x800, 0x400, 0x200, 1, 2].map(|bit| sevens(regs::CONFIG | bit, 1));
+    let wraps_around = sevens(0x1FC, 4);
+    for mut frame in aliases.into_iter().chain([wraps_around]) {
+        fpga.transfer_in_place(&mut frame).unwrap();
+        assert!(frame.iter().all(|&byte| byte == 0), "the frame got a check");
+        assert_eq!(config(&mut fpga), 0);
+    }
+    Spi::new(&mut fpga).read(0x1F8, &mut [0; 2]).unwrap();
+    fpga.write(&sevens(regs::CONFIG, 1)).unwrap();
+    assert_eq!(config(&mut fpga), 7);
+}
+
+#[test]
+fn frames_outside_the_registers_are_ignored() {
+    no_other_offset_reaches_a_register(emulated());
+}
+
+#[test]
+#[cfg(feature = "rtl")]
+fn rtl_ignores_frames_outside_the_registers() {
+    no_other_offset_reaches_a_register(simulated());
+}
+
+#[test]
+#[cfg(feature = "rtl")]
+fn rtl_takes_no_payload_for_a_header_after_a_reset() {
+    let mut fpga = simulated();
+    let header = [0x60, regs::DATA_IN as u8, 9];
+    fpga.reset_after = Some(header.len());
+    fpga.write(&[&header[..], &sevens(regs::CONFIG, 1)].concat()).unwrap();
+    assert_eq!(config(&mut fpga), 0);
+    fpga.write(&sevens(regs::CONFIG, 1)).unwrap();
+    assert_eq!(config(&mut fpga), 7);
+}
+
 #[test]
 fn an_unwired_bus_is_an_error() {
     for level in [0x00, 0xFF] {
@@ -205,9 +255,13 @@ fn rtl_and_emulator_answer_alike_in_the_same_cycles() {
     driver.last_cycles().unwrap();
     drop(driver);
 
-    // Any opcode, frames cut short or drawn out, and bursts that wrap around.
+    // Any opcode, frames cut short or drawn out, and offsets and bursts outside the registers.
     for _ in 0..500 {
         let mut frame = hbs_testkit::bytes(random.word().into(), 3 + random.below(24) as usize);
+        if random.below(4) != 0 {
+            frame[0] &= 0xF1;
+            frame[1] &= 0xFC;
+        }
         frame[2] %= 5;
         let len = frame.len() - random.below(3) as usize;
         both(&mut frame[..len]);
