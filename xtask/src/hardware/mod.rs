@@ -5,6 +5,7 @@ mod board;
 mod ecp5;
 mod formal;
 mod generated;
+mod ip;
 mod regs;
 mod soc;
 mod synth;
@@ -45,6 +46,8 @@ pub enum Task {
     Regs,
     /// Assemble the microprogram into rtl/core/hbs_microcode.sv.
     Microcode,
+    #[command(flatten)]
+    Ip(ip::Task),
 }
 
 /// Arguments for `hbs-sim`, which also answers `--help`.
@@ -87,6 +90,7 @@ impl Task {
             Self::Lint => lint(),
             Self::Regs => regs::write(),
             Self::Microcode => Generated::microcode().write(),
+            Self::Ip(task) => task.run(),
         }
     }
 }
@@ -96,6 +100,7 @@ pub fn check() -> Result<()> {
     regs::check()?;
     Generated::microcode().check("microcode")?;
     lint()?;
+    ip::check()?;
     formal::check()?;
     area::check()?;
     crate::shell::select("test", "hbs-sim", "rtl")

@@ -8,11 +8,11 @@ use anyhow::Result;
 use super::generated::Generated;
 use crate::shell::{Run, pip, root, system_tool, target_dir};
 
-const DESCRIPTION: &str = "rtl/hbs.rdl";
+pub const DESCRIPTION: &str = "rtl/hbs.rdl";
 const GENERATOR: &str = "xtask/src/hardware/regs.py";
 const C_HEADER: &str = "rtl/generated/hbs_regs.h";
 
-fn python_tool(name: &str) -> Result<Command> {
+pub fn python_tool(name: &str) -> Result<Command> {
     let packages = [
         "peakrdl-cli==1.5.0",
         "peakrdl-regblock==1.3.1",
