@@ -24,6 +24,14 @@ pub(crate) fn copy(to: &mut [u8], from: &[u8]) {
     }
 }
 
+/// Copies `len` bytes from `from` to `to`, which is the same place or at least `len` bytes before it.
+#[inline]
+pub(crate) fn copy_down(bytes: &mut [u8], from: usize, to: usize, len: usize) {
+    if let Some((before, rest)) = bytes.split_at_mut_checked(from) {
+        copy(part_mut(before, to, len), rest);
+    }
+}
+
 /// Whether two strings are equal, in a time that depends on their length alone.
 #[inline]
 pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {

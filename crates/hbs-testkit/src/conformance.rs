@@ -3,12 +3,15 @@
 use std::cell::RefCell;
 use std::fmt::Debug;
 
-use hbs_core::engine::{Chains, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
+use hbs_core::engine::{Chains, Joins, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
 use hbs_core::{Family, HashEngine, Params, ReadError, SoftEngine, Source, TreeParams};
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
 
 use crate::bytes;
+
+/// The longest batch of joins: more than the driver puts into one command.
+const MOST_JOINS: usize = 80;
 
 /// Runs `cases` seeded jobs of each kind on `engine`, over the standard trees that it serves, and
 /// compares the results with the software engine's. An engine that does not
@@ -195,5 +198,20 @@ fn results<E: HashEngine<Error: Debug>>(
     ladder::message_root(engine, &tree, &mut &signature[..], proof, message, &mut mapped).unwrap();
     assert_eq!(value, mapped, "`message_root` and `root` disagree for {params}");
     results.push(("message_root", value));
+
+    // Each batch, and the parents that its level has from its first on.
+    let mut batches = vec![(
+        Joins::in_tree(below as u8, position),
+        (1 << (height - below - 1)) - position as usize,
+    )];
+    if params.family() == Family::Xmss {
+        batches.push((Joins::in_l_tree(leaf, 0, 3), params.chains() / 2 - 3));
+    }
+    for (job, parents) in batches {
+        let pairs = 1 + dice.below(parents.min(MOST_JOINS));
+        let mut nodes = dice.bytes(2 * pairs * n);
+        engine.joins(&tree, job, &mut nodes).unwrap();
+        results.push(("joins", nodes[..pairs * n].to_vec()));
+    }
     results
 }

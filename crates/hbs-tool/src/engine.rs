@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use anyhow::{Error, Result, bail, ensure};
-use hbs_core::engine::{Chains, Node, Preamble, Proof, Subtree, Tree, Tweak};
+use hbs_core::engine::{Chains, Joins, Node, Preamble, Proof, Subtree, Tree, Tweak};
 use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, Source, TreeParams, VerifyError};
 use hbs_simd::SimdEngine;
 
@@ -189,6 +189,10 @@ impl HashEngine for Engine {
 
     fn chains<P: Policy>(&mut self, tree: &Tree<P>, job: Chains, values: &mut [u8]) -> Result<()> {
         each!(self, |engine, _| Ok(engine.chains(tree, job, values)?))
+    }
+
+    fn joins<P: Policy>(&mut self, tree: &Tree<P>, job: Joins, nodes: &mut [u8]) -> Result<()> {
+        each!(self, |engine, _| Ok(engine.joins(tree, job, nodes)?))
     }
 
     fn leaves(&mut self, tree: &Tree, seed: &[u8], leaves: &[u32], out: &mut [u8]) -> Result<()> {

@@ -1,7 +1,7 @@
 //! An engine that is limited to its simpler methods, for measurements.
 
 use super::{
-    Chains, HashEngine, Node, Preamble, Proof, Subtree, Tree, Tweak, forward_hash_rung,
+    Chains, HashEngine, Joins, Node, Preamble, Proof, Subtree, Tree, Tweak, forward_hash_rung,
     forward_upper_rungs, ladder,
 };
 use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
@@ -15,7 +15,7 @@ pub enum Rung {
     Hash,
     /// One tweaked hash, with the PRF's midstate kept.
     Tweak,
-    /// A batch of chains.
+    /// A batch of chains, or of joins.
     Chains,
     /// A batch of leaves.
     Leaves,

@@ -134,6 +134,40 @@ pub struct Chains<'a> {
     pub seed: Option<&'a [u8]>,
 }
 
+/// Joins of consecutive pairs of nodes, all of one height.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Joins {
+    /// The one-time key whose L-tree the nodes are in, or `None` for nodes of the tree itself.
+    pub l_tree: Option<u32>,
+    /// The height of the inputs.
+    pub height: u8,
+    /// The position of the first output.
+    pub first: u32,
+}
+
+impl Joins {
+    /// Joins in the tree: each is a [`Tweak::Join`].
+    pub const fn in_tree(height: u8, first: u32) -> Self {
+        Self { l_tree: None, height, first }
+    }
+
+    /// XMSS only: joins in the L-tree of `leaf`. Each is a [`Tweak::LTree`].
+    pub const fn in_l_tree(leaf: u32, height: u8, first: u32) -> Self {
+        Self { l_tree: Some(leaf), height, first }
+    }
+
+    /// The join of the pair with this number in the batch.
+    pub(crate) fn tweak(self, pair: u32) -> Tweak {
+        let Self { l_tree, height, first } = self;
+        let position = first.wrapping_add(pair);
+        match l_tree {
+            Some(leaf) => Tweak::LTree { leaf, height, position },
+            None => Tweak::Join { height, position },
+        }
+    }
+}
+
 /// The `2^height` leaves under one node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Subtree {

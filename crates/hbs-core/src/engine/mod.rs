@@ -25,7 +25,7 @@ pub use adapters::{
     SplitEngine, SplitError, SplitStream, UnitEngine, UnitStream,
 };
 pub use capped::{Capped, Rung};
-pub use jobs::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
+pub use jobs::{Chains, Joins, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
 #[doc(hidden)]
 pub use sha256::rounds as sha256_rounds;
 pub use sha256::{Compact, Compression, Fast, Portable, Sha256Engine, Sha256Stream};
@@ -47,7 +47,7 @@ use crate::{HashFn, Policy, Source, TreeParams, VerifyError};
 /// |---|---|
 /// | [`Rung::Hash`] | `begin`, `update`, `update_from`, `finish`, `begin_image`, `finish_image` |
 /// | [`Rung::Tweak`] | `begin_prf`, `tweak` |
-/// | [`Rung::Chains`] | `chains` |
+/// | [`Rung::Chains`] | `chains`, `joins` |
 /// | [`Rung::Leaves`] | `leaves` |
 /// | [`Rung::Whole`] | `subtree`, `root`, `message_root` |
 ///
@@ -61,8 +61,9 @@ pub trait HashEngine {
     /// updates, and may drop one unfinished. For hardware that cannot do that, use [`UnitEngine`].
     type Stream;
 
-    /// Whether the defaults give `chains` a whole one-time key and `leaves` many leaves at once,
-    /// for about 11 KiB of stack. Otherwise they give one at a time.
+    /// Whether the defaults give `chains` a whole one-time key, `joins` a whole level of an L-tree
+    /// and `leaves` many leaves at once, for about 11 KiB of stack. Otherwise they give one chain or
+    /// leaf at a time, and each join to `tweak`.
     const BATCH: bool = false;
 
     /// Whether [`begin_image`](Self::begin_image) can ever start a hash. Otherwise a bootloader has
@@ -153,6 +154,17 @@ pub trait HashEngine {
         values: &mut [u8],
     ) -> Result<(), Self::Error> {
         ladder::chains(self, tree, job, values)
+    }
+
+    /// Joins pairs of nodes; `nodes` has `2n` bytes for each pair. The parents replace its first
+    /// half, and the rest may be overwritten.
+    fn joins<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        job: Joins,
+        nodes: &mut [u8],
+    ) -> Result<(), Self::Error> {
+        ladder::joins(self, tree, job, nodes)
     }
 
     /// Computes leaf nodes from the tree's `n`-byte secret seed; `out` has `n` bytes for each.
@@ -266,6 +278,7 @@ macro_rules! forward_upper_rungs {
             Tweak: begin_prf<P>(tree: &Tree<P>) -> Self::Stream, Self::Error;
             Tweak: tweak<P>(tree: &Tree<P>, tweak: Tweak, data: &mut [u8]) -> (), Self::Error;
             Chains: chains<P>(tree: &Tree<P>, job: Chains, values: &mut [u8]) -> (), Self::Error;
+            Chains: joins<P>(tree: &Tree<P>, job: Joins, nodes: &mut [u8]) -> (), Self::Error;
             Leaves: leaves<>(tree: &Tree, seed: &[u8], leaves: &[u32], out: &mut [u8])
                 -> (), Self::Error;
             Whole: subtree<>(tree: &Tree, seed: &[u8], job: Subtree, report: &mut dyn FnMut(Node))

@@ -1,7 +1,12 @@
 //! The software engines and the adapters give the same bytes.
 
-use hbs_core::engine::{Capped, Compact, Fast, Portable, Rung, Shake256Engine};
-use hbs_core::{HashEngine, HashFn, Sha256Engine, SoftEngine};
+use std::convert::Infallible;
+
+use hbs_core::engine::{
+    Capped, Compact, Fast, Joins, Portable, Rung, Shake256Engine, SoftStream, SplitEngine, Tree,
+    ladder,
+};
+use hbs_core::{HashEngine, HashFn, Params, Policy, Sha256Engine, SoftEngine, TreeParams};
 use hbs_testkit::{bytes, conformance};
 use sha2::Digest;
 
@@ -9,7 +14,7 @@ use crate::support::Probe;
 
 #[test]
 fn sha256_is_sha256_at_every_length_and_split() {
-    fn check(mut engine: impl HashEngine<Error = std::convert::Infallible>) {
+    fn check(mut engine: impl HashEngine<Error = Infallible>) {
         for (len, piece) in (0..200).flat_map(|len| [1, 7, 64, 65, 200].map(|piece| (len, piece))) {
             let message = bytes(len as u64, len);
             let mut digest = vec![0; 1 + len % 32];
@@ -43,4 +48,61 @@ fn a_cap_keeps_the_rungs_above_it_unused() {
         assert_eq!((probe.outside_chains.len() as u64) < probe.hashes, uses_chains);
         assert_eq!(probe.leaves > 0, uses_leaves);
     }
+}
+
+/// Takes batches, and notes the bytes in each batch of joins.
+#[derive(Default)]
+struct Batching {
+    soft: SoftEngine,
+    joins: Vec<usize>,
+}
+
+impl HashEngine for Batching {
+    type Error = Infallible;
+    type Stream = SoftStream;
+    const BATCH: bool = true;
+
+    fn serves(&self, _: TreeParams) -> bool {
+        true
+    }
+
+    fn begin(&mut self, hash: HashFn) -> Result<SoftStream, Infallible> {
+        self.soft.begin(hash)
+    }
+
+    fn update(&mut self, stream: &mut SoftStream, bytes: &[u8]) -> Result<(), Infallible> {
+        self.soft.update(stream, bytes)
+    }
+
+    fn finish(&mut self, stream: &mut SoftStream, out: &mut [u8]) -> Result<(), Infallible> {
+        self.soft.finish(stream, out)
+    }
+
+    fn joins<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        job: Joins,
+        nodes: &mut [u8],
+    ) -> Result<(), Infallible> {
+        self.joins.push(nodes.len());
+        ladder::joins(self, tree, job, nodes)
+    }
+}
+
+#[test]
+fn a_batching_engine_gets_an_l_tree_a_level_at_a_time_through_every_wrapper() {
+    fn leaf(engine: &mut impl HashEngine<Error: std::fmt::Debug>) -> [u8; 32] {
+        let tree = Tree::new(Params::named("XMSS-SHA2_10_256").tree(0), &[1; 32]);
+        let mut node = [0; 32];
+        ladder::leaves(engine, &tree, &[2; 32], &[5], &mut node).unwrap();
+        node
+    }
+    let expected = leaf(&mut SoftEngine::new());
+    let mut engine = Batching::default();
+    assert_eq!(leaf(&mut Capped::new(&mut engine, Rung::Tweak)), expected);
+    assert!(engine.joins.is_empty());
+    assert_eq!(leaf(&mut Capped::new(&mut engine, Rung::Chains)), expected);
+    assert_eq!(leaf(&mut SplitEngine::new(SoftEngine::new(), &mut engine)), expected);
+    assert_eq!(engine.joins, [33, 17, 8, 4, 2, 1, 1].map(|pairs| 64 * pairs).repeat(2));
+    conformance::check(&mut engine, 8);
 }

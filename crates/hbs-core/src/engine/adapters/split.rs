@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use crate::engine::{Chains, Node, Preamble, Proof, Subtree, Tree, Tweak};
+use crate::engine::{Chains, Joins, Node, Preamble, Proof, Subtree, Tree, Tweak};
 use crate::{HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
 
 /// Hashes plain SHA-256 streams on one engine, and gives all other work to a second.
@@ -151,6 +151,15 @@ impl<A: HashEngine, B: HashEngine> HashEngine for SplitEngine<A, B> {
         values: &mut [u8],
     ) -> Result<(), Self::Error> {
         self.signatures.chains(tree, job, values).map_err(SplitError::Signatures)
+    }
+
+    fn joins<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        job: Joins,
+        nodes: &mut [u8],
+    ) -> Result<(), Self::Error> {
+        self.signatures.joins(tree, job, nodes).map_err(SplitError::Signatures)
     }
 
     fn leaves(

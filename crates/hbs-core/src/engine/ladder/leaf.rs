@@ -4,9 +4,9 @@
 //! and verification from a signature (RFC 8554, algorithm 4b; RFC 8391, algorithm 6).
 
 use super::{MAX_CHAIN_BYTES, MAX_CHAINS, lms, xmss};
-use crate::bytes::{copy, part, part_mut};
+use crate::bytes::{copy, copy_down, part, part_mut};
 use crate::digits::Digits;
-use crate::engine::{Chains, HashEngine, Span, Tree, Tweak};
+use crate::engine::{Chains, HashEngine, Joins, Span, Tree, Tweak};
 use crate::params::{MAX_N, NARROW_N};
 use crate::policy::Pinned;
 use crate::{Family, Policy, Source, TreeParams, VerifyError};
@@ -152,7 +152,16 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize, const ENDS: usize>
         let params = tree.params();
         let n = params.n();
         let family = params.family();
-        if family == Family::Xmss && !params.is_simple() {
+        if const { E::BATCH } && family == Family::Xmss && !params.is_simple() {
+            let mut node = [0; N];
+            Self::chain_ends(engine, tree, leaf, starts, value, |engine, _, ends| {
+                l_tree(engine, tree, leaf, ends)?;
+                copy(&mut node, ends);
+                Ok(())
+            })?;
+            copy(value, &node);
+            return Ok(());
+        } else if family == Family::Xmss && !params.is_simple() {
             let mut stack = [[0; N]; L_TREE_DEPTH];
             let stack = stack.as_flattened_mut();
             let mut top = 0;
@@ -204,7 +213,7 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize, const ENDS: usize>
         leaf: u32,
         starts: &mut S,
         digest: &[u8],
-        mut absorb: impl FnMut(&mut E, usize, &[u8]) -> Result<(), E::Error>,
+        mut absorb: impl FnMut(&mut E, usize, &mut [u8]) -> Result<(), E::Error>,
     ) -> Result<(), S::Error> {
         let params = tree.params();
         let mut spans = [Span::default(); CHAINS];
@@ -228,6 +237,29 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize, const ENDS: usize>
         }
         Ok(())
     }
+}
+
+/// Compresses all ends of a leaf's chains into the first, a level at a time (RFC 8391, algorithm 8).
+fn l_tree<E: HashEngine + ?Sized, P: Policy>(
+    engine: &mut E,
+    tree: &Tree<P>,
+    leaf: u32,
+    nodes: &mut [u8],
+) -> Result<(), E::Error> {
+    let n = tree.params().n();
+    let mut count = tree.params().chains();
+    let mut height = 0;
+    while count > 1 {
+        let pairs = count / 2;
+        let joined = 2 * pairs * n;
+        engine.joins(tree, Joins::in_l_tree(leaf, height, 0), part_mut(nodes, 0, joined))?;
+        if count % 2 == 1 {
+            copy_down(nodes, joined, pairs * n, n);
+        }
+        count -= pairs;
+        height += 1;
+    }
+    Ok(())
 }
 
 /// Adds the end of `chain`, which lies at `top` of the stack, to the L-tree (RFC 8391, algorithm 8).

@@ -10,8 +10,8 @@ pub(crate) mod xmss;
 
 pub(crate) use treehash::push;
 
-use super::{Chains, HashEngine, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
-use crate::bytes::{copy, part_mut};
+use super::{Chains, HashEngine, Joins, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
+use crate::bytes::{copy, copy_down, part_mut};
 use crate::digits::Digits;
 use crate::params::{MAX_N, NARROW_N};
 use crate::policy::Pinned;
@@ -110,6 +110,22 @@ pub(crate) fn each_chain<E: HashEngine + ?Sized, P: Policy>(
             engine.tweak(tree, Tweak::Secret { leaf: job.leaf, chain }, value)?;
         }
         advance(engine, chain, span, value)?;
+    }
+    Ok(())
+}
+
+/// The default of [`HashEngine::joins`].
+pub fn joins<E: HashEngine + ?Sized, P: Policy>(
+    engine: &mut E,
+    tree: &Tree<P>,
+    job: Joins,
+    nodes: &mut [u8],
+) -> Result<(), E::Error> {
+    let n = tree.params().n();
+    for pair in 0..nodes.len().checked_div(2 * n).unwrap_or(0) {
+        let at = 2 * pair * n;
+        engine.tweak(tree, job.tweak(pair as u32), part_mut(nodes, at, 2 * n))?;
+        copy_down(nodes, at, pair * n, n);
     }
     Ok(())
 }
