@@ -401,7 +401,7 @@ module hbs_core
   assign hw_in.CAPS.no_dma.next = !DMA;
   assign hw_in.CAPS.image_core.next = IMAGE_CORE;
   assign hw_in.CAPS.lanes.next = LANES;
-  assign hw_in.CAPS.joins.next = 1'b0;
+  assign hw_in.CAPS.joins.next = 1'b1;
   assign hw_in.STATUS.busy.next = busy_q;
   assign hw_in.STATUS.done.next = done_q;
   assign hw_in.STATUS.misuse.next = misuse_q;

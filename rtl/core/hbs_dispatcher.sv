@@ -26,6 +26,7 @@ module hbs_dispatcher
     input  logic        core_free_i,
     input  core_t       core_i,
     output logic        claim_o,
+    input  logic        invited_i,      // a sole core takes an LMS chain behind the one that it runs
     input  logic        input_valid_i,
     input  logic [31:0] input_data_i,
     output logic        send_o,         // beat_o is valid
@@ -51,6 +52,8 @@ module hbs_dispatcher
   leaf_t leaf_q;
   tag_t tag_q;
   logic in_checksum_q, ahead_q, seeded, next_bit;
+
+  logic queues, queues_q, from_right;
 
   always_comb begin
     unique case (w_log_i)
@@ -82,6 +85,9 @@ module hbs_dispatcher
   assign seeded = span_q != SpanDigitToEnd;
   assign busy_o = state_q != Idle;
   assign claim_o = state_q == Claim && core_free_i;
+  // A queued chain starts where a seed would lie, and so it must have a step.
+  assign queues = invited_i && (seeded || digit_q != largest);
+  assign from_right = seeded || queues_q;
   assign send_o = state_q == Send && (seeded || input_valid_i);
   assign input_pop_o = send_o && !seeded;
   assign ahead_o = AHEAD && ahead_q;
@@ -89,11 +95,11 @@ module hbs_dispatcher
 
   assign beat_o = '{
           write: !seeded || ahead_o,
-          addr: ahead_o ? leaf_word(xmss_i) : {SlotValue, count_q},
+          addr: ahead_o ? leaf_word(xmss_i) : {queues_q ? SlotRight : SlotValue, count_q},
           data: ahead_o ? 32'(leaf_q) : input_data_i,
           go: seeded || count_q == (n24_i ? 3'd5 : 3'd7),
           job: '{
-              kind: seeded ? KindSeededChain : KindChain,
+              kind: from_right ? KindSeededChain : KindChain,
               chain: chain_q,
               from: seeded ? 8'hff : digit_q,
               to: span_q == SpanSeedToDigit ? digit_q : largest
@@ -124,9 +130,10 @@ module hbs_dispatcher
         if (count_q == last_bit) state_q <= Claim;
       end
       Claim: begin
-        core_o  <= core_i;
-        count_q <= '0;
-        if (core_free_i) begin
+        core_o   <= core_i;
+        count_q  <= '0;
+        queues_q <= queues;
+        if (core_free_i || queues) begin
           if (!in_checksum_q) checksum_q <= checksum_q + {5'd0, largest ^ digit_q};
           state_q <= Send;
         end

@@ -58,7 +58,8 @@ module hbs_engine
     $error("SHA-256 lanes need CHAINS < CORES, and CHAINS a multiple of 4");
   end
 
-  localparam int RamWords = !SIGNER ? 3072 : (BDS_K <= 6 ? 4096 : 6144);
+  // The signer's share is a tree's state and its left leaves: 16 * 2^k words, and up to 56 a level.
+  localparam int RamWords = !SIGNER ? 3072 : (BDS_K <= 3 ? 4096 : (BDS_K <= 7 ? 6144 : 8192));
   localparam int RamBits = $clog2(RamWords);
   localparam int BlockWords = block_words(CORE);
   localparam bit Sponge = is_sponge(CORE);
@@ -117,7 +118,7 @@ module hbs_engine
   core_t claimed_q, chain_core, any_core, dispatch_core;
   beat_t dispatch_beat, beat;
   logic xmss, blocked_q, owed, quiet, chain_free, any_free, dispatching, dispatch_claim, dispatch_send;
-  logic claim_chain, claim_any, claimed_chain_q, lanes_room, dispatch_ahead, dispatch_pop;
+  logic claim_chain, claim_any, claimed_chain_q, value_room, dispatch_ahead, dispatch_pop, sole_invites;
 
   assign xmss = XMSS && (!LMS || mode_q.xmss);
   assign claim_chain = put && port == PutClaimChain && chain_free && !dispatch_claim;
@@ -190,7 +191,7 @@ module hbs_engine
     unique case (sink_q)
       SinkRam:                   accept = !result_write;
       SinkStream, SinkStreamEnd: accept = !dispatch_send && stream_room && !(ends_block && stream_held);
-      SinkCore:                  accept = !dispatch_send && (lanes_room || !claimed_chain_q);
+      SinkCore:                  accept = !dispatch_send && (value_room || !claimed_chain_q);
       SinkAllCores:              accept = !dispatch_send;
       SinkOutput:                accept = output_ready_i;
       default:                   accept = 1'b1;
@@ -300,7 +301,8 @@ module hbs_engine
       .core_free_i   (chain_free),
       .core_i        (chain_core),
       .claim_o       (dispatch_claim),
-      .input_valid_i (input_valid_i && lanes_room),
+      .invited_i     (sole_invites),
+      .input_valid_i (input_valid_i && value_room),
       .input_data_i,
       .send_o        (dispatch_send),
       .input_pop_o   (dispatch_pop),
@@ -328,11 +330,12 @@ module hbs_engine
       .claim_chain_i(dispatch_claim || claim_chain),
       .claim_any_i  (claim_any),
       .quiet_o      (quiet),
+      .invites_o    (sole_invites),
       .beat_i       (beat),
       .core_i       (core),
       .broadcast_i  (valid && sink_q == SinkAllCores && !dispatch_send),
       .tag_i        (dispatch_send ? dispatch_tag : tag_q),
-      .lanes_room_o (lanes_room),
+      .value_room_o (value_room),
       .stream_room_o(stream_room),
       .stream_held_o(stream_held),
       .query_i      (a[12:3]),

@@ -23,12 +23,14 @@ module hbs_hash_bus
     input  logic             claim_chain_i,
     input  logic             claim_any_i,
     output logic             quiet_o,         // no core is claimed
+    // A sole SHA-256 core takes the dispatcher's next LMS chain while it is still claimed.
+    output logic             invites_o,
     // The way down.
     input  beat_t            beat_i,
     input  core_t            core_i,
     input  logic             broadcast_i,
     input  tag_t             tag_i,
-    output logic             lanes_room_o,    // a lane can take a word of its value
+    output logic             value_room_o,    // a chain unit can take a word of its value
     output logic             stream_room_o,   // the stream's core can take a word
     output logic             stream_held_o,   // it still holds a result
     // The way back.
@@ -48,6 +50,7 @@ module hbs_hash_bus
 );
 
   localparam int IndexBits = CORES > 1 ? $clog2(CORES) : 1;
+  localparam bit Sole = CORES == 1 && CORE == CoreSha256;
   typedef logic [IndexBits-1:0] index_t;
 
   function automatic index_t lowest(logic [CORES-1:0] set);
@@ -68,17 +71,28 @@ module hbs_hash_bus
   index_t winner_q;
   logic room_q, grant_q, collecting_q, collected, owes;
   logic [3:0] phase_q;
+  logic [CORES-1:0] invites;
+  logic queues, queued_q;
+  tag_t queued_tag;
 
   // Every job but a block in mid-stream ends in a result.
   assign owes = beat_i.go && beat_i.job.kind[3:1] != '0;
   assign collected = collecting_q && phase_q == 4'd7;
 
+  // The sole core then owes two results, to neighbouring slots.
+  assign queues = Sole && (queued_q || (owes && owed_q[0]));
+  assign queued_tag = tag_q[0] + 1'b1;
+  assign invites_o = Sole && invites[0];
+
+  always_ff @(posedge clk_i) queued_q <= queues && !collected && !flush_i;
+
   if (LANES && CORE == CoreSha256) begin : g_sha256_lanes
     logic lanes_storing;
 
-    assign lanes_room_o = !lanes_storing;
+    assign value_room_o = !lanes_storing;
     assign drained[CHAINS-1:0] = '0;
     assign storing[CHAINS-1:0] = '0;
+    assign invites[CHAINS-1:0] = '0;
     hbs_sha256_lanes #(
         .LANES(CHAINS)
     ) u_lanes (
@@ -100,7 +114,7 @@ module hbs_hash_bus
     logic unused_wipe;
 
     assign unused_wipe = wipe_i;
-    assign lanes_room_o = 1'b1;
+    assign value_room_o = !(Sole && storing[0]);
   end
 
   for (genvar i = 0; i < CORES; i++) begin : g_core
@@ -118,9 +132,10 @@ module hbs_hash_bus
     always_ff @(posedge clk_i) begin
       select_q[i] <= addressed || broadcast_i;
       if (!owed_q[i]) tag_q[i] <= tag_i;
+      if (collected && queues) tag_q[i] <= queued_tag;
       if (claimed || (addressed && owes)) held_q[i] <= 1'b1;
       if (addressed && owes) owed_q[i] <= 1'b1;
-      if (flush_i || (collected && wins)) begin
+      if (flush_i || (collected && wins && !queues)) begin
         held_q[i] <= 1'b0;
         owed_q[i] <= 1'b0;
       end
@@ -131,6 +146,7 @@ module hbs_hash_bus
 
       assign drained[i] = 1'b0;
       assign storing[i] = 1'b0;
+      assign invites[i] = 1'b0;
       if (Size != 0 && i % Size == 0) begin : g_group
         logic [31:0] group_word;
 
@@ -152,6 +168,7 @@ module hbs_hash_bus
       end
     end else if (CORE == CoreKeccak) begin : g_keccak
       assign storing[i] = 1'b0;
+      assign invites[i] = 1'b0;
       hbs_keccak_core #(
           .CHAIN (i < CHAINS),
           .STREAM(i == CORES - 1)
@@ -171,7 +188,8 @@ module hbs_hash_bus
       );
     end else if (!LANES || i >= CHAINS) begin : g_sha256
       hbs_sha256_core #(
-          .CHAIN(i < CHAINS)
+          .CHAIN(i < CHAINS),
+          .SOLE (Sole)
       ) u_core (
           .clk_i,
           .flush_i,
@@ -182,6 +200,7 @@ module hbs_hash_bus
           .beat_i   (beat_q),
           .drained_o(drained[i]),
           .storing_o(storing[i]),
+          .invites_o(invites[i]),
           .done_o   (done[i]),
           .grant_i  (granted[i]),
           .word_o   (word[i]),
@@ -233,7 +252,7 @@ module hbs_hash_bus
   end
 
   assign quiet_o = held_q == '0;
-  assign owed_o = |matches_query;
+  assign owed_o = (|matches_query) || (queued_q && queued_tag == query_i);
   assign stream_room_o = room_q && !storing[CORES-1];
   assign stream_held_o = held_q[CORES-1];
 
@@ -245,7 +264,7 @@ module hbs_hash_bus
 
   // Only the last core runs streams.
   logic unused_stream;
-  assign unused_stream = ^{drained, storing};
+  assign unused_stream = ^{drained, storing, invites};
 
 `ifndef SYNTHESIS
   bit flushed_q;  // the state is arbitrary until the first flush
@@ -256,7 +275,7 @@ module hbs_hash_bus
       OneClaimAtATime : assert (!(claim_chain_i && claim_any_i));
       ClaimedChainCoreIsFree : assert (!(claim_chain_i && held_q[index_t'(chain_core_o)]));
       ClaimedCoreIsFree : assert (!(claim_any_i && held_q[index_t'(any_core_o)]));
-      OneResultPerCore : assert (!(owes && owed_q[index_t'(core_i)]));
+      OneResultPerCore : assert (!(owes && owed_q[index_t'(core_i)]) || (Sole && !queued_q && tag_i == queued_tag));
       OwingCoresAreHeld : assert ((owed_q & ~held_q) == '0);
       FinishedCoresOwe : assert ((done & ~owed_q) == '0);
     end

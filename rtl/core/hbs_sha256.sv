@@ -4,10 +4,17 @@
 // Message word t enters two cycles before round t. The working variable h is not stored: its sum
 // with the round constant and the schedule word is formed a cycle early, from g. The state enters
 // and leaves in two columns, through a and e, last word first.
+//
+// With SKIP a preset gives the state after round 0, and not the one before. That serves a message
+// whose word 0 is that of the last one for which keep_i was raised.
 module hbs_sha256
   import hbs_sha256_pkg::*;
-(
+#(
+    parameter bit SKIP = 1'b0
+) (
     input  logic        clk_i,
+    input  logic        forget_i,    // SKIP: clear what keep_i kept
+    input  logic        keep_i,      // SKIP: round 0 has just ended
     input  logic        take_i,      // word_i is the next schedule word
     input  logic [31:0] word_i,
     input  logic        rewind_i,    // word_i is word 0
@@ -52,16 +59,27 @@ module hbs_sha256
   assign next_a  = t1 + t2;
   assign next_e  = t1 + d_q;
 
+  logic [7:0][31:0] preset;
+
+  if (SKIP) begin : g_skip
+    logic [31:0] kept_a_q, kept_e_q;
+
+    always_ff @(posedge clk_i) begin
+      if (keep_i) {kept_a_q, kept_e_q} <= {a_q, e_q};
+      if (forget_i) {kept_a_q, kept_e_q} <= '0;
+    end
+
+    assign preset = {kept_a_q, InitialState[7:5], kept_e_q, InitialState[3:1]};
+  end else begin : g_whole
+    logic unused;
+    assign unused = forget_i ^ keep_i;
+    assign preset = InitialState;
+  end
+
   always_ff @(posedge clk_i) begin
     hkw_q <= gw + constant;
     if (preset_i) begin
-      a_q <= InitialState[7];
-      b_q <= InitialState[6];
-      c_q <= InitialState[5];
-      d_q <= InitialState[4];
-      e_q <= InitialState[3];
-      f_q <= InitialState[2];
-      g_q <= InitialState[1];
+      {a_q, b_q, c_q, d_q, e_q, f_q, g_q} <= preset[7:1];
     end else begin
       a_q <= load_i ? load_a_i : next_a;
       b_q <= a_q;
@@ -69,7 +87,7 @@ module hbs_sha256
       d_q <= c_q;
       e_q <= load_i ? load_e_i : next_e;
       f_q <= e_q;
-      g_q <= preset_h_i ? InitialState[0] : f_q;
+      g_q <= preset_h_i ? preset[0] : f_q;
     end
   end
 

@@ -5,11 +5,18 @@
 // A block takes 69 cycles, counted by cycle_q: 0 to 3 load the state, 4 to 67 are the rounds, and 65
 // to 68 add the feed-forward and store the result. Message word t is looked up in cycle t. The steps
 // of an LMS chain start from the initial value, need no load, and so overlap to 65 cycles.
+//
+// A SOLE core has no other to cover its pauses, so it spends some logic to shorten LMS chains:
+// - Only a job's first step loads the state. The others skip round 0, and so overlap to 64 cycles.
+// - In a chain's last step it invites the next, which follows like a further step. That must be a
+//   seeded job, which starts from the slot Right. The first chain's result leaves once the second has
+//   read its message.
 module hbs_sha256_core
   import hbs_pkg::*;
   import hbs_sha256_blocks_pkg::*;
 #(
-    parameter bit CHAIN = 1'b1
+    parameter bit CHAIN = 1'b1,
+    parameter bit SOLE  = 1'b0
 ) (
     input  logic        clk_i,
     input  logic        flush_i,
@@ -20,6 +27,7 @@ module hbs_sha256_core
     input  beat_t       beat_i,
     output logic        drained_o,  // the stream's block has been read, and may be replaced
     output logic        storing_o,  // a bus write decided now would meet the core's own
+    output logic        invites_o,  // SOLE: the next chain may be sent from now on
     output logic        done_o,
     input  logic        grant_i,    // the result follows on word_o, from three cycles later
     output logic [31:0] word_o,
@@ -41,6 +49,7 @@ module hbs_sha256_core
   slot_t initial_q, hash_target, target, segment_q, next_segment;
   logic pending_q, seeded_q, ends_stream_q, last_step_q, turn_q, end_q;
   logic is_chain, lms, masks, segment_ends, from_memory;
+  logic skip_q, behind_q, reads_behind_q, step_ends, follows, queued, reads_result;
   logic empty, start, last_block, hash_ends, job_ends, begin_hash, begin_block;
 
   hbs_layout #(
@@ -68,8 +77,11 @@ module hbs_sha256_core
   assign next_step = job_q.from + 1'b1;
   assign last_block = blocks_left_q == '0;
   assign empty = is_chain && !job_q.kind[0] && job_q.from == job_q.to;
-  assign start = pending_q && (state_q == Idle || (end_q && hash_q == Block && !ends_stream_q));
-  assign hash_ends = lms ? ((turn_q && !last_step_q) || end_q) : (end_q && last_block);
+  assign step_ends = SOLE ? skip_q : turn_q;
+  assign queued = SOLE && pending_q;  // job_q is the next job's already
+  assign follows = queued && lms && step_ends;
+  assign start = follows || (pending_q && (state_q == Idle || (end_q && hash_q == Block && !ends_stream_q)));
+  assign hash_ends = lms ? ((step_ends && !last_step_q) || end_q) : (end_q && last_block);
   assign job_ends = end_q && last_block &&
       (hash_q inside {Block, HashH} || lms || (hash_q inside {Keygen, HashF} && last_step_q));
   assign begin_hash = (start && !empty) || (hash_ends && !job_ends);
@@ -79,11 +91,15 @@ module hbs_sha256_core
 
   always_ff @(posedge clk_i) begin
     cycle_q     <= (begin_block || state_q != Run) ? '0 : cycle_q + 1'b1;
+    skip_q      <= cycle_q == 7'd62;
     turn_q      <= cycle_q == 7'd63;
     end_q       <= cycle_q == 7'd67;
     drained_o   <= cycle_q == 7'd14 && hash_q == Block;
-    storing_o   <= (cycle_q == 7'd63 || (storing_o && cycle_q != 7'd67)) && hash_q == Block;
-    last_step_q <= next_step == job_q.to;
+    storing_o   <= (cycle_q == 7'd63 || (storing_o && cycle_q != 7'd67)) &&
+        (hash_q == Block || (SOLE && lms && last_step_q && !follows));
+    // By then the result of the chain before has left.
+    invites_o   <= SOLE && lms && last_step_q && cycle_q == 7'd28;
+    if (!queued) last_step_q <= next_step == job_q.to;
 
     if (begin_hash) begin
       hash_q        <= new_hash;
@@ -96,7 +112,7 @@ module hbs_sha256_core
     end
 
     // The seed stands before step 0, so a seeded chain starts at step 255.
-    if (hash_ends && (lms || hash_q inside {Keygen, HashF})) begin
+    if (hash_ends && !queued && (lms || hash_q inside {Keygen, HashF})) begin
       job_q.from <= next_step;
       seeded_q   <= 1'b0;
     end
@@ -107,8 +123,11 @@ module hbs_sha256_core
       seeded_q      <= job_q.kind == KindSeededChain;
       ends_stream_q <= job_q.kind[1];
     end else if (job_ends) state_q <= (hash_q == Block && !ends_stream_q) ? Idle : Done;
-    else if (grant_i) state_q <= Read;
+    else if (grant_i && !behind_q) state_q <= Read;
     else if (state_q == Read && word_q == 3'd7) state_q <= Idle;
+
+    behind_q       <= SOLE && (follows || (behind_q && !grant_i));
+    reads_behind_q <= SOLE && (grant_i ? behind_q : reads_behind_q && word_q != 3'd7);
 
     if (select_i && beat_i.go) begin
       pending_q <= 1'b1;
@@ -116,17 +135,25 @@ module hbs_sha256_core
     end
 
     if (flush_i) begin
-      state_q   <= Idle;
-      pending_q <= 1'b0;
-      cycle_q   <= '0;
-      turn_q    <= '0;
-      end_q     <= '0;
+      state_q        <= Idle;
+      pending_q      <= 1'b0;
+      cycle_q        <= '0;
+      skip_q         <= '0;
+      turn_q         <= '0;
+      end_q          <= '0;
+      drained_o      <= '0;
+      storing_o      <= '0;
+      invites_o      <= '0;
+      behind_q       <= '0;
+      reads_behind_q <= '0;
+    end_q     <= '0;
       drained_o <= '0;
       storing_o <= '0;
     end
   end
 
-  assign done_o = state_q == Done;
+  assign done_o = state_q == Done || (behind_q && cycle_q[4]);
+  assign reads_result = state_q == Read || reads_behind_q;
 
   // ---- Looking up the words of a block ----
 
@@ -145,7 +172,7 @@ module hbs_sha256_core
   logic read_low_q, read_high_q, mark_q, shift_q, load_q, store_q, mask_q, reading;
 
   assign next_column = (turn_q || start) ? 2'd3 : column_q - 1'b1;
-  assign reading = (feeding && from_memory) || state_q == Read;
+  assign reading = (feeding && from_memory) || reads_result;
 
   always_ff @(posedge clk_i) begin
     if (begin_hash) begin
@@ -157,7 +184,7 @@ module hbs_sha256_core
     end else if (feeding && segment_ends) begin
       segment_q <= next_segment;
       word_q    <= '0;
-    end else if (feeding || state_q == Read) word_q <= word_q + 1'b1;
+    end else if (feeding || reads_result) word_q <= word_q + 1'b1;
 
     // Once the message is in, the port that read it fetches the value that a mask applies to.
     read_row_q  <= cycle_q[6] ? {target, next_column} : {segment_q, word_q[1:0]};
@@ -168,7 +195,7 @@ module hbs_sha256_core
     literal_q   <= feeding ? literal : '0;
 
     column_q    <= next_column;
-    load_q      <= begin_block ? !(begin_hash && new_hash == Lms) : (load_q && column_q != '0);
+    load_q      <= begin_block ? !(begin_hash && new_hash == Lms && (!SOLE || step_ends)) : (load_q && column_q != '0);
     store_q     <= turn_q || (store_q && column_q != '0);
     mask_q      <= masks && last_block;
     if (flush_i) begin
@@ -208,7 +235,7 @@ module hbs_sha256_core
 
   logic [31:0] fetched, message_q;
   logic [23:0] carry_q;
-  logic take_q, rewind_q, preset_h_q, preset_q, resting;
+  logic take_q, rewind_q, keep_q, preset_h_q, preset_q, resting;
 
   assign fetched = (read_low_q ? operand[0] : '0) | (read_high_q ? operand[1] : '0) | {mark_q, 31'd0};
   assign resting = state_q != Run && !churn_i && !start;
@@ -218,14 +245,19 @@ module hbs_sha256_core
     message_q  <= (shift_q ? {carry_q, fetched[31:24]} : fetched) | 32'(literal_q);
     take_q     <= resting || cycle_q inside {[7'd1 : 7'd16]};
     rewind_q   <= resting || cycle_q == 7'd1;
-    preset_h_q <= lms && cycle_q == 7'd1;
+    keep_q     <= cycle_q == 7'd4;
+    preset_h_q <= lms && (SOLE ? store_q && cycle_q == 7'd2 : cycle_q == 7'd1);
     preset_q   <= resting || preset_h_q;
   end
 
   assign word_o = message_q;
 
-  hbs_sha256 u_sha256 (
+  hbs_sha256 #(
+      .SKIP(SOLE)
+  ) u_sha256 (
       .clk_i,
+      .forget_i  (flush_i),
+      .keep_i    (keep_q),
       .take_i    (take_q),
       .word_i    (message_q),
       .rewind_i  (rewind_q),
@@ -251,6 +283,8 @@ module hbs_sha256_core
       BusWriteMeetsNoStore : assert (!(select_i && beat_i.write && store_q));
       NoJobIsLost : assert (!(select_i && beat_i.go && pending_q && !start));
       GrantedOnlyWhenDone : assert (!grant_i || done_o);
+      QueuedBehindLastStep : assert (!follows || (last_step_q && job_q.kind == KindSeededChain));
+      ResultLeavesInTime : assert (!(invites_o && (behind_q || reads_behind_q)));
       BlockEndsInTime : assert (cycle_q <= 7'd69);
     end
   end

@@ -182,10 +182,10 @@
 // A leaf's index in its tree.
 #define HBS_LEAF_OFFSET 0x1a0u
 
-// Chains or leaves in a batch, or the height of a subtree.
+// Chains, joins or leaves in a batch, or the height of a subtree.
 #define HBS_COUNT_OFFSET 0x1a4u
 
-// SUBTREE: the lowest height to report.
+// SUBTREE: the lowest height to report. JOINS: the height of the inputs.
 #define HBS_FLOOR_OFFSET 0x1a8u
 
 // Byte address of the message or other input.
@@ -209,6 +209,9 @@
 // VERIFY: byte address of the randomizer. HASH on Keccak cores: of the state to resume from.
 #define HBS_RANDOMIZER_ADDR_OFFSET 0x1c4u
 
+// JOINS: the first parent's position on its level, from the left.
+#define HBS_POSITION_OFFSET 0x1c8u
+
 enum hbs_opcode {
     // Hash whole blocks, and return the state.
     HBS_OPCODE_HASH = 1,
@@ -230,6 +233,8 @@ enum hbs_opcode {
     HBS_OPCODE_EXPORT = 9,
     // Check and load an exported traversal state.
     HBS_OPCODE_IMPORT = 10,
+    // Hash a batch of pairs of nodes into their parents.
+    HBS_OPCODE_JOINS = 11,
 };
 
 enum hbs_fault {
@@ -241,7 +246,7 @@ enum hbs_fault {
     HBS_FAULT_PARAMETERS = 2,
     // A length or count is out of range.
     HBS_FAULT_LENGTH = 3,
-    // A leaf, chain or step is out of range.
+    // A leaf, chain, step or node is out of range.
     HBS_FAULT_OPERAND = 4,
     // A DMA read failed, or its range wraps around.
     HBS_FAULT_ADDRESS = 5,

@@ -132,9 +132,9 @@ module hbs_regs (
         decoded_reg_strb.IMAGE_RESULT = cpuif_req_masked & (cpuif_addr >= 9'h60) & (cpuif_addr <= 9'h60 + 9'h1f);
         is_external |= cpuif_req_masked & (cpuif_addr >= 9'h60) & (cpuif_addr <= 9'h60 + 9'h1f);
         is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h60) & (cpuif_addr <= 9'h60 + 9'h1f);
-        decoded_reg_strb.ARGS = cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
-        is_external |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
-        is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hc7);
+        decoded_reg_strb.ARGS = cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hcb);
+        is_external |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hcb);
+        is_valid_rw |= cpuif_req_masked & (cpuif_addr >= 9'h100) & (cpuif_addr <= 9'h100 + 9'hcb);
         decoded_err = '0;
         decoded_req_is_external = is_external;
     end
@@ -440,7 +440,7 @@ module hbs_regs (
         if((rd_mux_addr >= 9'h60) && (rd_mux_addr <= 9'h60 + 9'h1f)) begin
             readback_data_var = hwif_in.IMAGE_RESULT.rd_data;
         end
-        if((rd_mux_addr >= 9'h100) && (rd_mux_addr <= 9'h100 + 9'hc7)) begin
+        if((rd_mux_addr >= 9'h100) && (rd_mux_addr <= 9'h100 + 9'hcb)) begin
             readback_data_var = hwif_in.ARGS.rd_data;
         end
         readback_data = readback_data_var;

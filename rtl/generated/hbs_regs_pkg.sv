@@ -5,7 +5,7 @@ package hbs_regs_pkg;
 
     localparam HBS_REGS_DATA_WIDTH = 32;
     localparam HBS_REGS_MIN_ADDR_WIDTH = 9;
-    localparam HBS_REGS_SIZE = 'h1c8;
+    localparam HBS_REGS_SIZE = 'h1cc;
 
     typedef struct {
         logic [6:0] next;
@@ -411,6 +411,7 @@ package hbs_regs_pkg;
         opcode__BUILD = 'h7,
         opcode__SIGN = 'h8,
         opcode__EXPORT = 'h9,
-        opcode__IMPORT = 'ha
+        opcode__IMPORT = 'ha,
+        opcode__JOINS = 'hb
     } opcode_e;
 endpackage

@@ -2,8 +2,8 @@
 
 use core::ops::Range;
 
-use hbs_core::engine::{Chains, Node, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
-use hbs_core::{HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
+use hbs_core::engine::{Chains, Joins, Node, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
+use hbs_core::{Family, HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
 use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
@@ -21,6 +21,10 @@ const DESCRIPTOR: usize = 4;
 const RECORD: usize = DESCRIPTOR + MAX_N;
 /// Room for the records of a whole one-time key with four-bit digits.
 const RECORDS: usize = 67 * RECORD;
+/// The joins in one command: the widest level of an L-tree.
+const JOIN_BATCH: usize = 33;
+/// The words in the longest hash value.
+const NODE_WORDS: usize = MAX_N / 4;
 /// The leaves in one command.
 const LEAF_BATCH: usize = 64;
 
@@ -102,6 +106,38 @@ impl<T: Transport> Accelerator<T> {
             let result = self.run(command, values);
             records.zeroize();
             result?;
+        }
+        Ok(())
+    }
+
+    /// Joins pairs of nodes, as many to a command as `parents` has room for.
+    fn run_joins(
+        &mut self,
+        tree: &Tree,
+        job: Joins,
+        nodes: &mut [u8],
+        parents: &mut [u32],
+    ) -> Outcome<T> {
+        let params = tree.params();
+        let n = params.n();
+        let pairs = nodes.len() / (2 * n);
+        let batch = parents.len() / NODE_WORDS;
+        for done in (0..pairs).step_by(batch) {
+            let count = batch.min(pairs - done);
+            self.open_on_tree(tree)?;
+            const { assert!(regs::FLOOR == regs::LEAF + 8) };
+            self.write_all(
+                regs::LEAF,
+                &[job.l_tree.unwrap_or(0), count as u32, job.height.into()],
+            )?;
+            self.write(regs::POSITION, job.first.saturating_add(done as u32))?;
+            let input = Input::bytes(&nodes[2 * done * n..][..2 * count * n]);
+            let parents = &mut parents[..count * n / 4];
+            let blocks = step_blocks(params, count as u64);
+            let command = &mut Command::new(Opcode::Joins, input, parents.len(), blocks);
+            command.variant = job.l_tree.is_some();
+            self.execute(command, Output::Words(parents))?;
+            store(parents, &mut nodes[done * n..][..count * n]);
         }
         Ok(())
     }
@@ -192,6 +228,8 @@ impl<T: Transport> HashEngine for Accelerator<T> {
     fn tweak<P: Policy>(&mut self, tree: &Tree<P>, tweak: Tweak, data: &mut [u8]) -> Outcome<T> {
         let tree = &tree.any();
         self.capabilities().admit(tree.params())?;
+        // An LMS join is one plain hash, which the device starts sooner than `JOINS`.
+        let joins = self.capabilities().joins && tree.params().family() == Family::Xmss;
         match tweak {
             Tweak::Secret { leaf, chain } => {
                 let mut seed = zeroize::Zeroizing::new([0; 32]);
@@ -205,13 +243,27 @@ impl<T: Transport> HashEngine for Accelerator<T> {
                 let job = Chains { leaf, first: chain, spans, seed: None };
                 self.run_chains(tree, job, data, &mut [0; RECORD])
             }
-            // The device has no command for one join.
+            Tweak::Join { height, position } if joins => {
+                self.run_joins(tree, Joins::in_tree(height, position), data, &mut [0; NODE_WORDS])
+            }
+            Tweak::LTree { leaf, height, position } if joins => {
+                let job = Joins::in_l_tree(leaf, height, position);
+                self.run_joins(tree, job, data, &mut [0; NODE_WORDS])
+            }
             _ => ladder::tweak(self, tree, tweak, data),
         }
     }
 
     fn chains<P: Policy>(&mut self, tree: &Tree<P>, job: Chains, values: &mut [u8]) -> Outcome<T> {
         self.run_chains(&tree.any(), job, values, &mut [0; RECORDS])
+    }
+
+    fn joins<P: Policy>(&mut self, tree: &Tree<P>, job: Joins, nodes: &mut [u8]) -> Outcome<T> {
+        if !self.capabilities().joins {
+            return ladder::joins(self, tree, job, nodes);
+        }
+        self.capabilities().admit(tree.params())?;
+        self.run_joins(&tree.any(), job, nodes, &mut [0; JOIN_BATCH * NODE_WORDS])
     }
 
     fn leaves(&mut self, tree: &Tree, seed: &[u8], leaves: &[u32], out: &mut [u8]) -> Outcome<T> {

@@ -53,6 +53,7 @@ command:
         beq opcode, Opcode.Verify, verify
         beq opcode, Opcode.Hash, hash
         beq opcode, Opcode.Chains, chains
+        beq opcode, Opcode.Joins, joins
         get u, features
         and u, u, HAS_SIGNER
         beq u, 0, bad_command
@@ -87,8 +88,11 @@ setup_width:                            ; v = p, the number of chains (RFC 8554,
 setup_sizes:
         put mode, mode
         shl ends, v, 3
-        call link, times_n
-        set ots_bytes, v
+        add ots_bytes, ends, ends       ; p n, from 8 p
+        add ots_bytes, ots_bytes, ends
+        bne n, 32, setup_cores
+        add ots_bytes, ots_bytes, ends
+setup_cores:
 .sha256
         shl node_bits, n, 4
         add node_bits, node_bits, LMS_PREFIX_BITS

@@ -101,11 +101,10 @@ gather: add node, leaves, leaf
         set width, leaves
         set level, 0
         bne xmss, 0, l_tree
-        get t, features
-        bge t, HAS_SPARE_CORE, gather_lms
-        put sync, ALL_CORES             ; the stream's core runs chains too
-gather_lms:
         set t, 0
+        get u, features
+        bge u, HAS_SPARE_CORE, gather_from
+        put sync, ALL_CORES             ; the stream's core runs chains too
 gather_from:                            ; the ends are in the slots from t to `ends`
         put tag, CURRENT
         move 4, ram context|IDENTIFIER, stream

@@ -62,7 +62,7 @@ hash_last:
 .both
 
 ; Outputs the root to which a signature leads. The host compares it with the public key.
-.scope digest_at=s0
+.scope digest_at=s0 path_bytes=s1
 verify: call link2, setup
         load leaf, ARGS+LEAF
         call link, enter_leaf
@@ -74,8 +74,10 @@ verify: call link2, setup
 .scope root_at=sibling index_high=left index_low=right
         set root_at, digest_at
         set digest_at, SCRATCH
+        beq xmss, 0, verify_message
         load index_high, ARGS+MESSAGE_INDEX_HI
         load index_low, ARGS+MESSAGE_INDEX_LO
+verify_message:
         move n, input, ram RANDOMIZER
         call link2, digest
 .end
@@ -85,9 +87,11 @@ verify_chains:
         call link, fetch
         move n, ram digest_at, digest 0
         put dispatch, DIGIT_TO_END
-        call link, gather
         set v, height
         call link, times_n
+        set path_bytes, v
+        call link, gather
+        set v, path_bytes
         load u, ARGS+PATH_ADDR
         call link, fetch
         set sibling, SCRATCH
@@ -155,6 +159,66 @@ chains_seeded:
 chains_sent:
         add result_at, result_at, SLOT
         bne result_at, ends, chains_next
+output_batch:
         call link, output_ends
         put end, 0
+.end
+
+; Joins COUNT pairs of nodes at the height FLOOR, into the parents from POSITION on. With the variant
+; they are in the L-tree of LEAF.
+.scope count=s0 position=node result_at=record
+joins:  call link2, setup
+        set width, leaves
+        beq variant, 0, joins_level
+        beq xmss, 0, bad_parameters
+        load leaf, ARGS+LEAF
+        call link, enter_leaf
+        set width, L_TREE_WIDTH
+joins_level:
+        load count, ARGS+COUNT
+        sub t, count, 1
+        bge t, MOST_JOINS, bad_length
+        load level, ARGS+FLOOR
+        bge level, WORD_BITS, bad_operand
+        shr width, width, level
+        shr width, width, 1             ; the parents on their level
+        load position, ARGS+POSITION
+        bge position, width, bad_operand
+        sub t, width, position
+        blt t, count, bad_operand
+        add v, count, count
+        call link, times_n
+        load u, ARGS+DATA_ADDR
+        call link, fetch
+        shl ends, count, 3
+        set result_at, 0
+joins_next:
+        put tag, result_at
+        beq xmss, 0, joins_lms
+        put claim_any, 0
+        move n, input, core CORE_VALUE
+        move n, input, core CORE_RIGHT
+        move 1, reg position, core CORE_ADDRESS+TREE_INDEX_WORD
+        beq variant, 0, joins_tree
+        put go_l_join, level
+        jump joins_sent
+joins_tree:
+        put go_tree_join, level
+        jump joins_sent
+joins_lms:
+        move 4, ram ARGS+IDENTIFIER, stream
+        add t, width, position
+        move 1, reg t, stream
+        put half, D_INTR
+        move n, input, stream
+        move n, input, stream
+.sha256
+        set v, node_bits
+.both
+        call link, finish
+joins_sent:
+        add position, position, 1
+        add result_at, result_at, SLOT
+        bne result_at, ends, joins_next
+        jump output_batch
 .end

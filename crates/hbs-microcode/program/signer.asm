@@ -125,7 +125,7 @@ advance:
         set record, RECORDS
         and t, leaf, 1
         bne t, 0, advance_parent
-        call link, make_leaf
+        call link, left_leaf
         jump advance_path
 advance_parent:                         ; the lowest left ancestor, from its two children
         add node, leaves, leaf
@@ -178,7 +178,7 @@ advance_test:
         bne record, left_record, advance_lower
         move n, ram CURRENT, ram left_record
 .end
-.scope goal_level=s0 leaves_left=s1 treehashes=s2 urgency=left
+.scope goal_level=s0 leaves_left=s1 treehashes=s2 urgency=left back=right
         get t, bds_k                    ; ceil((h - k) / 2) leaves for the treehashes
         bge t, height, advance_done
         sub treehashes, height, t
@@ -204,6 +204,12 @@ treehash_skip:
         add leaf, leaf, 1
         move 1, reg leaf, ram record|1
         set sibling, RECORDS+STACKED
+        beq goal_level, 0, treehash_built
+        load t, record
+        xor t, t, MOST_URGENT
+        bne t, goal_level, treehash_node ; only before its first leaf is its lowest height its own
+        call back, left_leaf_slot
+        move n, ram CURRENT, ram t
 treehash_node:
         beq level, goal_level, treehash_built
         and t, node, 1
@@ -225,8 +231,9 @@ advance_done:
 .end
 
 ; One pass over the tree picks out the state for `index`, with every treehash finished.
-.scope top_level=s0 on_node=s1 ancestor=s2
+.scope top_level=s0 on_node=s1 ancestor=s2 back=right
 build:  put key_ready, 0
+        move 1, reg zero, ram FIRST_UPDATE
         call link, state_end
 build_clear:
         move 8, reg zero, ram t
@@ -241,34 +248,57 @@ build_clear:
         put key_ready, 1
         jump output_current
 capture:
+        beq level, 0, capture_leaf
         shr ancestor, ancestor, 1       ; the ancestor of leaf `index` on this level
         add record, record, RECORD
-        bne level, 0, capture_node
-        add ancestor, leaves, index
-        set record, RECORDS
 capture_node:
-        beq node, 1, capture_done
-        bge node, retained, capture_record
+        blt node, retained, capture_retained
+capture_record:
+        or t, ancestor, 1
+        sub t, node, t
+        add t, t, 1                     ; 0 and 1 for the ancestor and its sibling; 3 for the next right node
+        blt t, 4, capture_near
+        jump link
+capture_near:
+        beq t, 2, return
+        add u, record, NEXT_NODE
+        beq t, 3, capture_store
+        add u, record, KEEP
+        beq node, ancestor, capture_store
+        set u, record
+capture_store:
+        move n, ram CURRENT, ram u
+        jump link
+capture_retained:
+        beq node, 1, return
         and t, node, 1
         beq t, 0, capture_record
         sub t, node, 1
         shl t, t, 2
         add t, t, retain
         move n, ram CURRENT, ram t
-capture_record:
-        set u, record
-        xor t, node, ancestor
-        beq t, 1, capture_store
-        add u, record, KEEP
-        beq t, 0, capture_store
-        or t, ancestor, 1
-        add t, t, 2
-        add u, record, NEXT_NODE
-        bne t, node, capture_done
-capture_store:
-        move n, ram CURRENT, ram u
-capture_done:
-        jump link
+        jump capture_record
+; An even leaf is kept if it is the leftmost of a retained level's node, or of one of the next two
+; right nodes on a lower level.
+.scope span=t distance=u
+capture_leaf:
+        add ancestor, leaves, index
+        set record, RECORDS
+        and v, node, 1
+        bne v, 0, capture_node
+        sub span, zero, node
+        and span, span, node            ; the leaves under the highest node whose leftmost this is
+        get v, bds_k
+        shr v, leaves, v
+        bge span, v, capture_left_leaf
+        sub distance, node, ancestor
+        shr distance, distance, 2
+        bge distance, span, capture_record
+.end
+capture_left_leaf:
+        call back, left_leaf_slot
+        move n, ram CURRENT, ram t
+        jump capture_node
 .end
 
 ; t = STATE; u = the address after the state.
@@ -329,6 +359,8 @@ import_slot:
         set left, ARGS+VALUE
         call link, compare_root
         load index, STATE
+        add t, index, 1
+        move 1, reg t, ram FIRST_UPDATE
 import_replay:
         get t, index
         blt t, index, bad_state

@@ -34,9 +34,10 @@
 .equ ARGS 2176
 .equ PENDING 2240                       ; a left node for each level, while its sibling is built
 .equ KEY 2496                           ; the signer's copy of the first four slots of ARGS
+.equ FIRST_UPDATE 2552                  ; the index after an imported state's; 0 for a state from BUILD
 .equ STATE 2560                         ; the traversal state; its first word is its index
 .equ ROOT 2568
-.equ RECORDS 2576                       ; a record for each level, and then the retained nodes
+.equ RECORDS 2576                       ; a record for each level, the retained nodes, and the left leaves
 
 ; The offsets within ARGS and KEY, such as HEIGHT and SEED, come from rtl/hbs.rdl. So do the values
 ; that are written Opcode.Hash and Fault.NoKey.
@@ -87,7 +88,10 @@
 
 ; ---- Limits of the commands ----
 .equ MOST_CHAINS 265
+.equ MOST_JOINS 265
 .equ MOST_LEAVES 65535
+.equ L_TREE_WIDTH 128                   ; an L-tree fits into a tree with this many leaves
+.equ WORD_BITS 32                       ; a shift counts modulo this
 
 ; ---- Values for ports ----
 .equ OPCODE_MASK 15

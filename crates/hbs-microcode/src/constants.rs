@@ -17,7 +17,7 @@ pub(crate) fn from_register_map() -> impl Iterator<Item = (String, u32)> {
         .map(|fault| (format!("Fault.{fault:?}"), fault as u32));
     let operands = by_name!(
         SCHEME N W HEIGHT LAYER IDENTIFIER SEED PRF_KEY VALUE LEAF COUNT FLOOR DATA_ADDR DATA_LEN
-        OTS_ADDR PATH_ADDR MESSAGE_INDEX_HI MESSAGE_INDEX_LO RANDOMIZER_ADDR
+        OTS_ADDR PATH_ADDR MESSAGE_INDEX_HI MESSAGE_INDEX_LO RANDOMIZER_ADDR POSITION
     );
     let operands =
         operands.map(|(name, offset)| (name.to_owned(), u32::from(offset - regs::SCHEME) / 4));

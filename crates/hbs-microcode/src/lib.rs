@@ -28,13 +28,14 @@ macro_rules! source {
 }
 
 /// In the order of their addresses. The commands that use a seed come last.
-const SOURCES: [Source; 6] = [
+const SOURCES: &[Source] = &[
     source!("symbols.asm"),
     source!("control.asm"),
     source!("hashing.asm"),
     source!("public.asm"),
     source!("trees.asm"),
     source!("signer.asm"),
+    source!("left_leaves.asm"),
 ];
 
 /// The first label that a verify-only build never reaches.
@@ -64,5 +65,5 @@ fn assembled(core: CoreKind) -> &'static Program {
 
 /// The sources are this crate's own, so a mistake in them is a panic.
 fn assemble(core: CoreKind) -> Program {
-    assembler::assemble(&SOURCES, core).unwrap_or_else(|error| panic!("{error}"))
+    assembler::assemble(SOURCES, core).unwrap_or_else(|error| panic!("{error}"))
 }

@@ -18,9 +18,10 @@ const PAPER_8X7: &Design = &DESIGNS[2];
 /// Key generation, signing and verification, for LMS and then XMSS.
 type Table<T> = [[T; 3]; 2];
 
-/// The least speed-up at the paper's own sizes: 1.1 times its cycles for LMS, 0.8 for XMSS.
-/// Signing is only reported.
-const SAME_SIZE: Table<f64> = [[1.0 / 1.1, 0.0, 1.0 / 1.1], [1.0 / 0.8, 0.0, 1.0 / 0.8]];
+/// The least speed-up at the paper's own sizes.
+const SAME_SIZE: Table<f64> = [[1.0; 3], [1.0 / 0.8, 1.0, 1.0 / 0.8]];
+/// The same on one core, where the blocks of an LMS verification alone take the paper's cycles.
+const ONE_CORE: Table<f64> = [[1.0, 1.0, 1.0 / 1.03], SAME_SIZE[1]];
 
 fn cycles(hardware: Hardware, params: Params) -> Cycles {
     measure(hardware.device().unwrap(), &params, Options::default(), &mut |_| ()).unwrap().cycles
@@ -74,7 +75,7 @@ fn against(name: &str, design: &Design, least: Table<f64>) {
 
 #[test]
 fn at_1x1() {
-    against("1x1", PAPER_1X1, SAME_SIZE);
+    against("1x1", PAPER_1X1, ONE_CORE);
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn at_8x7() {
 
 #[test]
 fn the_verifier_preset() {
-    against("verifier", PAPER_1X1, SAME_SIZE);
+    against("verifier", PAPER_1X1, ONE_CORE);
 }
 
 #[test]
@@ -111,7 +112,9 @@ fn signing_with_k_8() {
         rows.text += &format!("| {}x{} ", design.cores, design.chains);
         for (_, family) in SCHEMES {
             let ours = cycles(hardware, paper::params(family));
-            rows.cell(ours.sign, design.cycles(family).sign_with_k_8, 0.0);
+            rows.cell(ours.sign, design.cycles(family).sign_with_k_8, 1.0);
+            let theirs = design.cycles(family);
+            assert!(ours.keygen <= Some(theirs.keygen), "{hardware}: {ours:?}");
         }
         rows.text += "|\n";
     }

@@ -121,13 +121,14 @@ fn the_worst_case_is_what_emu_reports_and_above_every_real_signature() {
         let keygen = workload.keygen(&hardware).unwrap();
         let sign = workload.sign(&hardware).unwrap();
         assert_bounds(keygen.cycles, worst.keygen.unwrap(), if single { 0 } else { 3 });
-        assert_bounds(sign.cycles, worst.sign.unwrap(), if single { 25 } else { 120 });
+        // The bound has a third leaf, which this key would compute only after an import.
+        assert_bounds(sign.cycles, worst.sign.unwrap(), if single { 60 } else { 120 });
         assert_eq!([keygen.extrapolated, sign.extrapolated], [!single; 2]);
     }
 }
 
 #[test]
-fn the_slowest_signature_is_the_slowest_of_a_whole_life() {
+fn the_slowest_signature_is_the_slowest_of_a_whole_life_with_or_without_imports() {
     for (name, hardware) in [
         ("5/8", hardware(16, 16, 2)),
         ("5/2", hardware(3, 2, 3)),
@@ -140,8 +141,12 @@ fn the_slowest_signature_is_the_slowest_of_a_whole_life() {
         let params = Params::named(name);
         let lives =
             hardest_to_sign(params.tree(0), hardware.chains).into_iter().flat_map(|digest| {
-                let digests = vec![digest; params.capacity() as usize];
-                Timer::new(&hardware, Link::Dma).unwrap().sign(&params, &digests).unwrap()
+                let mut timer = Timer::new(&hardware, Link::Dma).unwrap();
+                let (mut timings, positions): (Vec<_>, Vec<_>) =
+                    timer.life(&params, &digest).unwrap().into_iter().unzip();
+                let resumed = positions.iter().filter(|position| position.needs_left_leaf());
+                timings.extend(resumed.map(|at| timer.sign_at(&params, at, &digest).unwrap()));
+                timings
             });
         let found = workload(params, hardware, EMULATED_HEIGHT).sign(&hardware).unwrap();
         let slowest = lives.fold(0, |most, timing| most.max(timing.cycles));

@@ -13,7 +13,7 @@ use hbs_core::{
 };
 use hbs_emu::Hardware;
 use hbs_emu::device::Stall;
-use hbs_emu::measure::digests::{Digest, MESSAGE, slowest_verification};
+use hbs_emu::measure::digests::{Digest, MESSAGE, blank_tree, slowest_verification};
 use hbs_hal::{Accelerator, KeySource, OnChipSigner};
 
 use crate::link::{Port, Shared};
@@ -80,6 +80,13 @@ pub(crate) struct Position {
     exported: Vec<u8>,
 }
 
+impl Position {
+    /// Whether the update takes a leaf that the signer has kept, and must compute after an import.
+    pub fn needs_left_leaf(&self) -> bool {
+        self.index.is_multiple_of(2)
+    }
+}
+
 /// The real driver on an emulated device that hashes nothing: each job takes its usual time, and
 /// gives a value that the timer chooses. Only a digest's digits, the lengths of its chains, steer
 /// the device, so the cycles are the full model's.
@@ -129,21 +136,31 @@ impl Timer {
         Ok(self.device.lap(self.driver.transport_mut()))
     }
 
-    /// Signs through a key's whole life, and keeps the `count` slowest positions that differ in the
-    /// hashing that they need. Which of those is the slowest may depend on the number of cores.
-    pub fn slowest_positions(&mut self, params: &Params, count: usize) -> Outcome<Vec<Position>> {
+    /// Makes a key of one tree, and signs `digest` at each position of its life.
+    pub fn life(&mut self, params: &Params, digest: &Digest) -> Outcome<Vec<(Timing, Position)>> {
         let mut signer = generate(&mut self.driver, params)?;
-        let mut slowest: Vec<(Timing, Position)> = Vec::new();
-        for index in 0..params.capacity() {
+        let sign = |index| {
             let mut exported = vec![0; signer.export_len()];
             signer.export(&mut exported)?;
-            let timing = self.device.sign(&mut signer, params, &NODE)?;
-            slowest.push((timing, Position { index, exported }));
-            slowest.sort_by_key(|(timing, _)| Reverse((timing.hashing, timing.cycles)));
-            slowest.dedup_by_key(|(timing, _)| timing.hashing);
-            slowest.truncate(count);
+            Ok((self.device.sign(&mut signer, params, digest)?, Position { index, exported }))
+        };
+        (0..params.capacity()).map(sign).collect()
+    }
+
+    /// The `count` slowest positions of a key that differ in the hashing that they need just after an
+    /// import. Which of those is the slowest may depend on the number of cores.
+    pub fn slowest_positions(&mut self, params: &Params, count: usize) -> Outcome<Vec<Position>> {
+        let tree = params.tree(0);
+        let n = tree.n();
+        let leaf = self
+            .time(|driver| driver.leaves(&blank_tree(tree), &NODE[..n], &[0], &mut [0; 32][..n]))?;
+        let mut life = self.life(params, &NODE)?;
+        for (timing, _) in life.iter_mut().filter(|(_, position)| position.needs_left_leaf()) {
+            *timing = timing.plus(leaf);
         }
-        Ok(slowest.into_iter().map(|(_, position)| position).collect())
+        life.sort_by_key(|(timing, _)| Reverse((timing.hashing, timing.cycles)));
+        life.dedup_by_key(|(timing, _)| timing.hashing);
+        Ok(life.into_iter().take(count).map(|(_, position)| position).collect())
     }
 
     /// The first signature in the right half of a tree, just after every treehash has started anew.
@@ -158,7 +175,8 @@ impl Timer {
         Position { index, exported }
     }
 
-    /// Resumes a key at `position`, which any device with the same BDS k made, and signs once.
+    /// Resumes a key at `position`, which any device with the same BDS k made, and signs once. The
+    /// signer then has no left leaf, so the signature is as slow as it can be there.
     pub fn sign_at(&mut self, params: &Params, at: &Position, digest: &Digest) -> Outcome<Timing> {
         let secret = secret(params);
         let tree = params.tree(0);

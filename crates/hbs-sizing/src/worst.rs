@@ -204,7 +204,8 @@ fn crowding(timer: &mut Timer, hardware: &Hardware, tree: TreeParams) -> Outcome
     Ok(allowance(hardest, slowest(&ordinary(tree), time)?.0, VERIFY_PERCENT))
 }
 
-/// The most leaves that BDS traversal computes for one signature.
+/// The most leaves that BDS traversal computes for one signature: the treehashes' and a left one.
+/// The on-chip signer computes that last one only after an import.
 pub(crate) fn most_leaves(tree: TreeParams, bds_k: u32) -> u64 {
     u64::from(tree.height()).saturating_sub(bds_k.into()).div_ceil(2) + 1
 }

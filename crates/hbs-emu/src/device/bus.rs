@@ -1,11 +1,12 @@
 //! `hbs_hash_bus.sv`: the cores, who holds them, and the way back for their results.
 //!
-//! A job is computed in the cycle that sends it. From then on its core is only a time at which it
-//! will be done.
+//! A job is computed in the cycle that sends it, or if it is queued, once the result before it has
+//! left. From then on its core is only a time at which it will be done.
 
 use std::ops::Range;
 
-use super::cores::{self, Core, VALUE};
+use super::cores::{self, Core, Timing, VALUE};
+use super::sole::{Handover, LastStep};
 use super::{Event, Job, Mode, Stats};
 use crate::Hardware;
 
@@ -13,6 +14,8 @@ use crate::Hardware;
 pub(super) const TAGS: usize = 1024;
 /// Cycles from the decision to send a job to its first: the bus register, the core's, and its start.
 const START: u64 = 3;
+/// The number of a core that is alone on the bus.
+const SOLE: usize = 0;
 
 /// The cycles that the stream's latest block decides.
 #[derive(Default)]
@@ -20,6 +23,14 @@ struct Stream {
     room_from: u64,
     storing: Range<u64>,
     next_start: u64,
+}
+
+/// A chain that a sole core has taken while it still owes the result of another.
+struct Queued {
+    job: Job,
+    tag: u16,
+    mode: Mode,
+    done_at: u64,
 }
 
 pub(super) struct Bus {
@@ -44,6 +55,8 @@ pub(super) struct Bus {
     /// The word of the winner's result that is written in this cycle; negative while on its way.
     phase: Option<i32>,
     stream: Stream,
+    last_step: Option<LastStep>,
+    queued: Option<Queued>,
     pub fixed_hash: Option<[u32; 8]>,
     pub trace: Option<Vec<Event>>,
     pub stats: Stats,
@@ -72,6 +85,8 @@ impl Bus {
             winner: 0,
             phase: None,
             stream: Stream::default(),
+            last_step: None,
+            queued: None,
             fixed_hash: None,
             trace: None,
             stats: Stats { core_busy: vec![0; cores], ..Stats::default() },
@@ -88,6 +103,8 @@ impl Bus {
         self.free_any = None;
         self.phase = None;
         self.stream = Stream::default();
+        self.last_step = None;
+        self.queued = None;
         self.cores.iter_mut().for_each(|core| core.flush());
         self.owed.fill(false);
         self.winner = 0;
@@ -118,15 +135,23 @@ impl Bus {
         now >= self.stream.room_from && !self.stream.storing.contains(&now)
     }
 
-    /// Whether a lane can take a word of its value.
-    pub fn lanes_room(&self, now: u64) -> bool {
-        !(self.has_sha256_lanes && cores::sha256_lane::storing(now - self.flushed_at))
+    /// Whether a chain unit can take a word of its value.
+    pub fn value_room(&self, now: u64) -> bool {
+        let lanes = self.has_sha256_lanes && cores::sha256_lane::storing(now - self.flushed_at);
+        !lanes && !self.last_step.is_some_and(|step| step.storing(now))
+    }
+
+    /// Whether a sole core asks for the next LMS chain.
+    pub fn invites(&self, now: u64) -> bool {
+        self.last_step.is_some_and(|step| step.invites(now))
     }
 
     /// The first cycle from `now` on in which a core changes what the bus sees.
     pub fn next_event(&self, now: u64) -> u64 {
         let stream = [self.stream.room_from, self.stream.storing.start, self.stream.storing.end];
-        stream.into_iter().filter(|&cycle| cycle >= now).fold(self.next_done, u64::min)
+        let events =
+            stream.into_iter().chain(self.last_step.into_iter().flat_map(LastStep::events));
+        events.filter(|&cycle| cycle >= now).fold(self.next_done, u64::min)
     }
 
     /// Writes a word to one core, or to all.
@@ -139,10 +164,38 @@ impl Bus {
 
     pub fn go(&mut self, now: u64, core: usize, job: Job, tag: u16, mode: Mode) {
         let timing = self.cores[core].timing(job, mode);
+        let start = match self.last_step {
+            Some(step) if self.owed[usize::from(self.tags[core])] => {
+                self.queue(step.handover(now, self.done_at[core]), job, tag, mode, timing.duration)
+            }
+            _ => self.start(now, core, job, tag, mode, &timing),
+        };
+        self.last_step = timing.last_step.map(|cycle| LastStep(start + cycle));
+        self.stats.core_busy[core] += timing.duration;
+        self.stats.jobs += 1;
+        if let Some(trace) = &mut self.trace {
+            // Within a cycle the job comes first.
+            let at = trace.len() - usize::from(trace.last().is_some_and(|last| last.cycle() > now));
+            let cycle = now + 1;
+            let core = core as u8;
+            let kind = job.kind as u8;
+            trace.insert(at, Event::Job { cycle, core, kind, tag });
+        }
+    }
+
+    /// Gives a job to a core that owes no result. Returns the job's first cycle.
+    fn start(
+        &mut self,
+        now: u64,
+        core: usize,
+        job: Job,
+        tag: u16,
+        mode: Mode,
+        timing: &Timing,
+    ) -> u64 {
         self.cores[core].run(job, mode, self.fixed_hash);
         let mut start = now + START;
         start += self.cores[core].wait(start - self.flushed_at);
-        let duration = timing.duration;
         if core == self.stream_core() {
             start = start.max(self.stream.next_start);
         }
@@ -154,23 +207,30 @@ impl Bus {
             };
         }
         if job.kind.has_result() {
-            self.held |= 1 << core;
-            self.running |= 1 << core;
-            self.owed[usize::from(tag)] = true;
-            self.tags[core] = tag;
-            self.done_at[core] = start + duration;
-            self.next_done = self.next_done.min(start + duration);
+            self.expect_result(core, tag, start + timing.duration);
         }
-        self.stats.core_busy[core] += duration;
-        self.stats.jobs += 1;
-        if let Some(trace) = &mut self.trace {
-            // Within a cycle the job comes first.
-            let at = trace.len() - usize::from(trace.last().is_some_and(|last| last.cycle() > now));
-            let cycle = now + 1;
-            let core = core as u8;
-            let kind = job.kind as u8;
-            trace.insert(at, Event::Job { cycle, core, kind, tag });
-        }
+        start
+    }
+
+    /// Puts a chain behind the one that the sole core runs. Returns its first cycle.
+    fn queue(&mut self, handover: Handover, job: Job, tag: u16, mode: Mode, duration: u64) -> u64 {
+        let Handover { offer, start } = handover;
+        // The cycles in which both chains run count once.
+        let overlap = self.done_at[SOLE].saturating_sub(start);
+        self.stats.core_busy[SOLE] = self.stats.core_busy[SOLE].saturating_sub(overlap);
+        self.done_at[SOLE] = offer;
+        self.owed[usize::from(tag)] = true;
+        self.queued = Some(Queued { job, tag, mode, done_at: start + duration });
+        start
+    }
+
+    fn expect_result(&mut self, core: usize, tag: u16, done_at: u64) {
+        self.held |= 1 << core;
+        self.running |= 1 << core;
+        self.owed[usize::from(tag)] = true;
+        self.tags[core] = tag;
+        self.done_at[core] = done_at;
+        self.next_done = self.next_done.min(done_at);
     }
 
     /// The cycle's claim and the way back; call it before `go`. Returns whether anything changed.
@@ -193,6 +253,10 @@ impl Bus {
                 self.owed[slot] = false;
                 self.held &= !(1 << self.winner);
                 self.phase = None;
+                if let Some(Queued { job, tag, mode, done_at }) = self.queued.take() {
+                    self.cores[SOLE].run(job, mode, self.fixed_hash);
+                    self.expect_result(SOLE, tag, done_at);
+                }
             }
             Some(word) => self.phase = Some(word + 1),
             None if self.done != 0 => self.grant(now),

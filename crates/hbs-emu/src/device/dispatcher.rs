@@ -1,6 +1,6 @@
 //! `hbs_dispatcher.sv`: hands out the chains of one leaf.
 
-use super::cores::{VALUE, leaf_word};
+use super::cores::{RIGHT, VALUE, leaf_word};
 use super::{Job, JobKind, Mode, SEED_STEP};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -32,6 +32,8 @@ pub(super) struct Dispatcher {
     digit: u8,
     last: bool,
     core: usize,
+    /// The chain goes behind the one that a sole core runs.
+    queues: bool,
 }
 
 /// A cycle of the bus: a word with its address, the start of the job, or both.
@@ -78,6 +80,7 @@ impl Dispatcher {
     pub fn tick(
         &mut self,
         claimed: Option<usize>,
+        invited: bool,
         input: Option<u32>,
         mode: Mode,
     ) -> (bool, Option<Beat>) {
@@ -89,6 +92,12 @@ impl Dispatcher {
             (State::Gather(left), _) => self.state = State::Gather(left - 1),
             (State::Claim, Some(core)) => {
                 self.core = core;
+                self.queues = false;
+                self.state = State::Send(0);
+            }
+            // A queued chain starts where a seed would lie, and so it must have a step.
+            (State::Claim, None) if invited && self.has_step(mode) => {
+                self.queues = true;
                 self.state = State::Send(0);
             }
             (State::Send(sent), _) if self.span != DIGIT_TO_END || input.is_some() => {
@@ -97,6 +106,10 @@ impl Dispatcher {
             _ => return (false, None),
         }
         (true, None)
+    }
+
+    fn has_step(&self, mode: Mode) -> bool {
+        self.span != DIGIT_TO_END || u32::from(self.digit) < (1 << mode.w) - 1
     }
 
     fn next_digit(&mut self, mode: Mode) {
@@ -121,13 +134,15 @@ impl Dispatcher {
         let largest = ((1u32 << mode.w) - 1) as u8;
         let whole = Job { kind: JobKind::SeededChain, chain, from: SEED_STEP, to: largest };
         let job = match self.span {
+            DIGIT_TO_END if self.queues => Job { from: self.digit, ..whole },
             DIGIT_TO_END => Job { kind: JobKind::Chain, from: self.digit, ..whole },
             SEED_TO_DIGIT => Job { to: self.digit, ..whole },
             _ => whole,
         };
-        let takes_input = job.kind == JobKind::Chain;
+        let takes_input = self.span == DIGIT_TO_END;
         let word = if takes_input {
-            input.map(|word| (8 * VALUE + sent, word))
+            let slot = if self.queues { RIGHT } else { VALUE };
+            input.map(|word| (8 * slot + sent, word))
         } else {
             (self.first_tag != 0).then_some((leaf_word(mode), self.leaf))
         };

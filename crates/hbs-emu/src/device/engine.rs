@@ -65,8 +65,9 @@ impl Engine {
     pub fn new(hardware: Hardware) -> Self {
         let words = match (hardware.verify_only, hardware.bds_k) {
             (true, _) => 3072,
-            (false, ..=6) => 4096,
-            (false, _) => 6144,
+            (false, ..=3) => 4096,
+            (false, ..=7) => 6144,
+            (false, _) => 8192,
         };
         Self {
             hardware,
@@ -105,12 +106,13 @@ impl Engine {
 
         // The dispatcher comes first, for a core and for the bus.
         let dispatched = self.bus.free_chain.filter(|_| self.dispatcher.wants_core());
-        let writes_lane = self.dispatcher.wants_input() || self.moves_to_chain_unit();
-        let lanes_room = !writes_lane || self.bus.lanes_room(inputs.now);
-        let input = inputs.input.filter(|_| lanes_room);
-        let (changed, beat) = self.dispatcher.tick(dispatched, input, self.mode);
-        // The lanes have room again within a few cycles, which must not be skipped.
-        let mut out = Outputs { changed: changed || !lanes_room, ..Outputs::default() };
+        let writes_value = self.dispatcher.wants_input() || self.moves_to_chain_unit();
+        let value_room = !writes_value || self.bus.value_room(inputs.now);
+        let input = inputs.input.filter(|_| value_room);
+        let invited = self.bus.invites(inputs.now);
+        let (changed, beat) = self.dispatcher.tick(dispatched, invited, input, self.mode);
+        // There is room again within a few cycles, which must not be skipped.
+        let mut out = Outputs { changed: changed || !value_room, ..Outputs::default() };
         let bus_free = beat.is_none();
 
         let mut claim = None;
@@ -130,7 +132,7 @@ impl Engine {
                     _ => waits(port as u8 >= Put::GoChain as u8 && !bus_free, Stall::Bus),
                 }
             }
-            Some(_) if !lanes_room && self.moves_to_chain_unit() => Err(Stall::Bus),
+            Some(_) if !value_room && self.moves_to_chain_unit() => Err(Stall::Bus),
             Some(_) if self.mover.offered.is_some() => self.sink_accepts(inputs, bus_free),
             _ => Ok(()),
         };

@@ -37,6 +37,7 @@ mod image;
 mod memory;
 mod mover;
 mod sequencer;
+mod sole;
 mod trace;
 
 use std::collections::VecDeque;
@@ -69,7 +70,7 @@ const OFFSET_MASK: u16 = 0x1fc;
 const CHAIN_MASK: u16 = 0x1ff;
 /// The seed stands before step 0 of a chain, and LMS hashes it with this step number.
 const SEED_STEP: u8 = 0xff;
-const LAST_OPERAND: u16 = regs::RANDOMIZER_ADDR;
+const LAST_OPERAND: u16 = regs::POSITION;
 
 /// The parameter set of the running command.
 #[derive(Clone, Copy, Default)]
@@ -264,6 +265,7 @@ impl<M: Memory> Device<M> {
                     | caps::NO_DMA.put((!hardware.dma).into())
                     | caps::IMAGE_CORE.put(hardware.image_core.into())
                     | caps::LANES.put(hardware.lanes.into())
+                    | caps::JOINS.put(1)
             }
             regs::CONFIG => self.config,
             regs::STATUS => {

@@ -46,7 +46,7 @@ pub enum JobKind {
     LastBlock,
     /// A Winternitz chain from a given value.
     Chain,
-    /// A Winternitz chain from the seed.
+    /// A Winternitz chain from the seed, or an LMS chain that is queued on a sole SHA-256 core.
     SeededChain,
     /// An XMSS join within a leaf.
     LTreeJoin,

@@ -1,4 +1,4 @@
-use hbs_core::engine::{Chains, Span, Subtree, Tree};
+use hbs_core::engine::{Chains, Joins, Span, Subtree, Tree};
 use hbs_core::{Family, HashEngine, HashFn, SoftEngine};
 use hbs_emu::device::{Event, Stall};
 use hbs_hal::regs::{self, Fault, Opcode};
@@ -87,6 +87,56 @@ fn chains_equal_the_softwares() {
             let code = Opcode::Chains as u32 | if seeded { VARIANT } else { 0 };
             assert_eq!(bench.run(code, &[(regs::DATA_ADDR, &input)]).unwrap(), values);
         }
+    }
+}
+
+#[test]
+fn joins_equal_the_softwares() {
+    for key in all_sets().iter().filter(|key| key.tree.w() == 4) {
+        let n = key.tree.n();
+        let mut batches = vec![(Joins::in_tree(1, 3), 5), (Joins::in_tree(4, 0), 1)];
+        if key.tree.family() == Family::Xmss {
+            batches.extend([(Joins::in_tree(0, 247), 265), (Joins::in_l_tree(21, 0, 0), 33)]);
+            batches.push((Joins::in_l_tree(1023, 6, 0), 1));
+        }
+        for mut bench in benches(key) {
+            for &(job, count) in &batches {
+                let input = bytes(2 * n * count, 9);
+                let mut parents = input.clone();
+                SoftEngine::default().joins(&tree(key), job, &mut parents).unwrap();
+
+                // Only an L-tree has a leaf.
+                bench.set(&[(regs::LEAF, job.l_tree.unwrap_or(!0)), (regs::COUNT, count as u32)]);
+                bench.set(&[(regs::FLOOR, job.height.into()), (regs::POSITION, job.first)]);
+                let code = Opcode::Joins as u32 | job.l_tree.map_or(0, |_| VARIANT);
+                let found = bench.run(code, &[(regs::DATA_ADDR, &input)]).unwrap();
+                assert_eq!(found, parents[..n * count], "{:?}, {job:?}", key.tree);
+            }
+        }
+    }
+}
+
+#[test]
+fn joins_outside_the_tree_are_refused() {
+    const XMSS: &str = "XMSS-SHA2_10_256";
+    for (name, variant, [leaf, floor, position, count], fault) in [
+        (LMS, VARIANT, [0, 0, 0, 1], Fault::Parameters),
+        (LMS, 0, [0, 0, 0, 0], Fault::Length),
+        (XMSS, 0, [0, 0, 0, 266], Fault::Length),
+        (LMS, 0, [0, 5, 0, 1], Fault::Operand),
+        (LMS, 0, [0, 32, 0, 1], Fault::Operand),
+        (LMS, 0, [0, 1, 7, 2], Fault::Operand),
+        (LMS, 0, [0, 1, !0, 2], Fault::Operand),
+        (XMSS, VARIANT, [1024, 0, 0, 1], Fault::Operand),
+        (XMSS, VARIANT, [0, 7, 0, 1], Fault::Operand),
+        (XMSS, VARIANT, [0, 0, 63, 2], Fault::Operand),
+    ] {
+        let mut bench = Bench::new(hbs_emu::Hardware::new(1, 1));
+        bench.set_key(&Key::new(name));
+        bench.set(&[(regs::LEAF, leaf), (regs::FLOOR, floor)]);
+        bench.set(&[(regs::POSITION, position), (regs::COUNT, count)]);
+        let found = bench.run(Opcode::Joins as u32 | variant, &[]);
+        assert_eq!(found, Err(fault), "{name}: {count} from {position} at height {floor}");
     }
 }
 

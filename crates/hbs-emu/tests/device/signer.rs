@@ -1,5 +1,6 @@
 use hbs_core::HashFn;
 use hbs_emu::Hardware;
+use hbs_emu::device::{Event, JobKind};
 use hbs_hal::regs::{self, Fault, Opcode, control, status};
 
 use crate::bench::{Bench, Key, LMS, VARIANT, all_sets, bytes, words};
@@ -71,6 +72,89 @@ fn the_traversal_gives_the_true_path_for_every_height_k_and_starting_index() {
     }
 }
 
+/// An imported state has no left leaves, and the memory still holds those of another key.
+#[test]
+fn the_traversal_gives_the_true_path_after_an_import_at_any_index() {
+    let name = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W2";
+    let [key, other] = [Key::new(name), Key::new(name).with_id(bytes(16, 77))];
+    for (height, bds_k) in [(2, 2), (5, 2), (5, 8), (6, 3), (7, 2)] {
+        let mut hardware = Hardware::new(2, 1);
+        hardware.bds_k = bds_k;
+        let mut bench = Bench::new(hardware);
+        let load = |bench: &mut Bench, key, index| {
+            bench.set_key(key);
+            bench.set(&[(regs::HEIGHT, height), (regs::LEAF, index)]);
+            bench.plain(Opcode::LoadKey).unwrap();
+        };
+        load(&mut bench, &key, 0);
+        let root = bench.plain(Opcode::Build).unwrap();
+        let step = |_| (bench.plain(Opcode::Export).unwrap(), bench.sign(b"m").unwrap());
+        let (states, signatures): (Vec<_>, Vec<_>) = (0..1 << height).map(step).unzip();
+        for exported in (0..1 << height).step_by(if height < 6 { 1 } else { 7 << (height - 6) }) {
+            let first = (exported + exported % 3).min(1 << height);
+            load(&mut bench, &other, 0);
+            bench.plain(Opcode::Build).unwrap();
+            load(&mut bench, &key, first);
+            import(&mut bench, &root, &states[exported as usize]).unwrap();
+            for (index, expected) in (first..).zip(&signatures[first as usize..]) {
+                let same = bench.sign(b"m").unwrap() == *expected;
+                assert!(same, "h {height}, k {bds_k}, exported at {exported}, at {index}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_left_leaf_is_computed_again_only_if_an_import_lost_it() {
+    let key = Key::new(LMS);
+    // The leaves that each of the signatures from `first` on computes.
+    let leaves = |bench: &mut Bench, first: u32| -> Vec<usize> {
+        bench.device.record_trace(true);
+        let count = |_| {
+            bench.device.take_trace();
+            bench.sign(b"").unwrap();
+            let is_chain = |event: &Event| matches!(event, Event::Job { kind, .. } if *kind == JobKind::SeededChain as u8);
+            // The rest are the randomizer's and the signature's own.
+            (bench.device.take_trace().into_iter().filter(is_chain).count() - 1) / 67 - 1
+        };
+        (first..32).map(count).collect()
+    };
+    let (mut bench, root) = built(&key, 0);
+    let state = bench.plain(Opcode::Export).unwrap();
+    let kept = leaves(&mut bench, 0);
+    // The treehashes build every right node below the retained levels, but each level's first two.
+    assert_eq!(kept.iter().sum::<usize>(), 14 + 6 * 2 + 2 * 4);
+    bench.load(&key, 0);
+    import(&mut bench, &root, &state).unwrap();
+    let imported = leaves(&mut bench, 0);
+    let again: Vec<_> = (0..32).filter(|&index| imported[index] != kept[index]).collect();
+    assert_eq!(again, [0, 2, 4, 6, 8, 12, 16, 24]);
+}
+
+/// The last slot for a left leaf belongs to the highest treehash of the tallest tree.
+#[test]
+fn the_left_leaves_of_the_tallest_tree_fit_the_memory() {
+    let key = Key::new("LMS_SHA256_M24_H25/LMOTS_SHA256_N24_W1");
+    for bds_k in 2..=8 {
+        let mut hardware = Hardware::new(2, 1);
+        hardware.bds_k = bds_k;
+        let mut bench = Bench::new(hardware);
+        // With every hash zero, a state of zeros has the right tag and leads to the root.
+        bench.device.set_fixed_hash(Some([0; 8]));
+        let leaf: u32 = 3 << (24 - bds_k);
+        let mut state = vec![0; 4 * (24 + 40 * 25 + (8 << bds_k))];
+        state[..4].copy_from_slice(&leaf.to_be_bytes());
+        // The highest treehash is about to compute that leaf.
+        let record = 4 * (16 + 40 * (24 - bds_k as usize));
+        let urgency = 31 - (24 - bds_k);
+        state[record + 4 * 32..][..8]
+            .copy_from_slice([urgency, leaf].map(u32::to_be_bytes).as_flattened());
+        bench.load(&key, leaf);
+        import(&mut bench, &[0; 24], &state).unwrap();
+        bench.sign(b"").unwrap();
+    }
+}
+
 #[test]
 fn nothing_is_released_before_it_is_durable() {
     let (mut bench, _) = built(&Key::new(LMS), 5);
@@ -116,8 +200,8 @@ fn an_abort_never_lets_an_index_sign_twice() {
 
 #[test]
 fn the_signature_is_ready_before_the_update_ends() {
-    let (mut bench, _) = built(&Key::new(LMS), 0);
-    bench.set(&[(regs::DURABLE, 1)]);
+    let (mut bench, _) = built(&Key::new(LMS), 1);
+    bench.set(&[(regs::DURABLE, 2)]);
     bench.start(Opcode::Sign as u32, &[]);
     while status::OUT_LEVEL.get(bench.device.read(regs::STATUS)) < 1 + 8 * (1 + 67 + 5) {}
     bench.device.run(30_000);

@@ -57,7 +57,7 @@ impl<T: Transport> Accelerator<T> {
         script.execute(&mut command, &mut next[..words]).await?;
         match state {
             State::Sha256(state) => state.copy_from_slice(&next[..words]),
-            State::Shake256(sponge) => store(&next, sponge),
+            State::Shake256(sponge) => store(&*next, sponge),
         }
         Ok(())
     }

@@ -33,6 +33,8 @@ pub struct Capabilities {
     pub dma: bool,
     /// Whether it has a core that hashes an image while the others check its signature.
     pub image_core: bool,
+    /// Whether it has the command `JOINS`. If not, the driver makes each join of plain hashes.
+    pub joins: bool,
 }
 
 impl Capabilities {
@@ -64,6 +66,7 @@ impl Capabilities {
             hash: if caps::KECCAK.is_set(word) { HashFn::Shake256 } else { HashFn::Sha256 },
             dma: !caps::NO_DMA.is_set(word),
             image_core: caps::IMAGE_CORE.is_set(word),
+            joins: caps::JOINS.is_set(word),
         }
     }
 

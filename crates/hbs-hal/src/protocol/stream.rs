@@ -16,7 +16,8 @@ const SHA256_PADDING: usize = 9;
 const TWO_BLOCKS: usize = 2 * SHA256_BLOCK;
 
 /// Fills `out` with the start of `words`, big-endian.
-pub(crate) fn store<const N: usize>(words: &[u32; N], out: &mut [u8]) {
+#[inline]
+pub(crate) fn store(words: &[u32], out: &mut [u8]) {
     let (whole, rest) = out.as_chunks_mut();
     whole.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_be_bytes());
     if let Some(word) = words.get(whole.len()) {

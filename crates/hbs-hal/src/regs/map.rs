@@ -75,7 +75,7 @@ pub mod command {
     /// Fetch the input by DMA, and not from DATA_IN.
     pub const DMA: Field = Field::new(4, 1);
     /// HASH: resume from a state. CHAINS: start from SEED. VERIFY: VALUE is the digest. LOAD_KEY:
-    /// take the secrets from the sideload port.
+    /// take the secrets from the sideload port. JOINS: the nodes are in an L-tree.
     pub const VARIANT: Field = Field::new(5, 1);
 }
 
@@ -247,10 +247,10 @@ pub const VALUE_WORDS: usize = 8;
 /// A leaf's index in its tree.
 pub const LEAF: u16 = 0x1a0;
 
-/// Chains or leaves in a batch, or the height of a subtree.
+/// Chains, joins or leaves in a batch, or the height of a subtree.
 pub const COUNT: u16 = 0x1a4;
 
-/// SUBTREE: the lowest height to report.
+/// SUBTREE: the lowest height to report. JOINS: the height of the inputs.
 pub const FLOOR: u16 = 0x1a8;
 
 /// Byte address of the message or other input.
@@ -273,6 +273,9 @@ pub const MESSAGE_INDEX_LO: u16 = 0x1c0;
 
 /// VERIFY: byte address of the randomizer. HASH on Keccak cores: of the state to resume from.
 pub const RANDOMIZER_ADDR: u16 = 0x1c4;
+
+/// JOINS: the first parent's position on its level, from the left.
+pub const POSITION: u16 = 0x1c8;
 
 /// The values of a field of type `opcode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -299,6 +302,8 @@ pub enum Opcode {
     Export = 9,
     /// Check and load an exported traversal state.
     Import = 10,
+    /// Hash a batch of pairs of nodes into their parents.
+    Joins = 11,
 }
 
 impl Opcode {
@@ -315,6 +320,7 @@ impl Opcode {
             8 => Some(Self::Sign),
             9 => Some(Self::Export),
             10 => Some(Self::Import),
+            11 => Some(Self::Joins),
             _ => None,
         }
     }
@@ -333,7 +339,7 @@ pub enum Fault {
     Parameters = 2,
     /// A length or count is out of range.
     Length = 3,
-    /// A leaf, chain or step is out of range.
+    /// A leaf, chain, step or node is out of range.
     Operand = 4,
     /// A DMA read failed, or its range wraps around.
     Address = 5,

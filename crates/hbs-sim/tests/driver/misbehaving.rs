@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::convert::Infallible;
 
+use hbs_core::engine::{Joins, Tree};
 use hbs_core::sign::VolatileStore;
-use hbs_core::{Sign, SignError, VerifyError};
+use hbs_core::{HashEngine, Params, Sign, SignError, SoftEngine, VerifyError};
 use hbs_emu::bench::Random;
+use hbs_emu::device::{Event, JobKind};
 use hbs_emu::{Emulator, Hardware};
 use hbs_hal::regs::{self, status};
 use hbs_hal::transport::mmio::{Mmio, Polled};
@@ -47,6 +49,30 @@ fn tampered<F: FnMut(u16, u32) -> u32>(
     change: F,
 ) -> Result<Accelerator<Tampered<F>>, Error<Infallible>> {
     Accelerator::new(Tampered { inner: emulator(&Hardware::new(1, 1)), change })
+}
+
+#[test]
+fn joins_are_plain_hashes_on_a_device_that_lacks_their_command() {
+    let tree = &Tree::new(Params::named("XMSS-SHA2_10_256").tree(0), &[1; 32]);
+    let job = Joins::in_l_tree(7, 1, 2);
+    let input = hbs_testkit::bytes(1, 5 * 64);
+    let mut expected = input.clone();
+    let Ok(()) = SoftEngine::new().joins(tree, job, &mut expected);
+    for (hidden, kind) in [(0, JobKind::LTreeJoin), (regs::caps::JOINS.put(1), JobKind::LastBlock)]
+    {
+        let hide = |offset, word| if offset == regs::CAPS { word & !hidden } else { word };
+        let mut driver = tampered(hide).unwrap();
+        driver.transport_mut().inner.model_mut().record_trace(true);
+        let mut nodes = input.clone();
+        driver.joins(tree, job, &mut nodes).unwrap();
+        assert_eq!(nodes[..5 * 32], expected[..5 * 32]);
+        let trace = driver.transport_mut().inner.model_mut().take_trace();
+        let last_job = trace.into_iter().rev().find_map(|event| match event {
+            Event::Job { kind, .. } => Some(kind),
+            Event::Result { .. } => None,
+        });
+        assert_eq!(last_job, Some(kind as u8));
+    }
 }
 
 #[test]

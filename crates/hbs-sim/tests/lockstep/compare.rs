@@ -41,6 +41,7 @@ fn covers_all(host: &Host<Lockstep>, hardware: &Hardware) -> bool {
     [Fault::Aborted, of_dma, Fault::Parameters].iter().all(saw)
         && host.image.as_ref().is_none_or(ImageHost::covers_all)
         && (hardware.verify_only || signer.iter().all(saw))
+        && host.outcomes.contains_key(&(Opcode::Joins as u32, 0))
         && (Opcode::Hash as u32..=last as u32).all(|code| host.outcomes.contains_key(&(code, 0)))
 }
 

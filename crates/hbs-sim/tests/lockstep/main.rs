@@ -55,6 +55,6 @@ fn the_emulator_survives_random_commands() {
         let mut host = Host::new(hardware.device().unwrap(), hardware, seed);
         (0..1000).for_each(|_| host.command());
         let successes = host.outcomes.keys().filter(|&&(_, fault)| fault == 0).count();
-        assert!(successes >= if hardware.verify_only { 3 } else { 10 }, "{:?}", host.outcomes);
+        assert!(successes >= if hardware.verify_only { 4 } else { 11 }, "{:?}", host.outcomes);
     }
 }

@@ -98,8 +98,9 @@ impl Script {
         let seeded = !self.hardware.verify_only || self.random.below(8) == 0;
         let opcode = match self.random.below(if seeded { 24 } else { 10 }) {
             0..2 => self.hash(&mut command),
-            2..6 => self.chains(&mut command),
-            6..10 => self.verify(&mut command),
+            2..5 => self.chains(&mut command),
+            5..7 => self.joins(&mut command),
+            7..10 => self.verify(&mut command),
             10 => self.leaves(&mut command),
             11 => self.subtree(&mut command),
             _ => self.signer(&mut command, status, index),
@@ -107,12 +108,13 @@ impl Script {
         command.opcode = opcode as u32;
 
         match self.random.below(32) {
-            0 => command.opcode = [0, 11, 15][self.random.below(3) as usize],
+            0 => command.opcode = [0, 12, 15][self.random.below(3) as usize],
             1 => command.writes.push((regs::SCHEME + 4 * self.random.below(4) as u16, 26)),
             2 => {
-                let operands = [regs::LEAF, regs::COUNT, regs::FLOOR, regs::DATA_LEN];
+                let operands =
+                    [regs::LEAF, regs::COUNT, regs::FLOOR, regs::DATA_LEN, regs::POSITION];
                 let value = [1 << 28, !0][self.random.below(2) as usize];
-                command.writes.push((operands[self.random.below(4) as usize], value));
+                command.writes.push((operands[self.random.below(5) as usize], value));
             }
             _ => {}
         }
@@ -159,6 +161,21 @@ impl Script {
         command.writes.push((regs::COUNT, count));
         command.input.push((regs::DATA_ADDR, records));
         Opcode::Chains
+    }
+
+    fn joins(&mut self, command: &mut Command) -> Opcode {
+        let tree = self.on_tree(command, false);
+        command.variant &= tree.is_xmss() || self.random.below(8) == 0;
+        let height = if command.variant { 7 } else { tree.height() };
+        let floor = self.random.below(height);
+        let parents = 1 << (height - floor - 1);
+        let first = self.random.below(parents);
+        let most = if self.random.below(8) == 0 { 40 } else { 8 };
+        let count = 1 + self.random.below((parents - first).min(most));
+        command.words(regs::COUNT, &[count, floor]);
+        command.writes.push((regs::POSITION, first));
+        command.input.push((regs::DATA_ADDR, self.bytes(2 * count as usize * tree.n())));
+        Opcode::Joins
     }
 
     fn verify(&mut self, command: &mut Command) -> Opcode {

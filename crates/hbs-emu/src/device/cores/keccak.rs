@@ -77,7 +77,7 @@ impl Core for Keccak {
             (JobKind::OnlyBlock | JobKind::LastBlock, _) => padding + PERMUTE + STORE,
         };
         let drained = if job.kind.has_result() { padding + 1 } else { MID_STREAM };
-        Timing { duration, drained, storing: 0..0, next_start: duration + 1 }
+        Timing { duration, last_step: None, drained, storing: 0..0, next_start: duration + 1 }
     }
 
     fn run(&mut self, job: Job, mode: Mode, fixed: Option<Slot>) {

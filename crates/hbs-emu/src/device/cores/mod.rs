@@ -7,7 +7,7 @@ pub(super) mod sha256_lane;
 
 use std::ops::Range;
 
-use super::{CHAIN_MASK, Job, JobKind, Mode, SEED_STEP};
+use super::{CHAIN_MASK, Job, JobKind, Mode};
 use crate::{Hardware, HashCore};
 
 type Slot = [u32; 8];
@@ -49,11 +49,13 @@ pub(super) fn leaf_word(mode: Mode) -> usize {
     8 * if mode.xmss { ADDRESS } else { ID } + LEAF
 }
 
-/// Cycles from a job's first. All but `duration` concern only the blocks of a stream.
+/// Cycles from a job's first. All but the first two concern only the blocks of a stream.
 #[derive(Default)]
 pub(super) struct Timing {
     /// Its result is offered.
     pub duration: u64,
+    /// On a sole core, the last step of an LMS chain starts.
+    pub last_step: Option<u64>,
     /// The next block's words may be sent.
     pub drained: u64,
     /// A word sent now would meet the core's own write.
@@ -89,7 +91,7 @@ pub(super) fn new(hardware: &Hardware, core: u32) -> Box<dyn Core> {
         (HashCore::Keccak, Some(group)) => Box::new(keccak_lane::KeccakLane::new(core, group)),
         (HashCore::Keccak, None) => Box::<keccak::Keccak>::default(),
         (HashCore::Sha256, Some(_)) => Box::new(sha256_lane::Sha256Lane::new(core)),
-        (HashCore::Sha256, None) => Box::<sha256::Sha256>::default(),
+        (HashCore::Sha256, None) => Box::new(sha256::Sha256::new(hardware.cores == 1)),
     }
 }
 
@@ -99,9 +101,13 @@ impl Job {
         (if self.kind == JobKind::Chain { self.from } else { 0 })..self.to
     }
 
-    /// The step numbers of an LMS chain, in which the seed stands before step 0.
-    fn lms_steps(self) -> impl Iterator<Item = u8> {
-        (self.kind != JobKind::Chain).then_some(SEED_STEP).into_iter().chain(self.steps())
+    /// The step numbers of an LMS chain. They wrap around, as the seed stands before step 0.
+    fn lms_steps(self) -> impl ExactSizeIterator<Item = u8> {
+        let count = match self.kind {
+            JobKind::Chain => self.steps().len(),
+            _ => usize::from(self.to.wrapping_sub(self.from).wrapping_sub(1)) + 1,
+        };
+        (0..count).map(move |step| self.from.wrapping_add(step as u8))
     }
 
     fn lms_chain(self) -> u16 {

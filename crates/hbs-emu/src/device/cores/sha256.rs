@@ -12,6 +12,8 @@ use crate::device::{Job, JobKind, Mode};
 const LOAD: u64 = 4;
 const ROUNDS_AND_STORE: u64 = 65;
 const BLOCK: u64 = LOAD + ROUNDS_AND_STORE;
+/// A further step of an LMS chain on a sole core, which skips round 0.
+const SHORT_STEP: u64 = ROUNDS_AND_STORE - 1;
 
 /// The blocks in each of XMSS's hashes.
 pub(super) struct Blocks {
@@ -44,6 +46,7 @@ impl Blocks {
 #[derive(Default)]
 pub(super) struct Sha256 {
     memory: Slots,
+    sole: bool,
 }
 
 impl Core for Sha256 {
@@ -60,14 +63,13 @@ impl Core for Sha256 {
         let steps = job.steps().len() as u64;
         let duration = match (job.kind, mode.xmss) {
             (JobKind::Chain, false) if steps == 0 => 0,
-            (JobKind::Chain, false) => LOAD + steps * ROUNDS_AND_STORE,
-            (JobKind::SeededChain, false) => LOAD + (steps + 1) * ROUNDS_AND_STORE,
+            (JobKind::Chain | JobKind::SeededChain, false) => return self.lms_timing(job),
             (JobKind::Chain, true) => steps * blocks.step() * BLOCK,
             (JobKind::SeededChain, true) => (blocks.keygen + steps * blocks.step()) * BLOCK,
             (JobKind::LTreeJoin | JobKind::TreeJoin, _) => blocks.join() * BLOCK,
             _ => BLOCK,
         };
-        Timing { duration, drained: 16, storing: 64..68, next_start: BLOCK }
+        Timing { duration, last_step: None, drained: 16, storing: 64..68, next_start: BLOCK }
     }
 
     fn run(&mut self, job: Job, mode: Mode, fixed: Option<Slot>) {
@@ -89,6 +91,17 @@ impl Core for Sha256 {
 }
 
 impl Sha256 {
+    pub fn new(sole: bool) -> Self {
+        Self { sole, ..Self::default() }
+    }
+
+    fn lms_timing(&self, job: Job) -> Timing {
+        let step = if self.sole { SHORT_STEP } else { ROUNDS_AND_STORE };
+        let last_step = (job.lms_steps().len() as u64 - 1) * step;
+        let duration = last_step + BLOCK;
+        Timing { duration, last_step: self.sole.then_some(last_step), ..Timing::default() }
+    }
+
     fn lms_chain(&self, job: Job, n: usize) -> Slot {
         let mut block = [0; 64];
         put_words(&mut block, &self.memory[ID][..LMS_ID_WORDS]);
