@@ -76,11 +76,14 @@ impl<E: HashEngine + ?Sized> Sink for Hash<'_, E> {
         if let Some(bytes) = image.mapped(range.start, range.len()) {
             return self.update(bytes);
         }
-        range.start += match self.engine.update_from(&mut self.stream, image, range.clone()) {
-            Ok(hashed) => hashed,
-            Err(VerifyError::Engine(error)) => return Err(Failure::Engine(error)),
-            Err(_) => return Err(Error::from(ReadError).into()),
-        };
+        // For a slice this is false at compile time, which leaves the engine's code for it out.
+        if image.mapped(0, 0).is_none() {
+            range.start += match self.engine.update_from(&mut self.stream, image, range.clone()) {
+                Ok(hashed) => hashed,
+                Err(VerifyError::Engine(error)) => return Err(Failure::Engine(error)),
+                Err(_) => return Err(Error::from(ReadError).into()),
+            };
+        }
         let Aligned(buffer) = &mut Aligned([0; CHUNK]);
         while !range.is_empty() {
             let chunk = &mut buffer[..range.len().min(CHUNK)];
