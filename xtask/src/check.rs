@@ -152,7 +152,8 @@ fn bare_metal() -> Result<()> {
             .args(["clippy", "--target", target, "--no-default-features"])
             .args(["hbs-core", "hbs-hal", "hbs-boot", "hbs-keys"].map(|name| format!("-p{name}")))
             .arg("-phbs-example-cose")
-            .args(["--features", "hbs-core/defmt,hbs-core/experimental", "--", "-D", "warnings"])
+            .args(["--features", "hbs-core/defmt,hbs-core/experimental,hbs-hal/async"])
+            .args(["--", "-D", "warnings"])
             .run()?;
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! The driver on every back end. Those on the RTL need Verilator and the feature `rtl`;
 //! `cargo xtask test hardware` runs them.
 
+mod asynch;
 mod custody;
 mod emulator;
 mod flaky;
