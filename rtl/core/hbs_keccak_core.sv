@@ -162,7 +162,6 @@ module hbs_keccak_core
   // ---- The memory. On the bus, its Key slot stands for the rate and its Iv slot for the sponge. ----
 
   logic [49:0][31:0] work_q, sponge_q, rounded;
-  logic [31:0] memory[64];
   logic [31:0] fetched, result, read_q;
   slot_t slot, bus_slot;
   logic bus_writes;
@@ -170,12 +169,20 @@ module hbs_keccak_core
   assign bus_writes = select_i && beat_i.write;
   assign bus_slot = beat_i.addr[5:3];
   assign slot = state_q == Feed ? segment_q : (state_q == Store ? target : SlotValue);
-  assign fetched = memory[{slot, word_q}];
   assign result = swap(squeezes ? sponge_q[0] : work_q[0]) ^ (masks ? fetched : '0);
 
+  hbs_regfile #(
+      .WORDS(64)
+  ) u_memory (
+      .clk_i,
+      .write_i     (state_q == Store || bus_writes),
+      .write_addr_i(state_q == Store ? {target, word_q} : beat_i.addr),
+      .write_data_i(state_q == Store ? result : beat_i.data),
+      .read_addr_i ({slot, word_q}),
+      .read_data_o (fetched)
+  );
+
   always_ff @(posedge clk_i) begin
-    if (state_q == Store || bus_writes)
-      memory[state_q == Store ? {target, word_q} : beat_i.addr] <= state_q == Store ? result : beat_i.data;
     read_q <= fetched;
     word_o <= read_q;
   end

@@ -45,15 +45,21 @@ module hbs_keccak_gate
   logic [7:0][31:0] seed_q, given, value;
 
   for (genvar i = 0; i < 8; i++) begin : g_word
-    logic [31:0] givens[LANES];
-
     always_ff @(posedge clk_i) begin
       if (bus_writes && beat_i.addr == {SlotId, 3'(i)} && i < 4) identifier_q[i%4] <= swap(beat_i.data);
       if (bus_writes && beat_i.addr == {SlotRight, 3'(i)}) seed_q[i] <= swap(beat_i.data);
-      if (order_i.clears || (bus_writes && beat_i.addr == {SlotValue, 3'(i)}))
-        givens[order_i.clears ? lane : addressed] <= order_i.clears ? '0 : swap(beat_i.data);
     end
-    assign given[i] = givens[lane];
+
+    hbs_regfile #(
+        .WORDS(LANES)
+    ) u_given (
+        .clk_i,
+        .write_i     (order_i.clears || (bus_writes && beat_i.addr == {SlotValue, 3'(i)})),
+        .write_addr_i(order_i.clears ? lane : addressed),
+        .write_data_i(order_i.clears ? '0 : swap(beat_i.data)),
+        .read_addr_i (lane),
+        .read_data_o (given[i])
+    );
   end
 
   always_comb begin
@@ -72,8 +78,7 @@ module hbs_keccak_gate
     logic [1599:0]        state;
   } sponge_t;
 
-  sponge_t sponges[LANES];
-  sponge_t sponge;
+  sponge_t stored, sponge;
   logic [3:0][63:0] piece, turned;
   logic [EndWords-1:0][63:0] placed;
   logic [EndWords-1:0] covered;
@@ -91,15 +96,25 @@ module hbs_keccak_gate
     for (int i = 0; i < EndWords; i++) placed[i] = covered[i] ? turned[i%4] : '0;
     added = {placed, EndOffset'(0)};
 
-    sponge = sponges[lane];
+    sponge = stored;
     if (order_i.sponge == SpongeOpen) sponge = sponge_t'({PublicKeySeparator, order_i.q, identifier_q});
-    else if (order_i.sponge == SpongeReturn) sponge = '{spill: '0, state: state_i ^ 1600'(sponge.spill)};
+    else if (order_i.sponge == SpongeReturn) sponge = '{spill: '0, state: state_i ^ 1600'(stored.spill)};
     sponge.state[RateBits-1:0] ^= added[RateBits-1:0];
     sponge.state[RateBits-1] ^= closes;
     sponge.spill ^= added[RateBits+:SpillBits];
   end
 
-  always_ff @(posedge clk_i) sponges[lane] <= sponge;
+  hbs_regfile #(
+      .WORDS(LANES),
+      .WIDTH($bits(sponge_t))
+  ) u_sponges (
+      .clk_i,
+      .write_i     (1'b1),
+      .write_addr_i(lane),
+      .write_data_i(sponge),
+      .read_addr_i (lane),
+      .read_data_o (stored)
+  );
 
   // ---- Into the ring ----
 
@@ -126,16 +141,24 @@ module hbs_keccak_gate
 
   // ---- The way back ----
 
-  logic [255:0] results[LANES];
   logic [7:0][31:0] result;
   logic [31:0] read_q;
   logic [2:0] word_q;
   index_t granted_q;
 
-  assign result = results[granted_q];
+  hbs_regfile #(
+      .WORDS(LANES),
+      .WIDTH($bits(result))
+  ) u_results (
+      .clk_i,
+      .write_i     (order_i.finishes),
+      .write_addr_i(lane),
+      .write_data_i(value),
+      .read_addr_i (granted_q),
+      .read_data_o (result)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (order_i.finishes) results[lane] <= value;
     if (word_q != 3'd7) word_q <= word_q + 1'b1;
     if (grant_i != '0 || flush_i) begin
       granted_q <= flush_i ? '0 : index_t'(lowest_lane(32'(grant_i)));

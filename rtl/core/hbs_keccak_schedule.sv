@@ -34,14 +34,6 @@ module hbs_keccak_schedule
     position_t  position;  // of the next end
   } progress_t;
 
-  // A job takes the leaf number that was last written to any lane of the group.
-  typedef struct packed {
-    logic [31:0] q;
-    job_t        job;
-  } assignment_t;
-
-  assignment_t assignments[LANES];
-  progress_t progress[LANES];
   logic [LANES-1:0] pending_q;
   logic [31:0] q_q, q;
   index_t lane_q, addressed;
@@ -55,10 +47,33 @@ module hbs_keccak_schedule
 
   assign addressed = index_t'(lowest_lane(32'(select_i)));
   assign starts = beat_i.go && select_i != '0;
-  assign {q, job} = assignments[lane_q];
-  assign now = progress[lane_q];
   assign is_leaf = job.kind == KindLeaf;
   assign advanced = now.position + (n24_i ? 5'd3 : 5'd4);
+
+  // A job takes the leaf number that was last written to any lane of the group.
+  hbs_regfile #(
+      .WORDS(LANES),
+      .WIDTH($bits(q) + $bits(job))
+  ) u_jobs (
+      .clk_i,
+      .write_i     (starts || clearing_q),
+      .write_addr_i(clearing_q ? lane_q : addressed),
+      .write_data_i(clearing_q ? '0 : {q_q, beat_i.job}),
+      .read_addr_i (lane_q),
+      .read_data_o ({q, job})
+  );
+
+  hbs_regfile #(
+      .WORDS(LANES),
+      .WIDTH($bits(progress_t))
+  ) u_progress (
+      .clk_i,
+      .write_i     (1'b1),
+      .write_addr_i(lane_q),
+      .write_data_i(next),
+      .read_addr_i (lane_q),
+      .read_data_o (now)
+  );
 
   always_comb begin
     next         = now;
@@ -147,9 +162,7 @@ module hbs_keccak_schedule
 
   always_ff @(posedge clk_i) begin
     if (beat_i.write && select_i != '0 && beat_i.addr == LeafAddress) q_q <= swap(beat_i.data);
-    if (starts || clearing_q) assignments[clearing_q ? lane_q : addressed] <= clearing_q ? '0 : {q_q, beat_i.job};
-    progress[lane_q] <= next;
-    order_o          <= order;
+    order_o <= order;
 
     // The gate stores a result in the cycle that offers it, which is before the bus can read it.
     for (int i = 0; i < LANES; i++) begin

@@ -36,6 +36,25 @@ fn a_version_2_file_is_read_and_written_again() {
 }
 
 #[test]
+fn keccak_lanes_form_the_largest_equal_groups_or_are_refused() {
+    let preset = Hardware::preset(Preset::Keccak);
+    let with = |cores, chains| {
+        let mut hardware = preset;
+        (hardware.cores, hardware.chains) = (cores, chains);
+        hardware
+    };
+    for (chains, group) in [(2, 2), (6, 3), (24, 4), (39, 13), (50, 25), (63, 9)] {
+        assert_eq!(with(64, chains).check(), Ok(()));
+        assert_eq!(with(64, chains).lanes_in_group(), Some(group));
+    }
+    let mut with_xmss = preset;
+    with_xmss.xmss = true;
+    for hardware in [with(2, 1), with(12, 11), with(50, 50), with_xmss] {
+        assert_eq!(hardware.check(), Err(ConfigError::KeccakLanes), "{hardware}");
+    }
+}
+
+#[test]
 fn a_bad_file_gets_its_cause_named() {
     for (from, to, cause) in [
         ("CORES = 5", "CORES = five", "line 3: write it like"),

@@ -123,13 +123,18 @@ fn signing_with_k_8() {
 
 #[test]
 fn keccak_against_song_et_al() {
+    /// The most that the preset may take for the W4 key.
+    const W4_TARGET: u64 = 830_000;
     let mut rows = Rows::default();
-    let mut hardware = Hardware::new(37, 34);
-    hardware.hash = HashCore::Keccak;
+    let mut whole_cores = Hardware::new(37, 34);
+    whole_cores.hash = HashCore::Keccak;
     for (w, theirs) in [(1, 1_906_000), (2, 920_000), (4, 872_000), (8, 6_812_000)] {
-        let params = format!("LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W{w}");
+        let params = Params::named(&format!("LMS_SHAKE_M32_H10/LMOTS_SHAKE_N32_W{w}"));
+        let on_lanes = cycles("keccak".parse().unwrap(), params).keygen;
+        rows.missed |= w == 4 && on_lanes.is_none_or(|cycles| cycles > W4_TARGET);
         rows.text += &format!("| W{w} | {} ", grouped(theirs));
-        rows.cell(cycles(hardware, Params::named(&params)).keygen, theirs, 1.0);
+        rows.cell(on_lanes, theirs, 1.0);
+        rows.cell(cycles(whole_cores, params).keygen, theirs, 1.0);
         rows.text += "|\n";
     }
     rows.check();

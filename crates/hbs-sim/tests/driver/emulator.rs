@@ -25,6 +25,8 @@ fn both_hashes() -> [Accelerator<Emulator>; 2] {
     [Hardware::new(8, 7), keccak(8, 7)].each_ref().map(driver)
 }
 
+const KECCAK_LANES: Hardware = Hardware::preset(Preset::Keccak);
+
 fn keccak(cores: u32, chains: u32) -> Hardware {
     let mut hardware = Hardware::new(cores, chains);
     hardware.hash = HashCore::Keccak;
@@ -35,6 +37,18 @@ fn keccak(cores: u32, chains: u32) -> Hardware {
 fn suite_on_keccak_cores() {
     suite::run(emulator(&keccak(3, 2)), &keccak(3, 2), 8);
     suite::run(emulator(&keccak(1, 1)).without_dma(), &keccak(1, 1), 3);
+}
+
+#[test]
+fn suite_on_keccak_lanes() {
+    suite::run(emulator(&KECCAK_LANES), &KECCAK_LANES, 8);
+}
+
+#[test]
+fn vectors_on_keccak_lanes() {
+    let mut driver = driver(&KECCAK_LANES);
+    vectors::verify(&mut driver);
+    vectors::keys(&mut driver, vectors::LMS_KEYS, |params| params.tree(0).height() == 5);
 }
 
 #[test]

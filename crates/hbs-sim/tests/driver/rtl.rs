@@ -49,3 +49,15 @@ fn rtl_suite_on_the_verifier() {
 fn rtl_verification_vectors() {
     vectors::verify(&mut Accelerator::new(Direct::new(rtl("hbs_core", &VERIFIER))).unwrap());
 }
+
+/// The whole keys that lanes make, against the standard's, with blocks of every alignment.
+#[test]
+fn rtl_key_vectors_on_keccak_lanes() {
+    let mut hardware = Hardware::preset(Preset::Keccak);
+    (hardware.cores, hardware.chains) = (7, 6);
+    let mut driver = Accelerator::new(Direct::new(rtl("hbs_core", &hardware))).unwrap();
+    vectors::keys(&mut driver, &["keygen-lms"], |params| {
+        let tree = params.tree(0);
+        tree.height() == 5 && tree.w() == 2
+    });
+}
