@@ -141,6 +141,7 @@ fn lint() -> Result<()> {
         ("hbs_axi", Hardware::preset(Preset::Verifier)),
         ("hbs_axi", Hardware::preset(Preset::Fast)),
         ("hbs_axi", Hardware::preset(Preset::Throughput)),
+        ("hbs_axi", Hardware::preset(Preset::Keccak)),
         ("hbs_axi", xmss),
         ("hbs_apb", Hardware::preset(Preset::Small)),
         ("hbs_apb", Hardware::new(64, 64)),

@@ -18,6 +18,10 @@ use crate::shell::{Run, target_dir};
 pub type Cells = BTreeMap<String, u64>;
 
 const KECCAK_CORE: &str = "hbs_keccak_core";
+const KECCAK_GROUP: &str = "hbs_keccak_group";
+
+/// Leaves a part's trace port open, as the whole design does.
+const OPEN_TRACE: &str = "\ndelete -output w:active_o";
 
 /// The front end that a design is built with.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -99,6 +103,16 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// A module that is synthesised on its own.
+struct Part<'a> {
+    /// Names its script and its log.
+    name: String,
+    top: &'a str,
+    /// The commands that elaborate it.
+    read: String,
+    copies: u32,
+}
+
 /// A top module in one configuration, and the folder of its results.
 pub struct Design {
     top: String,
@@ -146,43 +160,82 @@ impl Design {
             .run()
     }
 
-    /// A SHA-256 design is flattened. Keccak cores are too large for that, so each kind is
+    /// A SHA-256 design is flattened. A Keccak design is too large for that, so each kind of part is
     /// synthesised once and counted as often as it occurs.
     pub fn area(&self) -> Result<Area> {
-        let Hardware { cores, chains, lms, xmss, hash, .. } = self.hardware;
-        if hash != HashCore::Keccak {
-            return self.count(&self.cells("area", &self.top, &self.read_top())?);
+        let parts = match self.hardware.hash {
+            HashCore::Keccak => self.keccak_parts(),
+            _ => {
+                vec![Part { name: "area".into(), top: &self.top, read: self.read_top(), copies: 1 }]
+            }
+        };
+        let mut cells = Cells::new();
+        for Part { name, top, read, copies } in parts {
+            for (cell, number) in self.cells(&name, top, &read)? {
+                *cells.entry(cell).or_default() += u64::from(copies) * number;
+            }
         }
-        // `expose -evert` replaces each core with ports.
-        let read = format!(
-            "{} --blackboxed-module {KECCAK_CORE}\n\
-             select -assert-count {cores} t:{KECCAK_CORE}\n\
-             expose -evert t:{KECCAK_CORE}",
-            self.read_top()
-        );
-        let mut cells = self.cells("area", &self.top, &read)?;
+        self.count(&cells)
+    }
 
-        let mut kinds = BTreeMap::<_, u64>::new();
-        for core in 1..=cores {
+    /// Each kind of core, the parts of a group of lanes, and the top without either.
+    fn keccak_parts(&self) -> Vec<Part<'_>> {
+        let Hardware { cores, chains, lms, xmss, .. } = self.hardware;
+        let mut parts = Vec::new();
+        let mut lanes = 0;
+        let mut groups = 0;
+        if let Some(size) = self.hardware.lanes_in_group() {
+            lanes = chains;
+            groups = lanes / size;
+            parts.extend(self.keccak_group_parts(size, groups));
+        }
+
+        let mut kinds = BTreeMap::<_, u32>::new();
+        for core in lanes + 1..=cores {
             *kinds.entry([core <= chains, core == cores].map(u32::from)).or_default() += 1;
         }
         for ([chain, stream], copies) in kinds {
             let mut read = self.read(KECCAK_CORE, &[("CHAIN", chain), ("STREAM", stream)]);
-            // As in the whole design: the trace port is open, and one scheme alone is a constant.
-            read += "\ndelete -output w:active_o";
+            // As in the whole design, one scheme alone is a constant.
+            read += OPEN_TRACE;
             if lms != xmss {
                 let level = u8::from(xmss);
                 read += &format!(
                     "\nproc\ndelete -input w:xmss_i\nconnect -nounset -set xmss_i 1'{level}"
                 );
             }
-            for (cell, number) in
-                self.cells(&format!("area-{chain}{stream}"), KECCAK_CORE, &read)?
-            {
-                *cells.entry(cell).or_default() += copies * number;
-            }
+            let name = format!("area-{chain}{stream}");
+            parts.push(Part { name, top: KECCAK_CORE, read, copies });
         }
-        self.count(&cells)
+
+        // `expose -evert` replaces each core and group with ports.
+        let read = format!(
+            "{} --blackboxed-module {KECCAK_CORE} --blackboxed-module {KECCAK_GROUP}\n\
+             select -assert-count {} t:{KECCAK_CORE}\n\
+             select -assert-count {groups} t:{KECCAK_GROUP}\n\
+             expose -evert t:{KECCAK_CORE} t:{KECCAK_GROUP}",
+            self.read_top(),
+            cores - lanes
+        );
+        parts.push(Part { name: "area".into(), top: &self.top, read, copies: 1 });
+        parts
+    }
+
+    /// All that `groups` groups of `size` lanes consist of: the group's own module is only wires.
+    fn keccak_group_parts(&self, size: u32, groups: u32) -> [Part<'static>; 3] {
+        let part = |top: &'static str, parameters: &[_], more: &str, each: u32| Part {
+            name: format!("area-{top}"),
+            top,
+            read: self.read(top, parameters) + more,
+            copies: each * groups,
+        };
+        // Without this option the front end dissolves even the modules marked `keep_hierarchy`.
+        let kept = format!(" --best-effort-hierarchy{OPEN_TRACE}");
+        [
+            part("hbs_keccak_schedule", &[("LANES", size)], "", 1),
+            part("hbs_keccak_gate", &[("LANES", size)], OPEN_TRACE, 1),
+            part("hbs_keccak_stage", &[], &kept, size - 1),
+        ]
     }
 
     fn count(&self, cells: &Cells) -> Result<Area> {
@@ -194,7 +247,11 @@ impl Design {
         let synth = if self.fabric == Fabric::Ecp5 { ecp5::script(top) } else { xilinx(top) };
         self.yosys(name, &format!("{read}\n{synth}\ntee -q -o {name}.json stat -json\n"))?;
         let mut statistics = json(&self.dir.join(format!("{name}.json")))?;
-        Ok(serde_json::from_value(statistics["design"]["num_cells_by_type"].take())?)
+        let mut cells: Cells =
+            serde_json::from_value(statistics["design"]["num_cells_by_type"].take())?;
+        // A module that kept its boundary is listed as well as the cells in it.
+        cells.retain(|cell, _| statistics["modules"].get(format!("\\{cell}")).is_none());
+        Ok(cells)
     }
 
     fn fmax(&self, seed: u32) -> Result<f64> {
