@@ -6,6 +6,9 @@ use hbs_emu::Hardware;
 
 use crate::{Area, Operation, Timing};
 
+/// A memory that slows a verification by more than this factor sets its pace.
+const MEMORY_BOUND: f64 = 1.1;
+
 /// One of a question's limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
@@ -44,10 +47,23 @@ impl Candidate {
         self.loads.iter().filter(|(_, load)| *load > 1.0).map(|(limit, _)| *limit)
     }
 
-    /// Whether it has as many cores and chains as `other`.
+    /// Whether it has as many cores and chains, and of the same kinds, as `other`.
     pub fn is_as_large_as(&self, other: &Self) -> bool {
-        let size = |one: &Self| (one.hardware.cores, one.hardware.chains);
-        size(self) == size(other)
+        self.shape() == other.shape()
+    }
+
+    /// Whether it has lanes and the image core just where `other` has them.
+    pub fn is_of_the_kind_of(&self, other: &Self) -> bool {
+        self.kind() == other.kind()
+    }
+
+    fn kind(&self) -> (bool, bool) {
+        (self.hardware.lanes, self.hardware.image_core)
+    }
+
+    /// What tells the designs of one sweep apart.
+    fn shape(&self) -> impl Ord + use<> {
+        (self.hardware.cores, self.hardware.chains, self.kind())
     }
 
     /// The share of an operation's cycles in which a core hashes, over all cores.
@@ -73,23 +89,36 @@ pub struct Answer {
     candidates: Vec<Candidate>,
     /// Every size at every BDS k, without key generation.
     signers: Vec<Candidate>,
-    /// The part of each verification and signature that hashes the image.
+    /// The part of the nearest's verification that hashes the image.
     pub image: Timing,
+    /// The fewest cycles in which any of the designs hashes the image.
+    pub least_image_cycles: u64,
+    /// What the nearest's verification would take if its memory had no wait states; `None` if it
+    /// has none.
+    pub verify_without_wait_states: Option<Timing>,
 }
 
 impl Answer {
-    pub(crate) fn new(
-        mut candidates: Vec<Candidate>,
-        mut signers: Vec<Candidate>,
-        image: Timing,
-    ) -> Self {
-        let order = |one: &Candidate| (one.area.lut, one.hardware.cores);
+    pub(crate) fn new(mut candidates: Vec<Candidate>, mut signers: Vec<Candidate>) -> Self {
+        let order = |one: &Candidate| (one.area.lut, one.shape(), one.hardware.bds_k);
         candidates.sort_by_key(order);
         signers.sort_by_key(order);
-        Self { candidates, signers, image }
+        Self {
+            candidates,
+            signers,
+            image: Timing::default(),
+            least_image_cycles: 0,
+            verify_without_wait_states: None,
+        }
     }
 
-    /// One candidate for each number of cores and chains, the fewest LUTs first. Each has the least
+    /// Takes better figures for one of the candidates.
+    pub(crate) fn replace(&mut self, candidate: Candidate) {
+        let old = self.candidates.iter_mut().find(|old| old.hardware == candidate.hardware);
+        *old.expect("it was tried") = candidate;
+    }
+
+    /// One candidate for each design, the fewest LUTs first. Each has the least
     /// BDS k that keeps to the limits, or else the k that comes nearest.
     pub fn candidates(&self) -> &[Candidate] {
         &self.candidates
@@ -104,6 +133,13 @@ impl Answer {
     pub fn nearest(&self) -> &Candidate {
         let miss = |one: &&Candidate| one.loads.iter().map(|(_, load)| load.max(1.0)).product();
         least(&self.candidates, miss).expect("there is one")
+    }
+
+    /// Whether the memory's wait states make the nearest's verification more than 10% slower.
+    pub fn memory_sets_the_pace(&self) -> bool {
+        let cycles = self.nearest().cycles(Operation::Verify) as f64;
+        self.verify_without_wait_states
+            .is_some_and(|ideal| cycles > MEMORY_BOUND * ideal.cycles as f64)
     }
 
     /// The smallest that meets every deadline, whatever the budget.

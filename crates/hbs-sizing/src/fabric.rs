@@ -17,6 +17,16 @@ pub enum Fabric {
     Ecp5,
 }
 
+impl Fabric {
+    /// The words of 32 bits that a block RAM holds.
+    pub(crate) fn words_in_block_ram(self) -> f64 {
+        match self {
+            Self::Xc7 => 1024.0,
+            Self::Ecp5 => 512.0,
+        }
+    }
+}
+
 impl fmt::Display for Fabric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -1,12 +1,15 @@
-//! The parts whose LUTs the area model counts.
+//! The FPGAs whose LUTs the area models count.
 
 use std::hint::black_box;
 use std::str::FromStr;
 
-use crate::Area;
+use crate::{Area, Fabric};
 
-/// Spartan-7, Artix-7, Zynq-7000 and Kintex-7: LUTs and block RAMs. Each LUT has two flip-flops.
-const PARTS: [(&str, u64, u32); 21] = [
+/// A part's name, LUTs and block RAMs.
+type Part = (&'static str, u64, u32);
+
+/// Spartan-7, Artix-7, Zynq-7000 and Kintex-7. Each LUT has two flip-flops.
+const XC7: &[Part] = &[
     ("xc7s6", 3_750, 5),
     ("xc7s15", 8_000, 10),
     ("xc7s25", 14_600, 45),
@@ -30,11 +33,26 @@ const PARTS: [(&str, u64, u32); 21] = [
     ("xc7k325t", 203_800, 445),
 ];
 
+/// Each LUT has one flip-flop. The parts with transceivers, LFE5UM and LFE5UM5G, have the same logic.
+const ECP5: &[Part] = &[
+    ("LFE5U-12F", 12_000, 32),
+    ("LFE5U-25F", 24_288, 56),
+    ("LFE5U-45F", 43_848, 108),
+    ("LFE5U-85F", 83_640, 208),
+];
+
+/// How the names of Xilinx's other parts with six-input LUTs start.
+const SIX_INPUT_FAMILIES: &[&str] = &["xc5v", "xc6", "xc7", "xa7", "xcau", "xcku", "xcvu", "xczu"];
+
 /// An FPGA, read from its name or its ordering code.
 ///
 /// ```
-/// let fpga: hbs_sizing::Fpga = "XC7A35T-1CPG236C".parse()?;
+/// use hbs_sizing::{Fabric, Fpga};
+///
+/// let fpga: Fpga = "XC7A35T-1CPG236C".parse()?;
 /// assert_eq!((fpga.name, fpga.area.lut), ("xc7a35t", 20_800));
+/// let fpga: Fpga = "LFE5UM5G-85F-8BG381C".parse()?;
+/// assert_eq!((fpga.name, fpga.fabric), ("LFE5U-85F", Fabric::Ecp5));
 /// # Ok::<(), String>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +60,8 @@ const PARTS: [(&str, u64, u32); 21] = [
 pub struct Fpga {
     /// The part, without package and speed grade.
     pub name: &'static str,
+    /// Its family.
+    pub fabric: Fabric,
     /// All that it has.
     pub area: Area,
 }
@@ -51,18 +71,38 @@ impl FromStr for Fpga {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let code = text.trim().to_ascii_lowercase();
-        let code = code.trim_start_matches("xc").trim_start_matches('7');
-        let is_named = |name: &str| {
-            let rest = code.strip_prefix(&name["xc7".len()..]);
-            rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+        let (fabric, part, flip_flops_per_lut) = match code.strip_prefix("lfe5u") {
+            Some(rest) => {
+                let size = rest.trim_start_matches("m5g").trim_start_matches(['m', '-']);
+                (Fabric::Ecp5, find(ECP5, "LFE5U-", size), 1)
+            }
+            None => {
+                let size = code.trim_start_matches("xc").trim_start_matches('7');
+                (Fabric::Xc7, find(XC7, "xc7", size), 2)
+            }
         };
-        let (name, lut, bram) =
-            PARTS.into_iter().find(|part| is_named(part.0)).ok_or_else(|| {
-                // Not an array: LLVM unrolls the join of one, and then optimises it for minutes.
-                let names: Vec<_> = black_box(&PARTS[..]).iter().map(|part| part.0).collect();
-                let names = names.join(", ");
-                format!("area is modelled for {names}; for another part, give a number of LUTs")
-            })?;
-        Ok(Self { name, area: Area { lut, ff: 2 * lut, bram: bram.into() } })
+        let (name, lut, bram) = part.ok_or_else(|| refusal(&code))?;
+        let area = Area { lut, ff: flip_flops_per_lut * lut, bram: bram.into() };
+        Ok(Self { name, fabric, area })
     }
+}
+
+/// The part whose name, after its family's `prefix`, is how `code` starts.
+fn find(parts: &[Part], prefix: &str, code: &str) -> Option<Part> {
+    parts.iter().copied().find(|(name, ..)| {
+        let rest = code.strip_prefix(&name[prefix.len()..].to_ascii_lowercase());
+        rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+    })
+}
+
+fn refusal(code: &str) -> String {
+    // Hidden from LLVM, which would unroll the join and then optimise it for minutes.
+    let names: Vec<_> = black_box(XC7).iter().chain(black_box(ECP5)).map(|part| part.0).collect();
+    let advice = if SIX_INPUT_FAMILIES.iter().any(|family| code.starts_with(family)) {
+        "for this part, give a number of LUTs"
+    } else {
+        "for another part with four-input LUTs, the ECP5's count is the nearest guide, so name the \
+         LFE5U-85F and give your part's number of LUTs too"
+    };
+    format!("area is modelled for {}; {advice}", names.join(", "))
 }

@@ -20,9 +20,11 @@ mod answer;
 mod area;
 mod fabric;
 mod fpga;
+mod image;
 mod link;
 #[doc(hidden)]
 pub mod paper;
+mod question;
 mod software;
 mod sweep;
 #[cfg(test)]
@@ -39,18 +41,27 @@ pub use area::Area;
 pub use fabric::Fabric;
 pub use fpga::Fpga;
 use hbs_core::{SignError, VerifyError};
+pub use hbs_emu::bench::MemoryTiming;
 pub use link::Link;
+pub use question::{Budget, Question};
 use serde::Serialize;
 pub use software::cortex_m4;
-pub use sweep::{Budget, Question};
 pub use timer::Timing;
 pub use work::Work;
 // For this repository's tools, which fit the models and check them.
 #[doc(hidden)]
 pub use {
     area::{AreaModel, Synthesis},
-    software::cortex_m4_verification,
+    software::{CORTEX_M4_IMAGE_BLOCK, cortex_m4_verification},
 };
+
+/// The highest clock at which any of our designs has closed timing, in hertz, on an ECP5.
+pub const FASTEST_CLOSED_HZ: u64 = 118_300_000;
+
+/// The slowest memory that the driver's time limits allow for.
+const MAX_CYCLES_PER_WORD: u32 = 256;
+const MAX_CYCLES_PER_KIB: u32 = MAX_CYCLES_PER_WORD * 1024 / 4;
+const MAX_LATENCY: u32 = 4096;
 
 type DriverError = hbs_hal::Error<Infallible>;
 type Outcome<T> = Result<T, SizingError>;
@@ -88,8 +99,17 @@ pub enum SizingError {
     #[error("no hash core serves {0}; choose a set that `hbs params` lists as SP 800-208 approved")]
     Unserved(hbs_core::Params),
     /// The area model was fitted to no run like this hardware.
-    #[error("the area model has no run like `{0}`; add one, and run `cargo xtask area --refit`")]
-    NoArea(hbs_emu::Hardware),
+    #[error(
+        "the area model for a {1} part has no design like `{0}`; size for another FPGA, and \
+         synthesise the choice"
+    )]
+    NoArea(hbs_emu::Hardware, Fabric),
+    /// The driver would give up on commands that read from this memory.
+    #[error(
+        "the driver would time out on this memory, which must deliver a word in \
+         {MAX_CYCLES_PER_WORD} cycles, with a latency of at most {MAX_LATENCY}; choose a lower clock"
+    )]
+    SlowMemory,
     /// The driver failed.
     #[error(transparent)]
     Driver(#[from] DriverError),

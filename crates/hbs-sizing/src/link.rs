@@ -15,7 +15,7 @@ use serde::Serialize;
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Link {
-    /// On the same chip, by DMA from a memory without wait states.
+    /// On the same chip, by DMA.
     #[default]
     #[cfg_attr(feature = "clap", value(alias = "axi", alias = "mmio"))]
     Dma,

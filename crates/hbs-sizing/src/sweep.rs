@@ -1,140 +1,106 @@
-//! A question, and the sweep of the configurations that might answer it.
+//! Times each design that might answer a question.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use hbs_core::{Family, HashFn, Params};
-use hbs_emu::{Hardware, HashCore};
+use hbs_core::Family;
+use hbs_emu::Hardware;
 use rayon::prelude::*;
 
 use crate::answer::least;
-use crate::worst::{EMULATED_HEIGHT, Workload, with_bds_k};
-use crate::{Answer, AreaModel, Candidate, Limit, Link, Operation, Outcome, SizingError, Timing};
-
-/// The most that a design may occupy.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Budget {
-    /// LUTs.
-    pub lut: Option<u64>,
-    /// Flip-flops.
-    pub ff: Option<u64>,
-    /// Block RAMs of 36 kbit.
-    pub bram: Option<f64>,
-}
-
-/// What an accelerator must do.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Question {
-    /// The parameter set.
-    pub params: Params,
-    /// The most cycles that an operation may take in the worst case.
-    pub deadlines: BTreeMap<Operation, u64>,
-    /// The most area.
-    pub budget: Budget,
-    /// An image that is hashed before its digest is signed or verified.
-    pub image_bytes: Option<u64>,
-    /// How input reaches the accelerator.
-    pub link: Link,
-    /// The most cores that are tried, each with every number of chains; 16 at first.
-    pub max_cores: u32,
-    /// Whether it must sign too, though only verification has a deadline, or nothing has.
-    pub signer: bool,
-    /// Whether it must serve the other scheme too.
-    pub both_schemes: bool,
-    /// A BDS k to keep to. Otherwise each size takes the least that serves.
-    pub bds_k: Option<u32>,
-}
+use crate::question::FULL_GRID_CORES;
+use crate::worst::{EMULATED_HEIGHT, SAMPLE_EXCESS_PERCENT, Workload, with_bds_k};
+use crate::{
+    Answer, AreaModel, Candidate, Limit, MAX_CYCLES_PER_KIB, MAX_LATENCY, MemoryTiming, Operation,
+    Outcome, Question, SizingError, Timing,
+};
 
 impl Question {
-    /// A question about verification, with no limits yet.
-    pub fn new(params: Params) -> Self {
-        Self {
-            params,
-            deadlines: BTreeMap::new(),
-            budget: Budget::default(),
-            image_bytes: None,
-            link: Link::default(),
-            max_cores: 16,
-            signer: false,
-            both_schemes: false,
-            bds_k: None,
-        }
-    }
-
-    /// The operations that the hardware will have.
-    pub fn operations(&self) -> &'static [Operation] {
-        let signs = self.signer || self.deadlines.keys().any(|&asked| asked != Operation::Verify);
-        &[Operation::Verify, Operation::Sign, Operation::Keygen][..if signs { 3 } else { 1 }]
-    }
-
-    /// The pairs of cores and chains that are tried.
-    pub fn sizes(&self) -> Vec<(u32, u32)> {
-        let with_chains = |cores| (1..=cores).map(move |chains| (cores, chains));
-        (1..=self.max_cores).flat_map(with_chains).collect()
-    }
-
-    /// Sweeps the configurations on rayon's threads, and calls `progress` after each size.
+    /// Sweeps the [designs](Self::designs) on rayon's threads, and calls `progress` after each.
     pub fn answer(&self, progress: &(dyn Fn() + Sync)) -> Result<Answer, SizingError> {
-        self.hardware(self.max_cores, self.max_cores)?;
-        self.answer_among(&self.sizes(), progress)
+        self.answer_among(&self.designs()?, progress)
     }
 
-    /// The same among these pairs of cores and chains, of which the last is the largest.
+    /// The same among these designs, which serve the set. The last is the fastest.
     ///
     /// # Panics
     /// If there is none.
     #[doc(hidden)]
     pub fn answer_among(
         &self,
-        sizes: &[(u32, u32)],
+        designs: &[Hardware],
         progress: &(dyn Fn() + Sync),
     ) -> Result<Answer, SizingError> {
-        let &(cores, chains) = sizes.last().expect("there is a size");
-        let widest = self.hardware(cores, chains)?;
+        if self.memory.cycles_per_kib > MAX_CYCLES_PER_KIB || self.memory.latency > MAX_LATENCY {
+            return Err(SizingError::SlowMemory);
+        }
+        let widest = *designs.last().expect("there is a design");
         let bds_ks = self.bds_ks();
         let workload = Workload::new(self, widest, &bds_ks, EMULATED_HEIGHT)?;
-        let try_size = |&(cores, chains): &(u32, u32)| {
-            self.assess(self.hardware(cores, chains)?, &workload, &bds_ks).inspect(|_| progress())
-        };
-        let tried: Vec<_> = sizes.par_iter().map(try_size).collect::<Outcome<_>>()?;
-        let (candidates, signers): (_, Vec<_>) = tried.into_iter().unzip();
-        Ok(Answer::new(candidates, signers.concat(), workload.image))
-    }
 
-    /// Those of 2 to 8 that save a leaf over the one before, in some tree.
-    fn bds_ks(&self) -> Vec<u32> {
-        let saves = |&bds_k: &u32| {
-            let mut heights = (0..self.params.levels()).map(|at| self.params.tree(at).height());
-            bds_k == 2
-                || heights.any(|h| u32::from(h).checked_sub(bds_k).is_some_and(|d| d % 2 == 0))
-        };
-        match self.bds_k {
-            _ if self.operations().len() == 1 => Vec::new(),
-            Some(bds_k) => vec![bds_k],
-            None => (2..=8).filter(saves).collect(),
+        let mut groups = HashMap::<Hardware, Vec<Hardware>>::new();
+        for &design in designs {
+            groups.entry(self.equally_fast(design)).or_default().push(design);
         }
-    }
-
-    /// The least that serves the set: the other scheme and the signer cost area, and save no cycle.
-    fn hardware(&self, cores: u32, chains: u32) -> Outcome<Hardware> {
-        let tree = self.params.tree(0);
-        let hash = match (tree.hash(), tree.n()) {
-            (HashFn::Sha256, _) => HashCore::Sha256,
-            (HashFn::Shake256, ..=32) => HashCore::Keccak,
-            _ => return Err(SizingError::Unserved(self.params)),
+        let try_group = |(timed, members): (Hardware, Vec<Hardware>)| {
+            let (chosen, timed_signers) = self.assess(timed, &workload, &bds_ks)?;
+            let mut candidates = Vec::new();
+            let mut signers = Vec::new();
+            for member in &members {
+                let verify = match member.image_core {
+                    true => workload.verify(member)?,
+                    false => chosen.worst[&Operation::Verify],
+                };
+                candidates.push(self.like(&chosen, member, verify)?);
+                for signer in &timed_signers {
+                    signers.push(self.like(signer, member, verify)?);
+                }
+                progress();
+            }
+            Ok((candidates, signers))
         };
-        let mut hardware = Hardware::new(cores, chains);
-        hardware.lms = self.both_schemes || tree.family() == Family::Lms;
-        hardware.xmss = self.both_schemes || tree.family() == Family::Xmss;
-        hardware.verify_only = self.operations().len() == 1;
-        hardware.bds_k = self.bds_k.unwrap_or(hardware.bds_k);
-        hardware.hash = hash;
-        hardware.check()?;
-        AreaModel::built_in().predict(&hardware).map(|_| hardware)
+        let tried: Vec<_> = groups.into_par_iter().map(try_group).collect::<Outcome<_>>()?;
+        let (candidates, signers): (Vec<_>, Vec<_>) = tried.into_iter().unzip();
+        let mut answer = Answer::new(candidates.concat(), signers.concat());
+
+        let Candidate { hardware, mut worst, .. } = answer.nearest().clone();
+        if let Some(keygen) = worst.get_mut(&Operation::Keygen).filter(|_| self.is_large()) {
+            *keygen = workload.keygen(&hardware)?;
+            answer.replace(self.candidate(hardware, worst)?);
+        }
+        answer.image = workload.image(&hardware);
+        let images = designs.iter().map(|design| workload.image(design).cycles);
+        answer.least_image_cycles = images.min().unwrap_or(0);
+        if self.memory != MemoryTiming::default() {
+            let ideal = Self { memory: MemoryTiming::default(), ..self.clone() };
+            let workload = Workload::new(&ideal, hardware, &[], EMULATED_HEIGHT)?;
+            answer.verify_without_wait_states = Some(workload.verify(&hardware)?);
+        }
+        Ok(answer)
     }
 
-    /// One size at the BDS k that suits it, and at every k without its key generation.
+    /// Whether there are too many designs to make a whole key on each.
+    fn is_large(&self) -> bool {
+        self.max_cores > FULL_GRID_CORES
+    }
+
+    /// The smallest design that takes the same cycles for all but an image's verification. LMS uses
+    /// only one core without a chain unit.
+    fn equally_fast(&self, mut design: Hardware) -> Hardware {
+        design.image_core = false;
+        if self.params.scheme().family() == Family::Lms {
+            design.cores = design.cores.min(design.chains + 1);
+        }
+        design
+    }
+
+    /// `design` with the BDS k and the cycles of `timed`, but for those of verification.
+    fn like(&self, timed: &Candidate, design: &Hardware, verify: Timing) -> Outcome<Candidate> {
+        let mut worst = timed.worst.clone();
+        worst.insert(Operation::Verify, verify);
+        self.candidate(with_bds_k(*design, timed.hardware.bds_k), worst)
+    }
+
+    /// One design at the BDS k that suits it, and at every k without its key generation.
     fn assess(
         &self,
         hardware: Hardware,
@@ -155,11 +121,25 @@ impl Question {
         let chosen = match least(&signers, miss) {
             None => self.candidate(hardware, [verify].into())?,
             Some(Candidate { hardware, worst, .. }) => {
-                let keygen = (Operation::Keygen, workload.keygen(hardware)?);
+                let keygen = (Operation::Keygen, self.keygen(workload, hardware)?);
                 self.candidate(*hardware, worst.clone().into_iter().chain([keygen]).collect())?
             }
         };
         Ok((chosen, signers))
+    }
+
+    /// A large sweep goes by a sample, unless the deadline is missed by so little that the whole key
+    /// might meet it.
+    fn keygen(&self, workload: &Workload, hardware: &Hardware) -> Outcome<Timing> {
+        if !self.is_large() {
+            return workload.keygen(hardware);
+        }
+        let sampled = workload.sampled_keygen(hardware)?;
+        let in_doubt = sampled.scaled(100, 100 + SAMPLE_EXCESS_PERCENT).cycles..sampled.cycles;
+        match self.deadlines.get(&Operation::Keygen) {
+            Some(deadline) if in_doubt.contains(deadline) => workload.keygen(hardware),
+            _ => Ok(sampled),
+        }
     }
 
     fn candidate(
@@ -167,7 +147,7 @@ impl Question {
         hardware: Hardware,
         worst: BTreeMap<Operation, Timing>,
     ) -> Outcome<Candidate> {
-        let area = AreaModel::built_in().predict(&hardware)?;
+        let area = AreaModel::built_in(self.fabric).predict(&hardware)?;
         let budget = self.budget;
         let times = worst.iter().filter_map(|(&operation, timing)| {
             let deadline = *self.deadlines.get(&operation)?;

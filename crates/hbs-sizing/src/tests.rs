@@ -9,9 +9,10 @@ use hbs_emu::measure::{Options, measure};
 use hbs_emu::{Hardware, HashCore};
 use hbs_hal::{Accelerator, KeySource, OnChipSigner};
 
+use crate::image::EMULATED_BYTES;
 use crate::link::{Port, Shared};
 use crate::timer::Timer;
-use crate::worst::{EMULATED_BYTES, EMULATED_HEIGHT, Workload, with_bds_k};
+use crate::worst::{EMULATED_HEIGHT, SAMPLE_EXCESS_PERCENT, Workload, with_bds_k};
 use crate::*;
 
 const N24: &str = "LMS_SHA256_M24_H5/LMOTS_SHA256_N24_W4";
@@ -25,6 +26,12 @@ fn hardware(cores: u32, chains: u32, bds_k: u32) -> Hardware {
 fn keccak(cores: u32, chains: u32) -> Hardware {
     let mut hardware = Hardware::new(cores, chains);
     hardware.hash = HashCore::Keccak;
+    hardware
+}
+
+fn with_lanes(mut hardware: Hardware) -> Hardware {
+    hardware.lanes = true;
+    hardware.xmss = hardware.hash == HashCore::Sha256;
     hardware
 }
 
@@ -74,6 +81,8 @@ fn the_timing_only_mode_equals_the_full_model() {
         ("5/8", hardware(40, 34, 5), Link::Dma),
         (N24, hardware(5, 2, 4), Link::Dma),
         (SHAKE, keccak(4, 3), Link::Dma),
+        ("5/4", with_lanes(hardware(9, 8, 2)), Link::Dma),
+        (SHAKE, with_lanes(keccak(7, 6)), Link::Dma),
         (XMSS_N24, hardware(6, 4, 8), Link::Dma),
     ] {
         let params = Params::named(name);
@@ -173,6 +182,84 @@ fn a_tall_tree_is_extrapolated_on_the_slow_side() {
     }
 }
 
+#[test]
+fn a_sampled_key_is_a_little_slower_than_the_whole() {
+    for (name, hardware) in [
+        ("10/4", Hardware::new(1, 1)),
+        ("10/4", Hardware::new(18, 17)),
+        ("10/4", Hardware::new(64, 63)),
+        ("10/1", Hardware::new(40, 39)),
+        ("10/8", Hardware::new(34, 34)),
+        ("10/4", with_lanes(Hardware::new(41, 40))),
+        (XMSS_N24, Hardware::new(64, 64)),
+        ("LMS_SHAKE_M24_H10/LMOTS_SHAKE_N24_W4", keccak(51, 51)),
+    ] {
+        let question = Question::new(Params::named(name));
+        let workload = Workload::new(&question, hardware, &[], EMULATED_HEIGHT).unwrap();
+        for hardware in [2, 8].map(|bds_k| with_bds_k(hardware, bds_k)) {
+            let sampled = workload.sampled_keygen(&hardware).unwrap();
+            let whole = workload.keygen(&hardware).unwrap();
+            assert!(sampled.extrapolated);
+            assert_bounds(sampled.cycles, whole.cycles, SAMPLE_EXCESS_PERCENT);
+        }
+    }
+}
+
+#[test]
+fn a_large_sweep_meets_a_deadline_for_keys_to_the_cycle() {
+    let mut question = Question::new(Params::named("5/4"));
+    question.signer = true;
+    question.bds_k = Some(2);
+    question.max_cores = 3;
+    let small = question.answer(&|| ()).unwrap();
+    let fastest = small.fastest_in_budget(Operation::Keygen).unwrap();
+    let keygen = fastest.worst[&Operation::Keygen];
+    question.max_cores = 17;
+    question.deadlines.insert(Operation::Keygen, keygen.cycles);
+    let large = question.answer(&|| ()).unwrap();
+    let best = large.best().unwrap();
+    assert_eq!((best.hardware, best.worst[&Operation::Keygen]), (fastest.hardware, keygen));
+    assert!(large.candidates().last().unwrap().worst[&Operation::Keygen].extrapolated);
+}
+
+#[test]
+fn the_image_core_and_lanes_are_chosen_where_they_pay_unless_they_are_ruled_out() {
+    let best = |question: &Question| question.answer(&|| ()).unwrap().best().map(|it| it.hardware);
+    let mut boot = Question::new(Params::named("10/4"));
+    boot.max_cores = 3;
+    boot.image_bytes = Some(256 << 10);
+    boot.deadlines.insert(Operation::Verify, 400_000);
+    assert!(!best(&boot).unwrap().image_core);
+    boot.deadlines.insert(Operation::Verify, 150_000);
+    assert!(best(&boot).is_some_and(|best| best.image_core && best.cores == 1));
+    assert_eq!(best(&Question { plain_cores: true, ..boot.clone() }), None);
+    // Behind quad-SPI flash no core helps.
+    boot.memory.cycles_per_kib = 8192;
+    boot.deadlines.insert(Operation::Verify, 2_300_000);
+    assert!(!best(&boot).unwrap().image_core);
+
+    for (name, cycles) in [("5/4", 250_000), (SHAKE, 100_000)] {
+        let mut keys = Question::new(Params::named(name));
+        keys.bds_k = Some(2);
+        keys.deadlines.insert(Operation::Keygen, cycles);
+        assert!(best(&keys).unwrap().lanes, "{name}");
+        keys.plain_cores = true;
+        assert!(!best(&keys).unwrap().lanes, "{name}");
+    }
+}
+
+#[test]
+fn software_waits_for_the_memory_too() {
+    let mut question = Question::new(Params::named("10/4"));
+    question.image_bytes = Some(1 << 20);
+    assert_eq!(question.software_suffices(), None);
+    let instructions = cortex_m4(&question.params, Operation::Verify, question.image_bytes);
+    question.deadlines.insert(Operation::Verify, instructions.unwrap());
+    assert_eq!(question.software_suffices(), Some(1.0));
+    question.memory.cycles_per_kib *= 2;
+    assert_eq!(question.software_suffices(), None);
+}
+
 /// The slowest of random digests, and what hill climbing reaches from it or from the hardest.
 fn search(tree: TreeParams, hardware: &Hardware) -> [u64; 2] {
     let mut timer = Timer::new(hardware, Link::Dma).unwrap();
@@ -258,7 +345,8 @@ fn an_image_adds_what_hashing_it_takes() {
         };
         let [_, without, with] = [None, None, Some(&vec![1; bytes as usize][..])].map(&mut time);
         let question = Question { link, image_bytes: Some(bytes), ..Question::new(params) };
-        let image = Workload::new(&question, Hardware::new(16, 16), &[], 10).unwrap().image;
+        let image = Workload::new(&question, Hardware::new(16, 16), &[], 10).unwrap();
+        let image = image.image(&hardware);
         assert_eq!(image.extrapolated, bytes > EMULATED_BYTES);
         assert_bounds(image.cycles, with - without, image.extrapolated.into());
     }
@@ -311,4 +399,31 @@ fn the_choice_is_the_smallest_that_fits_and_its_k_the_least() {
     assert_eq!(answer.nearest().misses().collect::<Vec<_>>(), [Limit::Lut]);
     assert_eq!(answer.smallest_in_time().unwrap().hardware, in_time.hardware);
     assert!(answer.fastest_in_budget(Operation::Verify).unwrap().area.lut < in_time.area.lut);
+}
+
+#[test]
+fn lms_takes_the_same_cycles_on_one_spare_core_as_on_several() {
+    for (name, few, many) in
+        [("5/2", hardware(3, 2, 2), hardware(6, 2, 2)), (SHAKE, keccak(3, 2), keccak(6, 2))]
+    {
+        let workload = workload(Params::named(name), few, EMULATED_HEIGHT);
+        for time in [Workload::verify, Workload::sign, Workload::keygen] {
+            assert_eq!(time(&workload, &few).unwrap(), time(&workload, &many).unwrap(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn the_slowest_memory_that_is_sized_does_not_make_the_driver_time_out() {
+    let mut question = Question::new(Params::named("5/4"));
+    question.max_cores = 1;
+    question.signer = true;
+    question.plain_cores = true;
+    question.image_bytes = Some(EMULATED_BYTES);
+    question.memory.cycles_per_kib = MAX_CYCLES_PER_KIB;
+    question.memory.latency = MAX_LATENCY;
+    let answer = question.answer(&|| ()).unwrap();
+    assert_bounds(answer.image.cycles, EMULATED_BYTES / 1024 * u64::from(MAX_CYCLES_PER_KIB), 1);
+    question.memory.latency += 1;
+    assert!(matches!(question.answer(&|| ()), Err(SizingError::SlowMemory)));
 }

@@ -12,22 +12,30 @@ use hbs_core::{
     TreeParams, VerifyError,
 };
 use hbs_emu::Hardware;
+use hbs_emu::bench::Model;
 use hbs_emu::device::Stall;
-use hbs_emu::measure::digests::{Digest, MESSAGE, blank_tree, slowest_verification};
+use hbs_emu::measure::digests::{
+    Digest, MESSAGE, blank_tree, climb_levels, slowest_climbs, slowest_verification,
+};
 use hbs_hal::{Accelerator, KeySource, OnChipSigner};
 
 use crate::link::{Port, Shared};
-use crate::{Link, Outcome, SizingError};
+use crate::{Link, MemoryTiming, Outcome, SizingError};
 
 /// Every node, and so the root, and the tag of a traversal state.
 const NODE: Digest = [0; 32];
+
+/// The bytes of an image's header, which the driver sends itself, and those of a SHA-256 block.
+const HEADER_BYTES: usize = 32;
+const BLOCK_BYTES: usize = 64;
 
 type Signer<'a> = OnChipSigner<'a, Port, VolatileStore>;
 
 /// How long an operation takes, and where its cycles go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Timing {
-    /// From the first command to the last result. Over SPI, every register access counts too.
+    /// From the first command to the last result. Over SPI, and beside the image core, every
+    /// register access counts too.
     pub cycles: u64,
     /// Whether it was scaled up or put together from smaller runs, and not emulated whole.
     pub extrapolated: bool,
@@ -103,6 +111,11 @@ impl Timer {
         Ok(Self { driver: Accelerator::new(Port::new(&device, link))?, device })
     }
 
+    pub fn with_memory(self, memory: MemoryTiming) -> Self {
+        self.device.0.borrow_mut().memory_mut().set_timing(memory);
+        self
+    }
+
     /// Makes a key of one tree on the chip.
     pub fn keygen(&mut self, params: &Params) -> Outcome<Timing> {
         self.device.lap(self.driver.transport_mut());
@@ -124,6 +137,38 @@ impl Timer {
             last.cycles
         })?;
         Ok(last)
+    }
+
+    /// The slowest verification, while the image core hashes `image`. `None` if the driver declines.
+    pub fn slowest_verification_beside(
+        &mut self,
+        image: &[u8],
+        params: &Params,
+    ) -> Outcome<Option<Timing>> {
+        let levels = slowest_climbs(&mut self.driver, params, &mut Port::lap)?;
+        self.beside_image(image, |driver| Ok(climb_levels(driver, &levels)?))
+    }
+
+    /// Times `work` and the image core's hash of `image`, with the calls that a boot makes, from the
+    /// first register access to the last. `None` if the driver declines, as it does a tiny image.
+    pub fn beside_image(
+        &mut self,
+        image: &[u8],
+        work: impl FnOnce(&mut Accelerator<Port>) -> Outcome<()>,
+    ) -> Outcome<Option<Timing>> {
+        let (blocks, rest) = image.split_at(image.len() / BLOCK_BYTES * BLOCK_BYTES);
+        let Some((header, body)) = blocks.split_first_chunk::<HEADER_BYTES>() else {
+            return Ok(None);
+        };
+        self.device.lap(self.driver.transport_mut());
+        let start = self.device.cycle();
+        if !self.driver.begin_image(header, body)? {
+            return Ok(None);
+        }
+        work(&mut self.driver)?;
+        self.driver.finish_image(rest, &mut [0; 32])?;
+        let cycles = self.device.cycle() - start;
+        Ok(Some(Timing { cycles, ..self.device.lap(self.driver.transport_mut()) }))
     }
 
     /// Times what `work` does with the driver.

@@ -5,20 +5,18 @@ use std::cmp::max_by_key;
 
 use hbs_core::engine::{Chains, Span, Subtree, Tweak};
 use hbs_core::{Family, HashEngine, Params, TreeParams};
-use hbs_emu::Hardware;
 use hbs_emu::measure::digests::{
-    Climb, Digest, MESSAGE, blank_tree, hardest_to_sign, hardest_to_verify, hash_message, ordinary,
-    root,
+    Climb, Digest, blank_tree, hardest_to_sign, hardest_to_verify, hash_message, ordinary, root,
 };
+use hbs_emu::{Hardware, HashCore};
 use rayon::prelude::*;
 
+use crate::image::Image;
 use crate::timer::{Position, Timer};
-use crate::{Link, Outcome, Question, Timing};
+use crate::{Link, MemoryTiming, Outcome, Question, Timing};
 
 /// The tallest tree whose keys and signatures are emulated whole.
 pub(crate) const EMULATED_HEIGHT: u8 = 10;
-/// The largest image that is emulated whole.
-pub(crate) const EMULATED_BYTES: u64 = 1 << 20;
 /// The positions in a key's life that are tried on every configuration.
 const POSITIONS: usize = 3;
 /// What a crowded bus may add to an ordinary digest's time: twice what searches have found.
@@ -26,6 +24,12 @@ const VERIFY_PERCENT: u64 = 8;
 const SIGN_PERCENT: u64 = 2;
 /// The tallest subtree that stands for a tree of a key with several levels.
 const SAMPLE_HEIGHT: u8 = 8;
+/// The subtree that stands for any tree in a large sweep.
+const QUICK_SAMPLE_HEIGHT: u8 = 5;
+/// What is added to that sample, for the traversal state that a signer keeps as it builds a tree.
+const BUILD_PERCENT: u64 = 2;
+/// The most by which key generation from that sample exceeds the real one.
+pub(crate) const SAMPLE_EXCESS_PERCENT: u64 = 10;
 
 /// How a key's generation and signing are timed.
 enum Method {
@@ -41,9 +45,9 @@ enum Method {
 pub(crate) struct Workload {
     params: Params,
     link: Link,
+    memory: MemoryTiming,
     method: Method,
-    /// Hashing the image. One core does it, however many there are.
-    pub image: Timing,
+    image: Option<Image>,
 }
 
 impl Workload {
@@ -55,7 +59,7 @@ impl Workload {
         bds_ks: &[u32],
         height: u8,
     ) -> Outcome<Self> {
-        let Question { params, link, image_bytes, .. } = *question;
+        let Question { params, link, memory, image_bytes, .. } = *question;
         let survey = |&bds_k: &u32| {
             let mut timer = Timer::new(&with_bds_k(hardware, bds_k), Link::Dma)?;
             Ok((bds_k, timer.slowest_positions(&params, POSITIONS)?))
@@ -65,16 +69,25 @@ impl Workload {
             Some(lower) => Method::Extrapolated(lower),
             None => Method::Whole(bds_ks.par_iter().map(survey).collect::<Outcome<_>>()?),
         };
-        let image = match image_bytes {
-            Some(bytes) => hash_image(&mut Timer::new(&hardware, link)?, params.tree(0), bytes)?,
-            None => Timing::default(),
-        };
-        Ok(Self { params, link, method, image })
+        let image = image_bytes.map(|bytes| Image::new(question, hardware, bytes)).transpose()?;
+        Ok(Self { params, link, memory, method, image })
+    }
+
+    fn timer(&self, hardware: &Hardware) -> Outcome<Timer> {
+        Ok(Timer::new(hardware, self.link)?.with_memory(self.memory))
+    }
+
+    /// The cycles in which `hardware` hashes the image for a verification.
+    pub fn image(&self, hardware: &Hardware) -> Timing {
+        self.image.as_ref().map(|image| image.hashing(hardware)).unwrap_or_default()
     }
 
     pub fn verify(&self, hardware: &Hardware) -> Outcome<Timing> {
-        let timer = &mut Timer::new(hardware, self.link)?;
-        let mut timing = timer.slowest_verification(&self.params)?.plus(self.image);
+        let timer = &mut self.timer(hardware)?;
+        let mut timing = match &self.image {
+            Some(image) => image.verification(timer, hardware, &self.params)?,
+            None => timer.slowest_verification(&self.params)?,
+        };
         let mut last = None;
         for tree in (0..self.params.levels()).map(|level| self.params.tree(level)) {
             let extra = match last {
@@ -88,7 +101,7 @@ impl Workload {
     }
 
     pub fn keygen(&self, hardware: &Hardware) -> Outcome<Timing> {
-        let timer = &mut Timer::new(hardware, self.link)?;
+        let timer = &mut self.timer(hardware)?;
         match &self.method {
             Method::Whole(_) => timer.keygen(&self.params),
             Method::Extrapolated(lower) => {
@@ -99,8 +112,20 @@ impl Workload {
         }
     }
 
+    /// Key generation from a small subtree, on the slow side.
+    pub fn sampled_keygen(&self, hardware: &Hardware) -> Outcome<Timing> {
+        let is_lms = self.params.scheme().family() == Family::Lms;
+        // These cores make a leaf each. So a small tree leaves some idle, and a whole one is quick.
+        if is_lms && hardware.hash == HashCore::Keccak && hardware.cores > hardware.chains {
+            return self.keygen(hardware);
+        }
+        let timer = &mut self.timer(hardware)?;
+        let trees = self.sum_over_levels(timer, QUICK_SAMPLE_HEIGHT, Parts::keygen)?;
+        Ok(trees.scaled(100 + BUILD_PERCENT, 100))
+    }
+
     pub fn sign(&self, hardware: &Hardware) -> Outcome<Timing> {
-        let timer = &mut Timer::new(hardware, self.link)?;
+        let timer = &mut self.timer(hardware)?;
         let timing = match &self.method {
             Method::Whole(surveys) => {
                 let survey = surveys.iter().find(|(bds_k, _)| *bds_k == hardware.bds_k);
@@ -116,7 +141,7 @@ impl Workload {
             }
             Method::Levels => self.sum_over_levels(timer, 0, |parts| parts.sign(hardware.bds_k))?,
         };
-        Ok(timing.plus(self.image))
+        Ok(self.image.as_ref().map_or(timing, |image| timing.plus(image.serial)))
     }
 
     fn slowest_signature(
@@ -217,23 +242,6 @@ fn lower_set(tree: TreeParams, height: u8) -> Option<Params> {
         set.levels() == 1 && set.tree(0).height() == height && kind(set.tree(0)) == kind(tree)
     };
     Params::standard().find(suits).filter(|_| tree.height() > height)
-}
-
-/// What hashing an image adds to an operation on its digest.
-fn hash_image(timer: &mut Timer, tree: TreeParams, bytes: u64) -> Outcome<Timing> {
-    let mut hash = |bytes: Option<u64>| {
-        timer.time(|driver| {
-            if let Some(bytes) = bytes {
-                let mut stream = driver.begin(tree.hash())?;
-                driver.update(&mut stream, &vec![0; bytes as usize])?;
-                driver.finish(&mut stream, &mut [0; 32])?;
-            }
-            hash_message(driver, tree, &MESSAGE)
-        })
-    };
-    let without = hash(None)?;
-    let head = hash(Some(bytes.min(EMULATED_BYTES)))?.less(without);
-    Ok(if bytes > EMULATED_BYTES { head.scaled(bytes.div_ceil(1024), 1024) } else { head })
 }
 
 /// The calls that a key of several levels is made of, where software runs the levels.

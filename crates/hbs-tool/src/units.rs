@@ -76,6 +76,25 @@ impl<'a> Quantity<'a> {
             _ => Err(UNKNOWN),
         }
     }
+
+    fn bytes(&self) -> Result<u64, &'static str> {
+        let factor = match (self.unit, &*self.unit.to_ascii_lowercase()) {
+            ("", _) => return Err(BARE),
+            ("B", _) | (_, "byte" | "bytes") => return self.count(""),
+            ("kB", _) => 1_000,
+            ("MB", _) => 1_000_000,
+            ("GB", _) => 1_000_000_000,
+            (_, "kib") => 1 << 10,
+            (_, "mib") => 1 << 20,
+            (_, "gib") => 1 << 30,
+            ("KB", _) | (_, "k" | "m" | "g") => {
+                return Err("its unit could count in 1,000s or in 1,024s");
+            }
+            (_, "b" | "kb" | "mb" | "gb") => return Err("its unit could be bits or bytes"),
+            _ => return Err(UNKNOWN),
+        };
+        self.times_u64(factor)
+    }
 }
 
 const BARE: &str = "it has no unit";
@@ -105,6 +124,14 @@ impl Deadline {
             Self::Picoseconds(time) => {
                 (time.saturating_mul(clock.into()) / PICOS).try_into().unwrap_or(u64::MAX)
             }
+        }
+    }
+
+    /// The whole cycles that cover it.
+    pub fn cycles_rounded_up(self, clock: Hertz) -> u64 {
+        match self {
+            Self::Cycles(cycles) => cycles,
+            Self::Picoseconds(time) => Self::Picoseconds(time - 1).cycles(clock).saturating_add(1),
         }
     }
 }
@@ -167,23 +194,22 @@ impl FromStr for Bytes {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        read(text, "256KiB, 1.5MiB, 500kB or 4096B", |quantity| {
-            let factor = match (quantity.unit, &*quantity.unit.to_ascii_lowercase()) {
-                ("", _) => return Err(BARE),
-                ("B", _) | (_, "byte" | "bytes") => return quantity.count("").map(Self),
-                ("kB", _) => 1_000,
-                ("MB", _) => 1_000_000,
-                ("GB", _) => 1_000_000_000,
-                (_, "kib") => 1 << 10,
-                (_, "mib") => 1 << 20,
-                (_, "gib") => 1 << 30,
-                ("KB", _) | (_, "k" | "m" | "g") => {
-                    return Err("its unit could count in 1,000s or in 1,024s");
-                }
-                (_, "b" | "kb" | "mb" | "gb") => return Err("its unit could be bits or bytes"),
-                _ => return Err(UNKNOWN),
-            };
-            quantity.times_u64(factor).map(Self)
+        read(text, "256KiB, 1.5MiB, 500kB or 4096B", |quantity| quantity.bytes().map(Self))
+    }
+}
+
+/// A rate of data.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BytesPerSecond(pub u64);
+
+impl FromStr for BytesPerSecond {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        read(text, "12.5MB/s or 40MiB/s", |quantity| match quantity.unit.strip_suffix("/s") {
+            Some(unit) => Quantity { unit, ..quantity }.bytes().map(Self),
+            None if quantity.unit.is_empty() => Err(BARE),
+            None => Err("its unit is not bytes a second"),
         })
     }
 }
@@ -224,6 +250,10 @@ pub fn hertz(hertz: f64) -> String {
     scaled(hertz, &[(1.0, "Hz"), (1e3, "kHz"), (1e6, "MHz"), (1e9, "GHz")])
 }
 
+pub fn bytes_per_second(rate: f64) -> String {
+    scaled(rate, &[(1.0, "B/s"), (1e3, "kB/s"), (1e6, "MB/s"), (1e9, "GB/s")])
+}
+
 /// `1234567` as `1.23 M`.
 pub fn about(count: f64) -> String {
     scaled(count, &[(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")])
@@ -254,6 +284,12 @@ mod tests {
         for text in ["256KiB", "256 kib", "0.25MiB", "262144B", "262,144 bytes", "262.144kB"] {
             assert_eq!(text.parse(), Ok(Bytes(262_144)), "{text}");
         }
+        for text in ["12.5MB/s", "12.5 MB/s", "12,500kB/s"] {
+            assert_eq!(text.parse(), Ok(BytesPerSecond(12_500_000)), "{text}");
+        }
+        let covering =
+            |text: &str| text.parse::<Deadline>().unwrap().cycles_rounded_up(Hertz(100_000_000));
+        assert_eq!(["1ns", "20ns", "21ns", "3 cycles"].map(covering), [1, 2, 3, 3]);
         for text in ["8k", "8K", "8 k", "8000", "8,000", "8_000", "0.008M", "8e3"] {
             assert_eq!(count(text), Ok(8_000), "{text}");
         }
@@ -297,6 +333,10 @@ mod tests {
             Bytes::from_str,
             &[("256", "no unit"), ("256k", "1,024"), ("256KB", "1,024"), ("2Mb", "bits")],
         );
+        refused(
+            BytesPerSecond::from_str,
+            &[("50", "no unit"), ("50MB", "a second"), ("50Mb/s", "bits")],
+        );
         refused(count, &[("8.000", "whole number"), ("8m", "unknown"), ("8 000", "unknown")]);
     }
 
@@ -312,9 +352,9 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn any_text_is_read_or_refused(text in "[0-9.,_]{0,22}(e-?[0-9]{1,3})? ?(d|GiB|GHz|G|\\PC{0,3})") {
+        fn any_text_is_read_or_refused(text in "[0-9.,_]{0,22}(e-?[0-9]{1,3})? ?(d|GiB|MB/s|GHz|G|\\PC{0,3})") {
             let cycles = text.parse::<Deadline>().map(|time| time.cycles(Hertz(u64::MAX)));
-            let read = [cycles, text.parse().map(|Hertz(n)| n), text.parse().map(|Bytes(n)| n), count(&text)];
+            let read = [cycles, text.parse().map(|Hertz(n)| n), text.parse().map(|Bytes(n)| n), text.parse().map(|BytesPerSecond(n)| n), count(&text)];
             prop_assert!(!read.contains(&Ok(0)) && read.iter().flatten().count() <= 1);
         }
     }

@@ -4,6 +4,7 @@
 #[path = "keys/site.rs"]
 mod site;
 
+use hbs_emu::measure::grouped;
 use serde_json::{Value, json};
 use site::Site;
 
@@ -32,7 +33,8 @@ fn the_choice_is_the_smallest_in_time_and_emu_agrees() {
     assert!(number(&best["worst_cycles"]) <= 20_000 && number(&best["ff"]) > 0);
     assert!(flags(best).ends_with("--schemes lms --verify-only"));
     let candidates = answer["candidates"].as_array().unwrap();
-    assert_eq!(candidates.len(), 16 * 17 / 2);
+    let plain = candidates.iter().filter(|one| one["lanes"] == false);
+    assert_eq!(plain.count(), 16 * 17 / 2);
     for other in candidates {
         let in_time = number(&other["worst_cycles"]) <= 20_000;
         assert_eq!(other["fits"], in_time);
@@ -76,7 +78,7 @@ fn where_nothing_fits_it_says_which_limit_binds_and_writes_no_parameters() {
     for (limits, binds, advice) in [
         ("--max-luts 1k", "the budget of LUTs binds", "The smallest is 1x1"),
         ("--verify-within 1us", "the deadline for verification binds", "--max-cores goes to 64"),
-        ("--verify-within 2ms --image-size 256KiB", "deadline", "Hashing the image alone"),
+        ("--verify-within 1ms --image-size 256KiB", "deadline", "Hashing the image alone"),
         ("--verify-within 150us --fpga xc7s6", "LUTs", "The smallest that is in time"),
         ("--signer --max-cores 1 --fpga xc7s6", "block RAMs bind", "xc7s6"),
     ] {
@@ -113,6 +115,80 @@ fn software_is_held_against_the_deadline_too() {
 }
 
 #[test]
+fn software_is_recommended_only_where_it_meets_every_deadline() {
+    let site = Site::new();
+    for (limits, suffices) in [
+        ("--verify-within 1s", true),
+        ("--verify-within 1s --sign-within 10ms", false),
+        ("--max-luts 8k", false),
+    ] {
+        let question = format!("size --params 5/4 --max-cores 1 {limits}");
+        assert_eq!(site.json(&question)["software_suffices"], suffices);
+        assert_eq!(text(site.ok(&question).stdout).contains("Recommended: software"), suffices);
+    }
+}
+
+#[test]
+fn a_slow_memory_sets_the_pace_and_the_verdict_says_so() {
+    let site = Site::new();
+    let question = "size --params 10/4 --max-cores 2 --image-size 2MiB --verify-within 50ms";
+    let ideal = text(site.ok(question).stdout);
+    assert!(ideal.contains("Assumed: a memory without wait states") && !ideal.contains("pace"));
+    let fast = site.json(&format!("{question} --memory-rate 200MB/s --memory-latency 50ns"));
+    assert_eq!(
+        fast["memory"],
+        json!({ "bytes_per_second": 2e8, "latency_cycles": 5, "sets_the_pace": false })
+    );
+
+    let said = text(site.says(&format!("{question} --memory-rate 12.5 MB/s"), 1, "").stdout);
+    for part in ["a memory of 12.5 MB/s", "The memory sets the pace", "~168 ms"] {
+        assert!(said.contains(part), "{said}");
+    }
+    assert!(!said.contains("would be in time at"), "{said}");
+}
+
+#[test]
+fn an_ecp5_is_sized_in_its_own_luts() {
+    let site = Site::new();
+    let question = "size --params 10/4 --max-cores 2 --report r.html --fpga";
+    let xilinx = site.json(&format!("{question} xc7a35t"));
+    let lattice = site.json(&format!("{question} LFE5U-25F-6BG381C"));
+    assert_eq!([&xilinx["fabric"], &lattice["fabric"]], ["xc7", "ecp5"]);
+    assert_eq!([&lattice["limits"]["lut"], &lattice["limits"]["ff"]], [24_288; 2]);
+    assert!(2 * number(&lattice["best"]["lut"]) > 3 * number(&xilinx["best"]["lut"]));
+    let page = text(site.read("r.html"));
+    assert!(page.contains("Lattice ECP5") && !page.contains("Thoma et al.: mean"));
+}
+
+#[test]
+fn a_clock_that_was_never_closed_gets_a_warning() {
+    let site = Site::new();
+    let question = "size --params 5/4 --max-cores 1 --verify-only --clock";
+    site.says(&format!("{question} 2GHz"), 0, "the highest clock at which we have closed timing");
+    assert!(site.ok(&format!("{question} 100MHz")).stderr.is_empty());
+}
+
+#[test]
+fn the_papers_table_compares_like_with_like() {
+    let site = Site::new();
+    let page = |flags: &str| {
+        site.ok(&format!("size --params 10/4 --max-cores 5 --verify-only --report r.html {flags}"));
+        text(site.read("r.html"))
+    };
+    let signers = site.json("size --params 5/1 --max-cores 5 --bds-k 2");
+    let mut signers = signers["candidates"].as_array().unwrap().iter();
+    let luts = number(
+        &signers
+            .find(|one| one["cores"] == 5 && one["chains"] == 4 && one["lanes"] == false)
+            .unwrap()["lut"],
+    );
+    let alike = page("");
+    let row = format!("5x4 with signer</td><td>22,033</td><td>{}</td>", grouped(luts));
+    assert!(alike.contains(&row) && alike.contains("their mean"));
+    assert!(!page("--image-size 1KiB").contains("their mean"));
+}
+
+#[test]
 fn bad_questions_are_refused_and_no_key_is_overwritten() {
     let site = Site::with_key("5/1");
     let key = site.read("k.key");
@@ -124,7 +200,13 @@ fn bad_questions_are_refused_and_no_key_is_overwritten() {
         ("5/4 --image-size 5GiB", "4 GiB"),
         ("5/4 --max-luts 8m", "write it like 8000"),
         ("5/4 --verify-within 1ns", "shorter than a cycle"),
-        ("5/4 --fpga ice40up5k", "give a number of LUTs"),
+        ("5/4 --fpga xczu3eg", "give a number of LUTs"),
+        ("5/4 --fpga ice40up5k", "the ECP5's count is the nearest guide"),
+        ("5/4 --fpga LFE5U-250F", "LFE5U-25F"),
+        ("5/4 --memory-rate 100Mb/s", "write it like 12.5MB/s"),
+        ("5/4 --memory-rate 1MB/s", "would time out"),
+        ("5/4 --memory-latency 1s", "would time out"),
+        ("5/4 --memory-rate 50MB/s --transport spi", "--transport dma"),
         ("5/4 --max-cores 4000000000", "1 to 64"),
         ("5/4 --bds-k 9", "choose from 2 to 8"),
         ("5/4 --schemes xmss", "leaves out the scheme"),

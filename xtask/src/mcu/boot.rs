@@ -25,8 +25,8 @@ const ERASED: u8 = 0xFF;
 #[derive(Serialize)]
 pub struct Row {
     cpu: Cpu,
-    build: &'static str,
-    instructions_per_byte: f64,
+    pub build: &'static str,
+    pub instructions_per_byte: f64,
     admit: Cost,
     two_slots: Cost,
 }

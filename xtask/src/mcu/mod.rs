@@ -9,7 +9,7 @@ mod variants;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use cases::Case;
 use cpu::Cpu;
 use hbs_core::HashFn;
@@ -160,7 +160,10 @@ pub fn check() -> Result<()> {
     let rows = measure(Cpu::M4, &cases, false)?;
     print(&rows);
     rates::check(&cases, &rows)?;
-    boot::print(&boot::measure(&[Cpu::M4])?);
+    let boots = boot::measure(&[Cpu::M4])?;
+    boot::print(&boots);
+    let speed = boots.iter().find(|row| row.build == "speed").context("no speed build booted")?;
+    rates::check_image(speed.instructions_per_byte)?;
     variants::check()?;
 
     let folder = std::env::var_os("HBS_VECTORS").ok_or_else(|| {

@@ -5,12 +5,15 @@ use std::convert::Infallible;
 use anyhow::{Context, Result, anyhow, ensure};
 use hbs_core::engine::{Tree, Tweak, ladder};
 use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, TreeParams, VerifyingKey};
-use hbs_sizing::cortex_m4_verification;
+use hbs_sizing::{CORTEX_M4_IMAGE_BLOCK, cortex_m4_verification};
 
 use super::Row;
 use super::cases::Case;
 
 const PERCENT: f64 = 3.0;
+/// The rate for an image is the measured one, and not an estimate from a like case.
+const IMAGE_PERCENT: f64 = 0.5;
+const RATES: &str = "crates/hbs-sizing/src/software.rs";
 
 /// Counts the chain steps that a signature leaves to its verifier.
 struct Steps(SoftEngine, u64);
@@ -67,8 +70,15 @@ pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
             drifted.push(format!("that of {} by {factor:.3}", case.id));
         }
     }
-    let file = "crates/hbs-sizing/src/software.rs";
-    ensure!(drifted.is_empty(), "the rates in {file} are stale; multiply {}", drifted.join(", "));
+    ensure!(drifted.is_empty(), "the rates in {RATES} are stale; multiply {}", drifted.join(", "));
+    Ok(())
+}
+
+/// Fails if the speed build's hashing of an image has drifted from its rate.
+pub(super) fn check_image(instructions_per_byte: f64) -> Result<()> {
+    let block = 64.0 * instructions_per_byte;
+    let percent = 100.0 * (block / CORTEX_M4_IMAGE_BLOCK as f64 - 1.0).abs();
+    ensure!(percent <= IMAGE_PERCENT, "the image's rate in {RATES} is stale; make it {block:.0}");
     Ok(())
 }
 
@@ -76,6 +86,12 @@ pub(super) fn check(cases: &[Case], rows: &[Row]) -> Result<()> {
 mod tests {
     use super::super::{Cost, Cpu, cases, own_cases};
     use super::*;
+
+    #[test]
+    fn a_drift_of_the_images_rate_is_noticed() {
+        let per_byte = CORTEX_M4_IMAGE_BLOCK as f64 / 64.0;
+        assert!(check_image(per_byte).is_ok() && check_image(1.01 * per_byte).is_err());
+    }
 
     #[test]
     fn each_cases_steps_are_counted_and_a_drift_is_noticed() {

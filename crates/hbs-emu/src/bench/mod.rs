@@ -9,9 +9,9 @@ mod spi;
 use std::convert::Infallible;
 
 use hbs_hal::{Transport, regs};
-pub use ram::Ram;
 #[doc(hidden)]
 pub use ram::Random;
+pub use ram::{MemoryTiming, Ram};
 pub use spi::SpiPort;
 
 use crate::device::Device;

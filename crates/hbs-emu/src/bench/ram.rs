@@ -32,18 +32,45 @@ impl Random {
     }
 }
 
+/// The speed of a [`Ram`], in cycles of the accelerator's clock. The default has no wait states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryTiming {
+    /// The cycles in which it delivers 1,024 bytes. It delivers at most one word in a cycle, so
+    /// less than 256 counts as 256.
+    pub cycles_per_kib: u32,
+    /// The cycles that each read waits before its word is delivered. These waits overlap.
+    pub latency: u32,
+}
+
+const WORDS_PER_KIB: u32 = 256;
+
+impl Default for MemoryTiming {
+    fn default() -> Self {
+        Self { cycles_per_kib: WORDS_PER_KIB, latency: 0 }
+    }
+}
+
 /// Holds the byte strings that are mapped, and answers a read of any other word with a bus error.
 /// By default the strings are aligned, and every read is answered in the next cycle.
 #[derive(Default)]
 pub struct Ram {
     regions: Vec<(u32, Zeroizing<Vec<u8>>)>,
+    timing: MemoryTiming,
+    /// The part of a cycle that the last word left over, in 256ths.
+    leftover: u32,
     random: Option<Random>,
     reads_to_failure: Option<u32>,
     stray_reads: u64,
 }
 
 impl Ram {
-    /// Draws wait states and the alignment of each string from `seed`.
+    /// Gives every read these wait states.
+    pub fn set_timing(&mut self, timing: MemoryTiming) {
+        self.timing = timing;
+    }
+
+    /// Draws more wait states and the alignment of each string from `seed`.
     pub fn randomize(&mut self, seed: u64) {
         self.random = Some(Random(seed));
     }
@@ -73,6 +100,14 @@ impl Ram {
     /// Wipes and forgets every string.
     pub fn clear(&mut self) {
         self.regions.clear();
+        self.leftover = 0;
+    }
+
+    /// The cycles beyond the first that the next word takes to deliver.
+    fn next_stall(&mut self) -> u32 {
+        let time = self.timing.cycles_per_kib.max(WORDS_PER_KIB).saturating_add(self.leftover);
+        self.leftover = time % WORDS_PER_KIB;
+        time / WORDS_PER_KIB - 1
     }
 }
 
@@ -85,7 +120,12 @@ impl Memory for Ram {
         self.stray_reads += u64::from(data.is_none());
         let fails = self.reads_to_failure == Some(0);
         self.reads_to_failure = self.reads_to_failure.and_then(|reads| reads.checked_sub(1));
-        let (latency, stall) = self.random.as_mut().map_or((0, 0), |r| (r.delay(), r.delay()));
+        let mut stall = self.next_stall();
+        let mut latency = self.timing.latency.saturating_add(stall);
+        if let Some(random) = &mut self.random {
+            latency = latency.saturating_add(random.delay());
+            stall += random.delay();
+        }
         Reply { data: data.filter(|_| !fails), latency, stall }
     }
 }

@@ -61,21 +61,28 @@ pub(super) struct Engine {
     blocked: bool,
 }
 
-impl Engine {
-    pub fn new(hardware: Hardware) -> Self {
-        let words = match (hardware.verify_only, hardware.bds_k) {
+impl Hardware {
+    /// The words of the node memory.
+    #[doc(hidden)]
+    pub fn node_words(&self) -> usize {
+        match (self.verify_only, self.bds_k) {
             (true, _) => 3072,
             (false, ..=3) => 4096,
             (false, ..=7) => 6144,
             (false, _) => 8192,
-        };
+        }
+    }
+}
+
+impl Engine {
+    pub fn new(hardware: Hardware) -> Self {
         Self {
             hardware,
             sequencer: Sequencer::new(hardware.is_keccak()),
             mover: Mover::IDLE,
             dispatcher: Dispatcher::default(),
             bus: Bus::new(&hardware),
-            ram: vec![0; words],
+            ram: vec![0; hardware.node_words()],
             stream: Stream::default(),
             mode: Mode::default(),
             tag: 0,

@@ -97,25 +97,43 @@ pub fn slowest_verification<T: Transport>(
     params: &Params,
     mut lap: impl FnMut(&mut T) -> u64,
 ) -> Result<u64, VerifyError<Error<T::Error>>> {
+    let levels = slowest_climbs(driver, params, &mut lap)?;
+    climb_levels(driver, &levels)?;
+    Ok(lap(driver.transport_mut()))
+}
+
+/// Finds the slowest way to the root in each level's tree.
+pub fn slowest_climbs<T: Transport>(
+    driver: &mut Accelerator<T>,
+    params: &Params,
+    lap: &mut impl FnMut(&mut T) -> u64,
+) -> Result<Vec<(TreeParams, Climb)>, VerifyError<Error<T::Error>>> {
     let mut levels: Vec<(TreeParams, Climb)> = Vec::new();
     for shape in (0..params.levels()).map(|level| params.tree(level)) {
         let slowest = match levels.iter().find(|(other, _)| *other == shape) {
             Some(&(_, known)) => known,
-            None => slowest_climb(driver, shape, &mut lap)?,
+            None => slowest_climb(driver, shape, lap)?,
         };
         levels.push((shape, slowest));
     }
+    Ok(levels)
+}
 
+/// Verifies a 32-byte message by these ways.
+pub fn climb_levels<E: HashEngine>(
+    engine: &mut E,
+    levels: &[(TreeParams, Climb)],
+) -> Result<(), VerifyError<E::Error>> {
     for (level, &(shape, climb)) in levels.iter().enumerate() {
         let is_bottom = level + 1 == levels.len();
         if is_bottom || shape.family() == Family::Lms {
             let child_key = &[0; LMS_KEY_HEAD + 32][..LMS_KEY_HEAD + shape.n()];
             let message = if is_bottom { &MESSAGE[..] } else { child_key };
-            hash_message(driver, shape, message).map_err(VerifyError::Engine)?;
+            hash_message(engine, shape, message).map_err(VerifyError::Engine)?;
         }
-        root(driver, shape, climb)?;
+        root(engine, shape, climb)?;
     }
-    Ok(lap(driver.transport_mut()))
+    Ok(())
 }
 
 /// Times the hardest digests at the last leaf, and then the slowest of them at the first leaf: a

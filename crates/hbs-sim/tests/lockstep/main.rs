@@ -7,6 +7,8 @@ mod image;
 mod script;
 #[cfg(feature = "rtl")]
 mod secrets;
+#[cfg(feature = "rtl")]
+mod slow_memory;
 
 use hbs_emu::{Hardware, HashCore, Preset};
 use host::Host;

@@ -18,6 +18,8 @@ fn point(candidate: &Candidate, operation: Operation) -> Value {
         "hardware": flags(candidate),
         "cores": candidate.hardware.cores,
         "chains": candidate.hardware.chains,
+        "lanes": candidate.hardware.lanes,
+        "image_core": candidate.hardware.image_core,
         "bds_k": candidate.hardware.bds_k,
         "lut": area.lut,
         "ff": area.ff,
@@ -69,8 +71,15 @@ pub fn of(study: &Study) -> Value {
     json!({
         "params": question.params.to_string(),
         "clock_hz": study.clock.0,
+        "fabric": question.fabric,
         "transport": question.link,
         "image_bytes": question.image_bytes,
+        "memory": {
+            "bytes_per_second": study.memory_rate(),
+            "latency_cycles": question.memory.latency,
+            "sets_the_pace": answer.memory_sets_the_pace(),
+        },
+        "software_suffices": question.software_suffices().is_some(),
         "limits": {
             "cycles": by_operation(study, |operation| question.deadlines.get(&operation).copied().into()),
             "lut": question.budget.lut,

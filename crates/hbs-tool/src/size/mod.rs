@@ -10,15 +10,17 @@ use std::str::FromStr;
 
 use anyhow::{Result, anyhow, ensure};
 use hbs_core::{Family, Params};
-use hbs_sizing::{Fpga, Link, Operation, Question};
+use hbs_sizing::{FASTEST_CLOSED_HZ, Fpga, Link, MemoryTiming, Operation, Question};
 use study::Study;
 
 use crate::destination::{Destinations, Kind};
 use crate::output::{self, Output};
 use crate::status::Rejected;
-use crate::units::{self, Bytes, Deadline, Hertz};
+use crate::units::{self, Bytes, BytesPerSecond, Deadline, Hertz};
 
 const MAX_IMAGE: u64 = 4 << 30;
+/// More signers than this take several seconds, so where no progress bar shows, a line says so.
+const MANY_DESIGNS: u64 = 200;
 
 const PARAMETER_FILE: Kind = Kind {
     name: "a parameter file",
@@ -35,6 +37,7 @@ const EXAMPLES: &str = "\
 Examples:
   hbs size --params 10/4 --verify-within 4ms --image-size 256KiB --max-luts 8k
   hbs size --params XMSS-SHA2_10_256 --sign-within 5ms --fpga xc7a35t --out hbs_config_pkg.sv
+  hbs size --params 10/4 --verify-within 200ms --image-size 2MiB --memory-rate 12.5MB/s
   hbs size --params 10/4 --report sizing.html";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -61,6 +64,12 @@ pub struct Args {
     /// How input reaches the accelerator
     #[arg(long, ignore_case = true, default_value = "dma")]
     transport: Link,
+    /// The rate of the memory that DMA reads, such as 12.5MB/s [default: a word in each cycle]
+    #[arg(long, value_name = "RATE", num_args = 1..=2, action = clap::ArgAction::Set)]
+    memory_rate: Option<Vec<String>>,
+    /// How long each read of that memory waits, such as 200ns or 20 cycles [default: no wait]
+    #[arg(long, value_name = "TIME", num_args = 1..=2, action = clap::ArgAction::Set)]
+    memory_latency: Option<Vec<String>>,
     /// Write the RTL's parameter file for the choice, which --config takes
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -85,10 +94,10 @@ struct Limits {
     /// The longest that key generation may take
     #[arg(long, value_name = "TIME", num_args = 1..=2, action = clap::ArgAction::Set)]
     keygen_within: Option<Vec<String>>,
-    /// The most LUTs, such as 8000 or 8k
+    /// The most LUTs, such as 8000 or 8k; they have six inputs, unless --fpga is an ECP5
     #[arg(long, value_name = "N", value_parser = units::count)]
     max_luts: Option<u64>,
-    /// A Xilinx 7-series part, such as xc7a35t, whose LUTs, flip-flops and block RAMs are the budget
+    /// A Xilinx 7-series or Lattice ECP5 part, such as xc7a35t or LFE5U-25F, whose LUTs, flip-flops and block RAMs are the budget
     #[arg(long, value_name = "PART")]
     fpga: Option<Fpga>,
 }
@@ -96,9 +105,12 @@ struct Limits {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sweep")]
 struct Sweep {
-    /// The most cores to try, each with every number of chains; 64 at most
+    /// The most cores to try; 64 at most
     #[arg(long, value_name = "N", default_value_t = 16)]
     max_cores: u32,
+    /// Try neither lanes nor the image core
+    #[arg(long)]
+    plain_cores: bool,
     /// Keep to this BDS k [default: the least of 2 to 8 that serves]
     #[arg(long, value_name = "K")]
     bds_k: Option<u32>,
@@ -129,8 +141,14 @@ impl Args {
         let config = claim(&self.out, &PARAMETER_FILE)?;
         let report = claim(&self.report, &REPORT)?;
 
-        let sizes = question.sizes().len() as u64;
-        let bar = output::progress(true, sizes, "sizes");
+        let designs = question.designs()?.len() as u64;
+        if clock.0 > FASTEST_CLOSED_HZ {
+            output::warn(format_args!("--clock is {}", study::above_closed_clocks()));
+        }
+        let bar = output::progress(true, designs, "designs");
+        if bar.is_hidden() && designs > MANY_DESIGNS && question.operations().len() > 1 {
+            output::note(format_args!("timing {} designs", units::grouped(designs)));
+        }
         let answer = question.answer(&|| bar.inc(1))?;
         drop(bar);
         let config_name = self.out.filter(|_| answer.best().is_some());
@@ -153,6 +171,26 @@ impl Args {
         }
     }
 
+    fn memory(&self, clock: Hertz) -> Result<MemoryTiming> {
+        ensure!(
+            self.transport == Link::Dma
+                || (self.memory_rate.is_none() && self.memory_latency.is_none()),
+            "--memory-rate and --memory-latency describe the memory that DMA reads; leave them out, \
+             or choose --transport dma"
+        );
+        let mut memory = MemoryTiming::default();
+        if let Some(words) = &self.memory_rate {
+            let BytesPerSecond(rate) = quantity("memory-rate", words)?;
+            let cycles = clock.0.saturating_mul(1024).div_ceil(rate).try_into().unwrap_or(u32::MAX);
+            memory.cycles_per_kib = memory.cycles_per_kib.max(cycles);
+        }
+        if let Some(words) = &self.memory_latency {
+            let cycles = quantity::<Deadline>("memory-latency", words)?.cycles_rounded_up(clock);
+            memory.latency = cycles.try_into().unwrap_or(u32::MAX);
+        }
+        Ok(memory)
+    }
+
     fn question(&self, clock: Hertz) -> Result<Question> {
         let Self { limits, sweep, .. } = self;
         let mut question = Question::new(self.params);
@@ -172,6 +210,8 @@ impl Args {
             ensure!(bytes <= MAX_IMAGE, "--image-size is above 4 GiB, the most that is sized");
             question.image_bytes = Some(bytes);
         }
+        question.memory = self.memory(clock)?;
+        question.fabric = limits.fpga.map(|fpga| fpga.fabric).unwrap_or_default();
         let part = limits.fpga.map(|fpga| fpga.area);
         question.budget.lut = limits.max_luts.into_iter().chain(part.map(|area| area.lut)).min();
         question.budget.ff = part.map(|area| area.ff);
@@ -190,6 +230,7 @@ impl Args {
         let unlimited = question.deadlines.is_empty() && question.budget.lut.is_none();
         question.signer = sweep.signer || sweep.bds_k.is_some() || unlimited && !sweep.verify_only;
         question.link = self.transport;
+        question.plain_cores = sweep.plain_cores;
         question.bds_k = sweep.bds_k;
         question.max_cores = sweep.max_cores;
         ensure!((1..=64).contains(&sweep.max_cores), "--max-cores takes 1 to 64");

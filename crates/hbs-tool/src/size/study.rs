@@ -5,12 +5,18 @@ use std::path::PathBuf;
 use hbs_core::HashFn;
 use hbs_emu::Hardware;
 use hbs_sizing::{
-    Answer, AreaModel, Candidate, Fpga, Limit, Link, Operation, Question, Timing, cortex_m4,
+    Answer, AreaModel, Candidate, FASTEST_CLOSED_HZ, Fabric, Fpga, Limit, Link, MemoryTiming,
+    Operation, Question, Timing, cortex_m4,
 };
 
 use crate::units::{self, Hertz, grouped};
 
 pub const EXTRAPOLATED: &str = "~ is extrapolated from other runs, on the slow side.";
+
+pub fn above_closed_clocks() -> String {
+    let fastest = units::hertz(FASTEST_CLOSED_HZ as f64);
+    format!("above {fastest}, the highest clock at which we have closed timing (on an ECP5)")
+}
 
 pub struct Study {
     pub question: Question,
@@ -32,13 +38,22 @@ pub fn noun(operation: Operation) -> &'static str {
     }
 }
 
-/// A candidate's cores and chains, and for signing its BDS k, unless that is the usual one.
-pub fn shape(candidate: &Candidate, operation: Operation) -> String {
-    match (candidate.hardware, operation) {
-        (Hardware { cores, chains, bds_k: k @ 3.., .. }, Operation::Sign) => {
-            format!("{cores}x{chains} (k = {k})")
-        }
-        (Hardware { cores, chains, .. }, _) => format!("{cores}x{chains}"),
+/// What a design has that plain cores have not, as words to follow its size.
+pub fn kind(hardware: &Hardware) -> &'static str {
+    match (hardware.lanes, hardware.image_core) {
+        (false, false) => "",
+        (true, false) => " lanes",
+        (false, true) => " + image core",
+        (true, true) => " lanes + image core",
+    }
+}
+
+/// A candidate's cores, chains and kind, and for signing its BDS k, unless that is the usual one.
+pub fn shape(Candidate { hardware, .. }: &Candidate, operation: Operation) -> String {
+    let size = format!("{}x{}{}", hardware.cores, hardware.chains, kind(hardware));
+    match (hardware.bds_k, operation) {
+        (k @ 3.., Operation::Sign) => format!("{size} (k = {k})"),
+        _ => size,
     }
 }
 
@@ -88,6 +103,41 @@ impl Study {
         if limits.is_empty() { "none".into() } else { limits.join("; ") }
     }
 
+    /// What the cycles take for granted.
+    pub fn assumptions(&self) -> String {
+        let memory = self.question.memory;
+        let input = match self.question.link {
+            Link::Dma if memory == MemoryTiming::default() => {
+                "a memory without wait states (see --memory-rate)".into()
+            }
+            Link::Dma => format!(
+                "a memory of {} with a latency of {} cycles",
+                units::bytes_per_second(self.memory_rate()),
+                grouped(memory.latency.into())
+            ),
+            Link::Window => "a register access in each cycle".into(),
+            Link::Spi => "SCK at an eighth of the clock".into(),
+        };
+        format!("{input}, and a CPU that loses no cycle")
+    }
+
+    /// In bytes a second.
+    pub fn memory_rate(&self) -> f64 {
+        1024.0 / self.seconds(self.question.memory.cycles_per_kib.into())
+    }
+
+    /// Said before the verdict, if software alone is in time.
+    pub fn recommendation(&self) -> Option<String> {
+        self.question.software_suffices().map(|margin| {
+            format!(
+                "Recommended: software alone. A Cortex-M4 at {} meets every deadline if it averages \
+                 at most {} cycles for an instruction.",
+                units::hertz(self.clock.0 as f64),
+                (margin * 10.0).floor() / 10.0
+            )
+        })
+    }
+
     pub fn verdict(&self) -> &'static str {
         match self.answer.best() {
             Some(_) => "Smallest that fits",
@@ -129,7 +179,11 @@ impl Study {
             facts.push((noun(operation).into(), text));
         }
         if self.question.image_bytes.is_some() {
-            let text = format!("{} of that, on one core", self.time(self.answer.image));
+            let place = match hardware.image_core {
+                true => "on the image core, while the signature is checked",
+                false => "on one core",
+            };
+            let text = format!("{} of the verification, {place}", self.time(self.answer.image));
             facts.push(("the image".into(), text));
         }
         if let options @ [_, _, ..] = &self.answer.bds_options()[..] {
@@ -148,7 +202,7 @@ impl Study {
         both.xmss = true;
         signer.verify_only = false;
         for (name, larger) in [("with both schemes", both), ("with the signer", signer)] {
-            if let Ok(area) = AreaModel::built_in().predict(&larger)
+            if let Ok(area) = AreaModel::built_in(self.question.fabric).predict(&larger)
                 && larger != *hardware
             {
                 facts.push((name.into(), format!("{} LUTs", grouped(area.lut))));
@@ -167,6 +221,14 @@ impl Study {
             format!("{}, with {luts} LUTs and {} in {time}", shape(one, operation), noun(operation))
         };
         let mut lines = Vec::new();
+        if let Some(ideal) = answer.verify_without_wait_states
+            && answer.memory_sets_the_pace()
+        {
+            lines.push(format!(
+                "The memory sets the pace, and not the accelerator: without wait states, verification would take {}.",
+                self.time(ideal)
+            ));
+        }
         if answer.best().is_none() {
             lines.push(format!("As asked, {}.", self.binding()));
             let deadline =
@@ -174,7 +236,7 @@ impl Study {
             lines.push(match answer.smallest_in_time() {
                 Some(one) if question.deadlines.is_empty() => format!("The smallest is {}.", describe(one)),
                 Some(one) => format!("The smallest that is in time is {}.", describe(one)),
-                None if deadline.is_some_and(|&cycles| answer.image.cycles >= cycles) => {
+                None if deadline.is_some_and(|&cycles| answer.least_image_cycles >= cycles) => {
                     "Hashing the image alone misses the deadline, and more cores do not hash it faster.".into()
                 }
                 None if question.max_cores < 64 => {
@@ -187,12 +249,24 @@ impl Study {
             if question.budget.lut.is_some() && !one.is_as_large_as(answer.nearest()) {
                 lines.push(format!("The fastest within the budget is {}.", describe(one)));
             }
-            if let (None, Some((_, load))) = (answer.best(), one.loads.first()) {
+            // A faster clock does not make a slow memory faster.
+            let scales_with_clock = question.memory == MemoryTiming::default();
+            if let Some((_, load)) = one.loads.first()
+                && answer.best().is_none()
+                && scales_with_clock
+            {
                 // Rounded up to the three digits that are shown.
                 let clock = load * self.clock.0 as f64;
                 let step = 10f64.powf(clock.log10().floor() - 2.0);
-                let clock = units::hertz((clock / step).ceil() * step);
-                lines.push(format!("{} would be in time at {clock}.", shape(one, operation)));
+                let clock = (clock / step).ceil() * step;
+                lines.push(format!(
+                    "{} would be in time at {}.",
+                    shape(one, operation),
+                    units::hertz(clock)
+                ));
+                if clock > FASTEST_CLOSED_HZ as f64 {
+                    lines.push(format!("That is {}.", above_closed_clocks()));
+                }
             }
         }
         if question.image_bytes.is_some() && question.params.tree(0).hash() != HashFn::Sha256 {
@@ -211,8 +285,11 @@ impl Study {
             let Some(count) = self.instructions(operation) else {
                 return (noun(operation).into(), "unknown: only SHA-256 has been measured".into());
             };
-            let verdict = match self.question.deadlines.get(&operation) {
-                Some(&deadline) if count > deadline => ": too slow",
+            let verdict = match self.question.software_margin(operation) {
+                Some(..1.0) if count <= self.question.deadlines[&operation] => {
+                    ": too slow behind this memory"
+                }
+                Some(..1.0) => ": too slow",
                 Some(_) => ": it may need no accelerator",
                 None => "",
             };
@@ -240,9 +317,10 @@ impl Study {
             None => best.hardware.to_string(),
         };
         let params = self.question.params;
+        let fabric = if self.question.fabric == Fabric::Ecp5 { " --fabric ecp5" } else { "" };
         vec![
             format!("cargo xtask sim --params {params} {hardware}"),
-            format!("cargo xtask synth {hardware}"),
+            format!("cargo xtask synth {hardware}{fabric}"),
         ]
     }
 }

@@ -2,7 +2,7 @@
 
 use hbs_sizing::Operation;
 
-use super::study::{EXTRAPOLATED, Fact, Study, noun, shape};
+use super::study::{EXTRAPOLATED, Fact, Study, kind, noun, shape};
 use crate::units::grouped;
 
 fn indented(facts: Vec<Fact>) -> impl Iterator<Item = String> {
@@ -11,7 +11,12 @@ fn indented(facts: Vec<Fact>) -> impl Iterator<Item = String> {
 
 pub fn of(study: &Study) -> String {
     let mut paragraphs = vec![
-        vec![study.setting(), format!("Limits: {}", study.limits())],
+        vec![
+            study.setting(),
+            format!("Limits: {}", study.limits()),
+            format!("Assumed: {}", study.assumptions()),
+        ],
+        Vec::from_iter(study.recommendation()),
         [format!("{}: {}", study.verdict(), study.answer.nearest().hardware)]
             .into_iter()
             .chain(indented(study.facts()))
@@ -21,8 +26,10 @@ pub fn of(study: &Study) -> String {
         ["Time-area optimum".into()].into_iter().chain(indented(optima(study))).collect(),
         [study.software_title()].into_iter().chain(indented(study.software())).collect(),
     ];
-    let mut notes =
-        vec!["Area is predicted for a Xilinx 7-series part; the clock is assumed.".into()];
+    let mut notes = vec![format!(
+        "Area is predicted for a {} part; the clock is assumed.",
+        study.question.fabric
+    )];
     let marked = paragraphs.iter().flatten().any(|line| line.contains('~'));
     notes.extend(marked.then(|| EXTRAPOLATED.into()));
     if let commands @ [_, ..] = &study.next_commands()[..] {
@@ -30,6 +37,7 @@ pub fn of(study: &Study) -> String {
         notes.extend(commands.iter().map(|command| format!("  {command}")));
     }
     paragraphs.push(notes);
+    paragraphs.retain(|lines| !lines.is_empty());
     paragraphs.iter().map(|lines| lines.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -61,7 +69,10 @@ fn front(study: &Study) -> Vec<String> {
         let marks =
             marks.iter().filter(|(other, _)| other.is_some_and(|it| it.is_as_large_as(one)));
         let marks: String = marks.map(|(_, mark)| *mark).collect();
-        lines.push(row([&cores, &chains, &luts, &ffs, &cycles, &study.time(timing)]) + &marks);
+        let cells = row([&cores, &chains, &luts, &ffs, &cycles, &study.time(timing)]);
+        let kind = kind(&hardware);
+        let gap = if kind.is_empty() { "" } else { " " };
+        lines.push(format!("{cells}{gap}{kind}{marks}"));
     }
     lines
 }

@@ -4,7 +4,7 @@ use hbs_sizing::{Candidate, Limit, Operation};
 use maud::{Markup, html};
 
 use super::{ACCENT, FAINT, INK, capital, px, svg};
-use crate::size::study::{Study, noun};
+use crate::size::study::{Study, kind, noun};
 use crate::units::{self, grouped};
 
 const LEFT: f64 = 46.0;
@@ -25,8 +25,15 @@ fn colour(share: f64) -> String {
     format!("#{:02x}{:02x}{:02x}", mix(0), mix(1), mix(2))
 }
 
+/// A cell has room for one design.
+fn of_the_chosen_kind<'a>(study: &Study, mut grid: Vec<&'a Candidate>) -> Vec<&'a Candidate> {
+    let chosen = study.answer.nearest();
+    grid.retain(|one| one.is_of_the_kind_of(chosen));
+    grid
+}
+
 pub fn time(study: &Study, operation: Operation) -> Markup {
-    let grid = study.answer.grid(operation);
+    let grid = of_the_chosen_kind(study, study.answer.grid(operation));
     let seconds = |one: &Candidate| study.seconds(one.worst[&operation].cycles);
     let longest = grid.iter().map(|one| seconds(one)).fold(0.0, f64::max);
     // The smallest unit in which every figure has four digits before the point at most.
@@ -43,7 +50,7 @@ pub fn time(study: &Study, operation: Operation) -> Markup {
 }
 
 pub fn area(study: &Study) -> Markup {
-    let grid = Vec::from_iter(study.answer.candidates());
+    let grid = of_the_chosen_kind(study, study.answer.candidates().iter().collect());
     map(
         study,
         "Area: thousands of LUTs, predicted",
@@ -108,7 +115,7 @@ fn map(
             text x=(px(x(count) + width / 2.0)) y=(BOTTOM + 15.0) text-anchor="middle" { (count) }
             text x=(LEFT - 6.0) y=(px(y(count) + height / 2.0)) dy="4" text-anchor="end" { (count) }
         }
-        text x=(LEFT + WIDTH / 2.0) y=(BOTTOM + 31.0) text-anchor="middle" fill=(FAINT) { "cores" }
+        text x=(LEFT + WIDTH / 2.0) y=(BOTTOM + 31.0) text-anchor="middle" fill=(FAINT) { "cores" (kind(&chosen).replace(" lanes", ", lanes included")) }
         text transform="translate(16 218) rotate(-90)" text-anchor="middle" fill=(FAINT) { "chains" }
         @for at in 0..16 {
             rect x=(66 + 10 * at) y="52" width="10.5" height="12" fill=(colour(f64::from(at) / 15.0)) {}

@@ -54,7 +54,8 @@ pub fn page(study: &Study) -> String {
             }
             body {
                 h1 { "Sizing an hbs accelerator" }
-                p { (study.setting()) "." br; "Limits: " (study.limits()) "." }
+                p { (study.setting()) "." br; "Limits: " (study.limits()) "." br; "Assumed: " (study.assumptions()) "." }
+                @if let Some(line) = study.recommendation() { p { strong { (line) } } }
                 section.verdict.miss[study.answer.best().is_none()] {
                     h2 { (study.verdict()) ": " code { (study.answer.nearest().hardware) } }
                     (facts(study.facts()))
@@ -65,12 +66,12 @@ pub fn page(study: &Study) -> String {
                 (facts(study.software()))
 
                 h2 { "Time against area" }
-                p { "Each dot is one number of cores and chains, written cores x chains. Those on the
+                p { "Each dot is one design, written cores x chains, with lanes or the image core if it has them. Those on the
                      Pareto front are faster than every smaller one." }
                 .pictures { @for &operation in operations { (front::chart(study, operation)) } }
 
                 h2 { "Cores by chains" }
-                p { "A cell with a marked corner misses that map's limit. Point at a cell for its exact figure." }
+                p { "The maps show the designs of the chosen one's kind. A cell with a marked corner misses that map's limit. Point at a cell for its exact figure." }
                 .pictures {
                     @for &operation in operations { (heat::time(study, operation)) }
                     (heat::area(study))
@@ -88,7 +89,7 @@ pub fn page(study: &Study) -> String {
                     "Times are the worst case of " (Vec::from_iter(operations.iter().map(|&it| noun(it))).join(", "))
                     " on the cycle-exact emulator. "
                     @if study.is_extrapolated() { (EXTRAPOLATED) " " }
-                    "Area is predicted from Yosys runs for a Xilinx 7-series part, and the clock is
+                    "Area is predicted from Yosys runs for a " (study.question.fabric) " part, and the clock is
                      assumed. Nothing here ran on a board. Made by hbs " (env!("CARGO_PKG_VERSION")) "."
                 }
             }

@@ -2,11 +2,11 @@
 
 use hbs_core::Family;
 use hbs_sizing::paper::{self, DESIGNS, Design};
-use hbs_sizing::{Link, Operation};
+use hbs_sizing::{AreaModel, Candidate, Fabric, Link, MemoryTiming, Operation};
 use maud::{Markup, html};
 
 use super::capital;
-use crate::size::study::{Study, noun};
+use crate::size::study::{Study, kind, noun};
 use crate::units::grouped;
 
 fn family(study: &Study) -> Family {
@@ -33,6 +33,7 @@ fn is_alike(study @ Study { question, .. }: &Study) -> bool {
     question.params == paper::params(family(study))
         && question.image_bytes.is_none()
         && question.link != Link::Spi
+        && question.memory == MemoryTiming::default()
 }
 
 /// Each design's name, LUTs and seconds at the question's clock; none if they measured another thing.
@@ -43,43 +44,54 @@ pub fn points(study: &Study, operation: Operation) -> Vec<(String, (u64, f64))> 
         let name = name + if other_k { " (k = 2)" } else { "" };
         (name, (luts, study.seconds(design.cycles(family(study)).of(operation))))
     };
-    DESIGNS.iter().filter(|_| is_alike(study)).map(point).collect()
+    let has_their_luts = study.question.fabric == Fabric::Xc7;
+    DESIGNS.iter().filter(|_| is_alike(study) && has_their_luts).map(point).collect()
 }
 
 pub fn table(study: &Study) -> Markup {
     let operations = study.question.operations();
     let ours = |design: &Design, operation| {
         let mut grid = study.answer.grid(operation).into_iter();
-        grid.find(|one| one.hardware.cores == design.cores && one.hardware.chains == design.chains)
+        grid.find(|Candidate { hardware, .. }| {
+            (hardware.cores, hardware.chains, kind(hardware)) == (design.cores, design.chains, "")
+        })
     };
+    // Our area has a signer wherever theirs has.
+    let our_luts = |design: &Design| {
+        let mut hardware = ours(design, Operation::Verify)?.hardware;
+        hardware.verify_only &= design.verifier_luts.is_some();
+        AreaModel::built_in(Fabric::Xc7).predict(&hardware).ok().map(|area| area.lut)
+    };
+    let compared = if is_alike(study) { operations } else { &[] };
     let cell = |count: Option<u64>| html! { td { (count.map_or("-".into(), grouped)) } };
     html! {
         p {
             "Thoma, Hartlief and Güneysu, " cite { "Agile Acceleration of Stateful Hash-Based Signatures in Hardware" }
-            ". Their cycles are means for " (paper::params(family(study))) " with BDS k = 2. Ours are worst cases"
-            @if operations.len() > 1 { ", with k = " (study.answer.nearest().hardware.bds_k) }
-            ";
-             the worst verification has about twice the chain steps of the mean one. Their LUTs are Vivado's, and ours Yosys's."
-            @if !is_alike(study) {
-                " " strong { "This question has another set, an image or SPI, so the cycles do not compare, and the charts leave the paper out." }
+            ". Their LUTs are Vivado's, and ours Yosys's, both for an Artix-7. "
+            @if is_alike(study) {
+                "Their cycles are means for " (paper::params(family(study))) " with BDS k = 2. Ours are worst cases"
+                @if operations.len() > 1 { ", with k = " (study.answer.nearest().hardware.bds_k) }
+                "; the worst verification has about twice the chain steps of the mean one."
+            } @else {
+                strong { "This question has another set, an image, a slow memory or SPI, so only the areas compare." }
             }
         }
         .table { table {
             tr {
                 th {} th colspan="2" { "LUTs" }
-                @for &operation in operations { th colspan="2" { (capital(noun(operation))) ", cycles" } }
+                @for &operation in compared { th colspan="2" { (capital(noun(operation))) ", cycles" } }
             }
             tr {
                 th { "cores x chains" } th { "theirs" } th { "ours" }
-                @for _ in operations { th { "their mean" } th { "our worst" } }
+                @for _ in compared { th { "their mean" } th { "our worst" } }
             }
             @for design in &DESIGNS {
                 @let (luts, name) = luts_and_name(design, study);
                 tr {
                     td { (name) }
                     (cell(Some(luts)))
-                    (cell(ours(design, Operation::Verify).map(|one| one.area.lut)))
-                    @for &operation in operations {
+                    (cell(our_luts(design)))
+                    @for &operation in compared {
                         (cell(Some(design.cycles(family(study)).of(operation))))
                         (cell(ours(design, operation).map(|one| one.worst[&operation].cycles)))
                     }

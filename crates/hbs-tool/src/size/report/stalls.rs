@@ -5,14 +5,14 @@ use hbs_sizing::{Candidate, Operation, Timing};
 use maud::{Markup, html};
 
 use super::{ACCENT, BLUE, FAINT, INK, capital, px, svg};
-use crate::size::study::{Study, noun};
+use crate::size::study::{Study, kind, noun};
 
 /// The most designs that are shown, besides the chosen one.
 const ROWS: usize = 10;
-const CORES_AT: f64 = 62.0;
-const CORES_WIDTH: f64 = 130.0;
-const SEQUENCER_AT: f64 = 240.0;
-const SEQUENCER_WIDTH: f64 = 386.0;
+const CORES_AT: f64 = 160.0;
+const CORES_WIDTH: f64 = 90.0;
+const SEQUENCER_AT: f64 = 298.0;
+const SEQUENCER_WIDTH: f64 = 328.0;
 
 /// An operation's cycles by what the sequencer does in them, each with its name and its colour.
 fn shares(timing: Timing) -> [(&'static str, &'static str, u64); 8] {
@@ -40,7 +40,7 @@ fn row(one: &Candidate, operation: Operation, chosen: bool) -> Markup {
     });
     html! {
         text x=(CORES_AT - 8.0) y="13" text-anchor="end" fill=(if chosen { ACCENT } else { INK })
-            font-weight=[chosen.then_some("bold")] { (one.hardware.cores) "x" (one.hardware.chains) }
+            font-weight=[chosen.then_some("bold")] { (one.hardware.cores) "x" (one.hardware.chains) (kind(&one.hardware)) }
         rect x=(CORES_AT) width=(CORES_WIDTH) height="17" fill="#eceff2" {}
         rect x=(CORES_AT) width=(px(CORES_WIDTH * used)) height="17" fill=(BLUE) {}
         text x=(CORES_AT + CORES_WIDTH + 36.0) y="13" text-anchor="end" { (format!("{:.0}%", 100.0 * used)) }
