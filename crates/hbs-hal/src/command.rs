@@ -10,7 +10,8 @@ use crate::{Accelerator, Error, Transport, regs};
 pub(crate) enum Output<'a> {
     /// Exactly as many words as the command gives.
     Words(&'a mut [u32]),
-    Each(&'a mut dyn FnMut(u32)),
+    /// Takes each burst of words as it comes.
+    Each(&'a mut dyn FnMut(&[u32])),
 }
 
 /// What one look at the device found.
@@ -38,7 +39,9 @@ impl<T: Transport> Accelerator<T> {
     /// Runs a command whose output fills `out`.
     pub(crate) fn run(&mut self, command: &mut Command, out: &mut [u8]) -> Outcome<T> {
         let mut slots = out.as_chunks_mut().0.iter_mut();
-        let store = &mut |word: u32| slots.next().into_iter().for_each(|s| *s = word.to_be_bytes());
+        let store = &mut |words: &[u32]| {
+            words.iter().zip(&mut slots).for_each(|(word, slot)| *slot = word.to_be_bytes());
+        };
         self.execute(command, Output::Each(store))
     }
 }
@@ -81,12 +84,12 @@ impl<T: Transport> Running<'_, T> {
     }
 
     #[inline(never)]
-    fn receive(&mut self, waiting: usize, sink: &mut dyn FnMut(u32)) -> Outcome<T, usize> {
+    fn receive(&mut self, waiting: usize, sink: &mut dyn FnMut(&[u32])) -> Outcome<T, usize> {
         let mut buffer = [0; BURST];
         let words = &mut buffer[..waiting.min(BURST)];
         let result = self.0.transport.read_stream(regs::DATA_OUT, words);
         if result.is_ok() {
-            words.iter().for_each(|&word| sink(word));
+            sink(words);
         }
         words.zeroize();
         result.map(|()| words.len()).map_err(Error::Transport)

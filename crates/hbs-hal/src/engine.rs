@@ -4,7 +4,6 @@ use core::ops::Range;
 
 use hbs_core::engine::{Chains, Joins, Node, Preamble, Proof, Span, Subtree, Tree, Tweak, ladder};
 use hbs_core::{Family, HashEngine, HashFn, Policy, Source, TreeParams, VerifyError};
-use zeroize::Zeroize;
 
 use crate::accelerator::Outcome;
 use crate::command::Output;
@@ -104,7 +103,9 @@ impl<T: Transport> Accelerator<T> {
             let command = &mut Command::new(Opcode::Chains, Input::bytes(records), words, blocks);
             command.variant = job.seed.is_some();
             let result = self.run(command, values);
-            records.zeroize();
+            // `zeroize` would store each byte by itself.
+            records.fill(0);
+            zeroize::optimization_barrier(records);
             result?;
         }
         Ok(())
@@ -309,7 +310,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
         let mut position = job.position << (job.height - floor);
         let mut value = [[0; 4]; 8];
         let mut filled = 0;
-        let each = &mut |word: u32| {
+        let mut take = |word: &u32| {
             value[filled] = word.to_be_bytes();
             filled = (filled + 1) % (n / 4);
             if filled == 0 {
@@ -323,7 +324,7 @@ impl<T: Transport> HashEngine for Accelerator<T> {
                 }
             }
         };
-        self.execute(command, Output::Each(each))
+        self.execute(command, Output::Each(&mut |words| words.iter().for_each(&mut take)))
     }
 
     fn root<P: Policy>(
