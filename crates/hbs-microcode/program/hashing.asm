@@ -88,13 +88,19 @@ enter_leaf:
 
 ; Computes the node of `leaf` from the seed, into CURRENT.
 make_leaf:
-        shl t, xmss, 3
         put sync, ALL_CORES
-        move 1, reg leaf, cores t|CORE_ID+LEAF_WORD
         move n, ram context|SEED, cores CORE_RIGHT
+        beq xmss, 0, make_lms_leaf
+        move 1, reg leaf, cores CORE_ADDRESS+LEAF_WORD
         put dispatch, SEED_TO_END
-        beq xmss, 0, gather
+        add node, leaves, leaf
+        set width, leaves
+        set level, 0
         put sync, DISPATCHER            ; a join would overwrite a core's copy of the seed
+        jump l_tree
+make_lms_leaf:
+        move 1, reg leaf, cores CORE_ID+LEAF_WORD
+        put dispatch, SEED_TO_END
 ; Turns the ends of the chains, as they arrive, into the node of `leaf`. LMS hashes them into the
 ; one-time public key K (RFC 8554, algorithm 1).
 gather: add node, leaves, leaf
