@@ -12,6 +12,7 @@ const PATIENCE: u64 = 2_000_000;
 /// Each build, with each value of `SCHEME` that it serves.
 fn builds() -> impl Iterator<Item = (Hardware, u32)> {
     let builds = [
+        Hardware::new(1, 1),
         Hardware::preset(Preset::Small),
         crate::sha256_lanes(),
         crate::keccak(),
@@ -45,6 +46,15 @@ fn load(rtl: &mut Rtl, scheme: u32, seed: u64) {
     finish(rtl);
 }
 
+/// Runs `JOINS` on the start of the last command's output.
+fn join_output(rtl: &mut Rtl) {
+    let pair = [(); 16].map(|()| rtl.read(regs::DATA_OUT));
+    rtl.write(regs::COUNT, 1);
+    rtl.write(regs::COMMAND, Opcode::Joins as u32);
+    pair.into_iter().for_each(|word| rtl.write(regs::DATA_IN, word));
+    finish(rtl);
+}
+
 /// The places in the two simulations' memories that differ.
 fn differences(devices: &mut [Rtl; 2]) -> BTreeSet<usize> {
     let [one, other] = devices.each_mut().map(|rtl| rtl.sim_mut().state());
@@ -66,6 +76,7 @@ fn rtl_zeroize_leaves_nothing_that_depends_on_the_seed() {
             rtl.write(regs::DURABLE, 1);
             rtl.write(regs::COMMAND, Opcode::Sign as u32 | command::DMA.put(1));
             finish(rtl);
+            join_output(rtl);
             // A signature's digits steer the control state. They are public, but differ.
             rtl.write(regs::COMMAND, Opcode::Build as u32);
             rtl.run(5_000);
