@@ -8,7 +8,9 @@ mod map;
 fn main() -> std::io::Result<()> {
     let is_mps2 = std::env::var_os("CARGO_FEATURE_MPS2").is_some();
     let board = if is_mps2 { map::MPS2 } else { map::NRF };
-    for program in ["bootloader", "careless-bootloader", "hybrid-bootloader", "signer"] {
+    let bootloaders =
+        ["bootloader", "careless-bootloader", "hybrid-bootloader", "overlapping-bootloader"];
+    for program in bootloaders.into_iter().chain(["signer"]) {
         linker::place(program, 0..map::BOOTLOADER_SIZE, &board)?;
     }
     for (program, slot) in [("app-a", 0), ("app-b", 1), ("broken-app-b", 1)] {

@@ -33,6 +33,8 @@ pub enum Build {
     /// The hybrid bootloader, whose keys `hybrid::Signers` makes.
     Hybrid,
     HybridSilent,
+    /// The silent bootloader that checks the signature while it hashes the image.
+    Overlapping,
     Microbit,
     Nrf52840,
 }
@@ -45,6 +47,7 @@ impl Build {
             Self::Mps2Silent => ("mps2-silent", "mps2", CORTEX_M4),
             Self::Hybrid => ("hybrid", "mps2,hybrid", CORTEX_M4),
             Self::HybridSilent => ("hybrid-silent", "mps2,hybrid", CORTEX_M4),
+            Self::Overlapping => ("overlapping", "mps2,overlapping", CORTEX_M4),
             Self::Microbit => ("microbit", "microbit", CORTEX_M0),
             Self::Nrf52840 => ("nrf52840", "nrf52840", CORTEX_M4),
         }
@@ -167,9 +170,10 @@ impl Kit {
             Build::Mps2 => &["bootloader", "app-a", "app-b", "broken-app-b", "signer"],
             Build::Mps2Silent => &["bootloader", "careless-bootloader"],
             Build::Hybrid | Build::HybridSilent => &["hybrid-bootloader"],
+            Build::Overlapping => &["overlapping-bootloader"],
             Build::Microbit | Build::Nrf52840 => &["bootloader", "app-a", "app-b"],
         };
-        if matches!(build, Build::Mps2Silent | Build::HybridSilent) {
+        if matches!(build, Build::Mps2Silent | Build::HybridSilent | Build::Overlapping) {
             command.env("DEFMT_LOG", "off");
         }
         command.args(programs.iter().map(|program| format!("--bin={program}")));
@@ -189,7 +193,7 @@ impl Kit {
             .args(["-phbs-examples", "-phbs-verifier", "-phbs-logs", "--check"])
             .run()?;
         for selection in [
-            &["--release", "-phbs-examples", "-phbs-verifier", "--features=hybrid"][..],
+            &["--release", "-phbs-examples", "-phbs-verifier", "--features=hybrid,overlapping"][..],
             &["--release", "--no-default-features", "--features=nrf52840"],
             &["-phbs-logs", "--target=host-tuple"],
         ] {

@@ -29,6 +29,8 @@ const HALT: &str = "board::halt";
 /// An ECDSA verification takes millions of instructions, so only the call and the first of them are
 /// skipped. The gate runs it twice, and a skip can spoil only one run.
 const ECDSA: &str = "ecdsa::verify_p256";
+/// These stand in for an access to the accelerator's registers, so only their calls are skipped.
+const HARDWARE: [&str; 2] = ["stand_in::load", "stand_in::store"];
 /// Entries in a stand-in application's vector table.
 pub const VECTORS: u32 = 16;
 /// A run that has not ended after this many instructions, several boots' worth, counts as hung.
@@ -99,6 +101,7 @@ pub struct Bench<'a> {
     compressions: Vec<u32>,
     halts: Vec<u32>,
     ecdsa: Vec<u32>,
+    hardware: Vec<u32>,
 }
 
 impl<'a> Bench<'a> {
@@ -124,6 +127,7 @@ impl<'a> Bench<'a> {
             compressions: functions(COMPRESSION),
             halts: functions(HALT),
             ecdsa: functions(ECDSA),
+            hardware: HARDWARE.into_iter().flat_map(functions).collect(),
         })
     }
 
@@ -189,7 +193,7 @@ impl<'a> Bench<'a> {
             if self.end_at(pc).is_some() || self.compressions.contains(&pc) {
                 return Ok(window);
             }
-            registers = if self.ecdsa.contains(&pc) {
+            registers = if self.ecdsa.contains(&pc) || self.hardware.contains(&pc) {
                 run_to_return(cpu, &registers)?
             } else {
                 cpu.step()?
@@ -229,6 +233,12 @@ impl<'a> Bench<'a> {
             self.run_compressions(&mut cpu, last)?;
             windows.push(self.record(&mut cpu)?);
         }
+
+        let reaches_hardware = |step: &Snapshot| self.hardware.contains(&step.registers.pc());
+        ensure!(
+            self.hardware.is_empty() || windows[0].iter().any(reaches_hardware),
+            "the bootloader did not wait for the image core after the signature"
+        );
 
         let unglitched = if good.is_some() { End::BootedGood } else { End::Halted };
         let mut tally = BTreeMap::new();

@@ -38,6 +38,8 @@ pub enum Case {
     Xmss,
     /// An image that does not match its digest.
     Digest,
+    /// The same, with its genuine signature checked while the image is hashed.
+    Overlapped,
     /// An older security counter.
     Rollback,
     /// A revoked key.
@@ -91,7 +93,7 @@ fn plain_scene(kit: &Kit, case: Case) -> Result<Scene> {
         }
         Case::ForgedSecond => forge(&sign(BAD, "second", "0", BAD_COUNTER)?, IN_BODY)?,
         Case::Xmss => alter_entry(&sign(BAD, "third", "2", BAD_COUNTER)?, tlv::XMSS)?,
-        Case::Digest => {
+        Case::Digest | Case::Overlapped => {
             let mut damaged = earlier.clone();
             damaged[IN_BODY] ^= 1;
             damaged
@@ -109,8 +111,12 @@ fn plain_scene(kit: &Kit, case: Case) -> Result<Scene> {
         }
         _ => None,
     };
-    let program = if case == Case::Control { "careless-bootloader" } else { "bootloader" };
-    let program = kit.examples(Build::Mps2Silent)?.join(program);
+    let (build, program) = match case {
+        Case::Control => (Build::Mps2Silent, "careless-bootloader"),
+        Case::Overlapped => (Build::Overlapping, "overlapping-bootloader"),
+        _ => (Build::Mps2Silent, "bootloader"),
+    };
+    let program = kit.examples(build)?.join(program);
     Ok(Scene { program, earlier, bad, good, is_update: case == Case::ForgedUpdate })
 }
 
