@@ -134,13 +134,20 @@ fn netlist(hardware: &Hardware, options: &Options) -> Result<String> {
     let values: String =
         parameters.iter().map(|(name, value)| format!(" -G {name}={value}")).collect();
     let sources = lists::relative_sources()?.join(" ");
-    // Icarus is many times slower on a vector with several drivers, so `splitnets` leaves none.
-    let script = format!(
-        "read_slang --top hbs_ip --blackboxed-module hbs_ram{values} {sources}; \
-         proc; opt; wreduce; memory_collect; bmuxmap; demuxmap; opt -fine; \
-         opt_clean -purge; splitnets -driver; opt_clean -purge; \
-         write_verilog -noattr -noparallelcase"
-    );
+    let script = [
+        &format!("read_slang --top hbs_ip --blackboxed-module hbs_ram{values} {sources}"),
+        "proc; opt; wreduce; memory_collect",
+        // Icarus is many times slower on a vector with several drivers, so these leave none.
+        "bmuxmap; demuxmap; opt -fine; opt_clean -purge; splitnets -driver; opt_clean -purge",
+        // Yosys orders an adder's operands by their declarations, which are sorted by name. Only
+        // the second operand's logic folds into the adder's LUTs, so registers must come first.
+        "rename -enumerate -pattern wire_%",
+        // Only the attributes that steer synthesis stay, such as `keep`.
+        "attrmap -remove src -remove hdlname -remove unused_bits -remove full_case -remove parallel_case",
+        "attrmap -modattr -remove src -remove hdlname -remove top",
+        "write_verilog -noparallelcase",
+    ]
+    .join("; ");
     Command::new(tools::yosys()?).current_dir(root().join("rtl")).args(["-q", "-p", &script]).read()
 }
 
@@ -180,11 +187,13 @@ fn device_tree(notice: &str, options: &Options) -> String {
     )
 }
 
-/// The names of the netlist's ports of one direction, without the clock.
+/// The names of the top's ports of one direction, without the clock.
 fn ports<'a>(netlist: &'a str, direction: &str) -> Vec<&'a str> {
+    let top = netlist.lines().skip_while(|line| !line.starts_with("module hbs_ip("));
+    let top = top.take_while(|&line| line != "endmodule");
     // A function's arguments are indented further.
     let start = format!("  {direction} ");
-    let declarations = netlist.lines().filter(|line| line.starts_with(&start));
+    let declarations = top.filter(|line| line.starts_with(&start));
     let names = declarations.filter_map(|line| line.strip_suffix(';')?.rsplit(' ').next());
     names.filter(|&name| name != "aclk").collect()
 }
@@ -212,7 +221,9 @@ mod tests {
 
     #[test]
     fn constraints_cover_each_port_but_the_clock() {
-        let netlist = "  input aclk;\n  input [8:0] addr;\n  output irq;\n    input [1:0] s;\n";
+        let netlist = "module hbs_ip(aclk, addr, irq);\n  input aclk;\n  input [8:0] addr;\n  \
+                       output irq;\n    input [1:0] s;\nendmodule\n\
+                       module part(a);\n  input a;\nendmodule\n";
         let text = constraints("", netlist, 50.0);
         assert_eq!(
             text.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>(),

@@ -175,7 +175,9 @@ pub fn litex() -> Result<()> {
         .arg("export")
         .arg(firmware)
         .read()
-        .context("running LiteX, whose simulator needs libevent-dev, libjson-c-dev and zlib1g-dev")?;
+        .context(
+            "running LiteX, whose simulator needs libevent-dev, libjson-c-dev and zlib1g-dev",
+        )?;
     let report: Vec<_> = console.lines().filter_map(|line| line.strip_prefix("hbs: ")).collect();
     let expected = ["signature: accepted", "other message: rejected", "interrupt: seen"];
     ensure!(report == expected, "the firmware did not report {expected:?}:\n{console}");
