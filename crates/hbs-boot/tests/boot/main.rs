@@ -6,6 +6,7 @@ mod floor;
 mod format;
 mod key_hash;
 mod ledger;
+mod overlap;
 mod pieces;
 mod product;
 mod second_check;
