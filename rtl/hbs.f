@@ -21,6 +21,7 @@ core/hbs_sha256_constant.sv
 core/hbs_sha256.sv
 core/hbs_sha256_core.sv
 core/hbs_sha256_lane.sv
+core/hbs_sha256_lane_turns.sv
 core/hbs_sha256_lane_steps.sv
 core/hbs_sha256_lane_message.sv
 core/hbs_sha256_lane_group.sv

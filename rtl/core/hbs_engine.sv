@@ -314,6 +314,7 @@ module hbs_engine
   hbs_hash_bus #(
       .CORES (CORES),
       .CHAINS(CHAINS),
+      .LMS   (LMS),
       .CORE  (CORE),
       .LANES (LANES)
   ) u_bus (

@@ -6,6 +6,7 @@ module hbs_hash_bus
 #(
     parameter int CORES  = 1,
     parameter int CHAINS = 1,
+    parameter bit LMS    = 1'b1,
     parameter core_e CORE = CoreSha256,
     parameter bit LANES  = 1'b0
 ) (
@@ -118,6 +119,9 @@ module hbs_hash_bus
   end
 
   for (genvar i = 0; i < CORES; i++) begin : g_core
+    // Beside SHA-256 lanes, the cores for XMSS's joins would be idle under LMS, and so run its chains.
+    localparam bit HelpsLanes = LMS && LANES && CORE == CoreSha256 && i >= CHAINS && i < CORES - 1;
+
     logic addressed, claimed, wins;
 
     assign addressed = core_i == core_t'(i);
@@ -126,7 +130,7 @@ module hbs_hash_bus
     assign granted[i] = grant_q && wins;
     assign matches_query[i] = owed_q[i] && tag_q[i] == query_i;
     assign after_winner[i] = done[i] && i > int'(winner_q);
-    assign chain_idle[i] = i < CHAINS && !held_q[i];
+    assign chain_idle[i] = (i < CHAINS || (HelpsLanes && !xmss_i)) && !held_q[i];
     assign whole_idle[i] = !(LANES && i < CHAINS) && !held_q[i];
 
     always_ff @(posedge clk_i) begin
@@ -188,7 +192,7 @@ module hbs_hash_bus
       );
     end else if (!LANES || i >= CHAINS) begin : g_sha256
       hbs_sha256_core #(
-          .CHAIN(i < CHAINS),
+          .CHAIN(i < CHAINS || HelpsLanes),
           .SOLE (Sole)
       ) u_core (
           .clk_i,

@@ -9,31 +9,49 @@ module hbs_sha256_lane_group
   import hbs_sha256_pkg::*;
   import hbs_sha256_blocks_pkg::*;
 (
-    input  logic                     clk_i,
-    input  logic                     flush_i,
-    input  logic                     wipe_i,       // the 64 addresses of a core reach all four lanes' words
-    input  logic                     xmss_i,
-    input  logic                     n24_i,
-    input  logic                     churn_i,
-    input  tick_t                    tick_i,
-    input  lane_t                    turn_i,
-    input  logic    [GroupLanes-1:0] will_load_i,
-    input  logic    [GroupLanes-1:0] will_take_i,
-    input  word_t   [GroupLanes-1:0] constant_i,
-    input  column_t [1:0]            column_i,     // the words of the initial state that are read
-    input  word_t   [1:0]            midstate_i,
-    input  logic    [GroupLanes-1:0] select_i,
-    input  beat_t                    beat_i,
-    output logic    [GroupLanes-1:0] done_o,
-    input  logic    [GroupLanes-1:0] grant_i,      // the result follows on word_o, from three cycles later
-    output word_t                    word_o,
-    output logic    [GroupLanes-1:0] active_o
+    input  logic                   clk_i,
+    input  logic                   flush_i,
+    input  logic                   wipe_i,      // the 64 addresses of a core reach all four lanes' words
+    input  logic                   xmss_i,
+    input  logic                   n24_i,
+    input  logic                   churn_i,
+    input  word_t [GroupLanes-1:0] constant_i,
+    input  word_t [1:0]            midstate_i,  // its words, in the ticks that read an initial state
+    input  logic  [GroupLanes-1:0] select_i,
+    input  beat_t                  beat_i,
+    output logic  [GroupLanes-1:0] done_o,
+    input  logic  [GroupLanes-1:0] grant_i,     // the result follows on word_o, from three cycles later
+    output word_t                  word_o,
+    output logic  [GroupLanes-1:0] active_o
 );
 
   function automatic lane_t lane_of(logic [GroupLanes-1:0] one);
     lane_of = '0;
     for (int l = 0; l < GroupLanes; l++) if (one[l]) lane_of |= lane_t'(l);
   endfunction
+
+  tick_t tick;
+  lane_t turn;
+
+  hbs_sha256_lane_turns u_turns (
+      .clk_i,
+      .flush_i,
+      .tick_o(tick),
+      .turn_o(turn)
+  );
+
+  // ---- The bus is far away, so each beat is registered again, with the mode. ----
+
+  beat_t beat_q;
+  logic xmss_q, n24_q, selected;
+
+  assign selected = |select_i;
+
+  always_ff @(posedge clk_i) begin
+    if (selected) {beat_q, xmss_q, n24_q} <= {beat_i, xmss_i, n24_i};
+    beat_q.write <= selected && beat_i.write && !flush_i;
+    beat_q.go    <= selected && beat_i.go && !flush_i;
+  end
 
   // ---- The jobs. Each keeps the leaf that was last written before it, so leaves can overlap. ----
 
@@ -51,32 +69,27 @@ module hbs_sha256_lane_group
   span_t spans[GroupLanes];
   position_t positions[GroupLanes];
   position_t position_q;
-  job_t job_q;
   leaf_t leaf_q;
   lane_t message_lane, job_lane_q;
   block_t old_block, new_block;
   logic [GroupLanes-1:0] pending_q, busy_q;
-  logic written, go_q, starts, ends;
-
-  assign written = beat_i.write && (|select_i);
+  logic starts, ends;
 
   always_ff @(posedge clk_i) begin
-    if (written && beat_i.addr == leaf_word(xmss_i)) leaf_q <= leaf_t'(beat_i.data);
-    go_q       <= beat_i.go && (|select_i);
-    job_q      <= beat_i.job;
+    if (selected && beat_i.write && beat_i.addr == leaf_word(xmss_q)) leaf_q <= leaf_t'(beat_i.data);
     job_lane_q <= lane_of(select_i);
     position_q <= positions[message_lane];
-    if (go_q) begin
-      spans[job_lane_q]     <= '{seeded: job_q.kind == KindSeededChain, from: job_q.from, to: job_q.to};
-      positions[job_lane_q] <= '{leaf: leaf_q, chain: job_q.chain};
+    if (beat_q.go) begin
+      spans[job_lane_q]     <= '{seeded: beat_q.job.kind == KindSeededChain, from: beat_q.job.from, to: beat_q.job.to};
+      positions[job_lane_q] <= '{leaf: leaf_q, chain: beat_q.job.chain};
     end
 
     for (int l = 0; l < GroupLanes; l++) begin
-      if (tick_i == TickBlock - 5'd1 && turn_i == lane_t'(l)) begin
+      if (tick == TickBlock - 5'd1 && turn == lane_t'(l)) begin
         if (starts) pending_q[l] <= 1'b0;
         if (ends) done_o[l] <= 1'b1;
       end
-      if (go_q && job_lane_q == lane_t'(l)) begin
+      if (beat_q.go && job_lane_q == lane_t'(l)) begin
         pending_q[l] <= 1'b1;
         busy_q[l]    <= 1'b1;
       end
@@ -84,7 +97,6 @@ module hbs_sha256_lane_group
       if (grant_i[l] || flush_i) busy_q[l] <= 1'b0;
     end
     if (flush_i) begin
-      go_q      <= '0;
       pending_q <= '0;
       done_o    <= '0;
     end
@@ -93,13 +105,13 @@ module hbs_sha256_lane_group
   hbs_sha256_lane_steps u_steps (
       .clk_i,
       .flush_i,
-      .xmss_i,
-      .n24_i,
-      .tick_i,
-      .pending_i(pending_q[turn_i]),
-      .seeded_i (spans[turn_i].seeded),
-      .from_i   (spans[turn_i].from),
-      .to_i     (spans[turn_i].to),
+      .xmss_i   (xmss_q),
+      .n24_i    (n24_q),
+      .tick_i   (tick),
+      .pending_i(pending_q[turn]),
+      .seeded_i (spans[turn].seeded),
+      .from_i   (spans[turn].from),
+      .to_i     (spans[turn].to),
       .old_o    (old_block),
       .new_o    (new_block),
       .starts_o (starts),
@@ -113,35 +125,38 @@ module hbs_sha256_lane_group
   block_t read_block;  // the block whose initial state is read
   origin_e origin;
   origin_e [1:0] origin_q;
-  logic [1:0] store_q;
-  column_t [1:0] store_column_q;
+  logic [1:0] will_store_q, store_q;
+  column_t [1:0] column_q, store_column_q;
   lane_t turn_q, result_lane_q;
   logic [2:0] result_word_q;
   logic to_value_q, masks_q, stores_q, bus_writes;
-  row_t message_row, bus_row;
+  row_t message_row, bus_row, bus_row_q;
   word_t [1:0] message_words, result_words, initial_q;
   word_t [GroupLanes-1:0][1:0] working;
 
-  assign read_block = tick_i < TickStore ? old_block : new_block;
+  assign read_block = tick < TickStore ? old_block : new_block;
 
   always_comb begin
-    if (!xmss_i || !read_block.has_job) origin = FromIv;
+    if (!xmss_q || !read_block.has_job) origin = FromIv;
     else if (!read_block.first_block) origin = FromState;
-    else origin = starts_from_midstate(read_block.hash, n24_i) ? FromMidstate : FromIv;
+    else origin = starts_from_midstate(read_block.hash, n24_q) ? FromMidstate : FromIv;
   end
 
-  assign bus_writes = written && (wipe_i || beat_i.addr[5:3] == SlotValue);
+  assign bus_writes = selected && beat_i.write && !flush_i && (wipe_i || beat_i.addr[5:3] == SlotValue);
   assign bus_row = wipe_i ? {beat_i.addr[5:3], beat_i.addr[1:0]} : lane_row(lane_of(select_i), 1'b1, beat_i.addr[1:0]);
 
   always_ff @(posedge clk_i) begin
-    turn_q         <= turn_i;
+    turn_q         <= turn;
+    bus_row_q      <= bus_row;
     stores_q       <= old_block.has_job && !old_block.pauses;
-    to_value_q     <= !xmss_i || (old_block.blocks_left == '0 && old_block.hash != MakeKey);
-    masks_q        <= xmss_i && old_block.blocks_left == '0 && old_block.hash == MaskValue;
+    to_value_q     <= !xmss_q || (old_block.blocks_left == '0 && old_block.hash != MakeKey);
+    masks_q        <= xmss_q && old_block.blocks_left == '0 && old_block.hash == MaskValue;
     origin_q       <= {origin, origin_q[1]};
-    store_q        <= {stores_q && tick_i inside {[TickStore - 5'd1 : TickStore + 5'd2]}, store_q[1]};
-    store_column_q <= {column_i[1] + 2'd2, store_column_q[1]};
-    if (flush_i) store_q <= '0;
+    column_q       <= {~tick[1:0], column_q[1]};
+    will_store_q   <= {stores_q && tick inside {[TickStore - 5'd2 : TickStore + 5'd1]}, will_store_q[1]};
+    store_column_q <= {column_q[1] + 2'd1, store_column_q[1]};
+    store_q        <= will_store_q;
+    if (flush_i) {will_store_q, store_q} <= '0;
 
     // A grant starts the count at -1.
     result_word_q <= (|grant_i) ? '1 : result_word_q + 1'b1;
@@ -151,10 +166,11 @@ module hbs_sha256_lane_group
 
   for (genvar half = 0; half < 2; half++) begin : g_half
     word_t working_q, late_q, later_q, state, replaced, result;
-    row_t write_row, state_row, result_row;
+    row_t store_row_q, write_row, state_row, result_row;
+    logic write_q;
 
-    assign write_row = store_q[half] ? lane_row(turn_q, to_value_q, store_column_q[half]) : bus_row;
-    assign state_row = lane_row(turn_q, 1'b0, column_i[half]);
+    assign write_row = store_q[half] ? store_row_q : bus_row_q;
+    assign state_row = lane_row(turn_q, 1'b0, column_q[half]);
     assign result_row = lane_row(result_lane_q, 1'b1, result_word_q[1:0]);
     assign result = (later_q + working_q) ^ (masks_q ? replaced : '0);
 
@@ -162,9 +178,9 @@ module hbs_sha256_lane_group
         .READS(4)
     ) u_memory (
         .clk_i,
-        .write_i     (store_q[half] || (bus_writes && beat_i.addr[2] == 1'(half))),
+        .write_i     (write_q),
         .write_addr_i(write_row),
-        .write_data_i(store_q[half] ? result : beat_i.data),
+        .write_data_i(store_q[half] ? result : beat_q.data),
         .read_addr_i ({write_row, state_row, message_row, result_row}),
         .read_data_o ({replaced, state, message_words[half], result_words[half]})
     );
@@ -173,11 +189,13 @@ module hbs_sha256_lane_group
       unique case (origin_q[half])
         FromState:    initial_q[half] <= state;
         FromMidstate: initial_q[half] <= midstate_i[half];
-        default:      initial_q[half] <= InitialState[~{1'(half), column_i[half]}];
+        default:      initial_q[half] <= InitialState[~{1'(half), column_q[half]}];
       endcase
-      late_q    <= initial_q[half];
-      later_q   <= late_q;
-      working_q <= working[turn_q][half];
+      late_q      <= initial_q[half];
+      later_q     <= late_q;
+      working_q   <= working[turn_q][half];
+      write_q     <= (will_store_q[half] && !flush_i) || (bus_writes && beat_i.addr[2] == 1'(half));
+      store_row_q <= lane_row(turn_q, to_value_q, store_column_q[half]);
     end
   end
 
@@ -188,14 +206,14 @@ module hbs_sha256_lane_group
   hbs_sha256_lane_message u_message (
       .clk_i,
       .flush_i,
-      .xmss_i,
-      .n24_i,
-      .tick_i,
-      .turn_i,
+      .xmss_i      (xmss_q),
+      .n24_i       (n24_q),
+      .tick_i      (tick),
+      .turn_i      (turn),
       .block_i     (new_block),
-      .write_i     (written),
-      .write_addr_i(beat_i.addr),
-      .write_data_i(beat_i.data),
+      .write_i     (beat_q.write),
+      .write_addr_i(beat_q.addr),
+      .write_data_i(beat_q.data),
       .lane_o      (message_lane),
       .chain_i     (position_q.chain),
       .leaf_i      (position_q.leaf),
@@ -205,13 +223,23 @@ module hbs_sha256_lane_group
   );
 
   for (genvar l = 0; l < GroupLanes; l++) begin : g_lane
+    logic its_turn, will_load_q, will_take_q;
+
+    assign its_turn = turn == lane_t'(l);
+
+    always_ff @(posedge clk_i) begin
+      will_load_q <= its_turn && tick inside {[TickBlock - 5'd2 : TickBlock + 5'd1]};
+      if (tick == TickBlock) will_take_q <= its_turn;
+      if (tick == TickBlock - 5'd1 || flush_i) will_take_q <= 1'b0;
+    end
+
     hbs_sha256_lane u_lane (
         .clk_i,
         .awake_i    (busy_q[l] || churn_i),
-        .will_load_i(will_load_i[l]),
+        .will_load_i(will_load_q),
         .load_e_i   (initial_q[1]),
         .load_a_i   (initial_q[0]),
-        .will_take_i(will_take_i[l]),
+        .will_take_i(will_take_q),
         .word_i     (message),
         .constant_i (constant_i[l]),
         .a_o        (working[l][0]),
@@ -229,9 +257,9 @@ module hbs_sha256_lane_group
   always_ff @(posedge clk_i) begin
     if (flush_i) flushed_q <= 1'b1;
     else if (flushed_q) begin
-      BusWriteMeetsNoStore : assert (!(bus_writes && (|store_q)));
-      LanesRunOnlyChains : assert (!go_q || job_q.kind inside {KindChain, KindSeededChain});
-      NoJobIsLost : assert (!(go_q && busy_q[job_lane_q]));
+      BusWriteMeetsNoStore : assert (!(bus_writes && (|will_store_q)));
+      LanesRunOnlyChains : assert (!beat_q.go || beat_q.job.kind inside {KindChain, KindSeededChain});
+      NoJobIsLost : assert (!(beat_q.go && busy_q[job_lane_q]));
       GrantedOnlyWhenDone : assert ((grant_i & ~done_o) == '0);
     end
   end

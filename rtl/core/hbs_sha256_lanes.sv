@@ -1,8 +1,7 @@
 // The SHA-256 lanes on the hash bus, in groups of four. Each lane counts as a core there.
 //
 // A lane needs its group's control and memory for only a quarter of a block, so the four take turns of
-// 17 ticks. All groups are in step. This module counts the ticks for them, and holds what is then the
-// same for all: the round constants and the midstate.
+// 17 ticks. All groups are in step, so this module holds the round constants and the midstate for all.
 module hbs_sha256_lanes
   import hbs_pkg::*;
   import hbs_sha256_pkg::*;
@@ -25,31 +24,30 @@ module hbs_sha256_lanes
     output logic  [LANES-1:0] active_o
 );
 
-  tick_t tick_q;
-  lane_t turn_q;
+  tick_t tick;
+  lane_t turn;
+  column_t [1:0] column_q;  // a tick ahead of the groups' own
+  word_t [GroupLanes-1:0] constant_q;
+  word_t [1:0] midstate, midstate_q;
+
+  hbs_sha256_lane_turns u_turns (
+      .clk_i,
+      .flush_i,
+      .tick_o(tick),
+      .turn_o(turn)
+  );
 
   always_ff @(posedge clk_i) begin
-    tick_q    <= tick_q == TickLast ? '0 : tick_q + 1'b1;
-    storing_o <= tick_q inside {[TickStore - 5'd2 : TickStore + 5'd2]};
-    if (tick_q == TickLast) turn_q <= turn_q + 1'b1;
-    if (flush_i) begin
-      tick_q    <= '0;
-      turn_q    <= '0;
-      storing_o <= '0;
-    end
+    // A word reaches a group's memory two cycles after it is decided. Half 0 is stored a tick late.
+    storing_o   <= tick inside {[TickStore - 5'd3 : TickStore + 5'd1]} && !flush_i;
+    column_q[1] <= tick == TickLast ? '1 : ~(tick[1:0] + 1'b1);
+    column_q[0] <= column_q[1];
+    midstate_q  <= midstate;
   end
 
-  // ---- What lane l of every group needs, in the cycles of its block ----
-
-  logic [GroupLanes-1:0] will_load_q, will_take_q;
-  word_t [GroupLanes-1:0] constant_q;
-
   for (genvar l = 0; l < GroupLanes; l++) begin : g_lane
-    logic its_turn;
     logic [5:0] round_q;
     word_t constant;
-
-    assign its_turn = turn_q == lane_t'(l);
 
     hbs_sha256_constant u_constant (
         .round_i   (round_q),
@@ -57,22 +55,9 @@ module hbs_sha256_lanes
     );
 
     always_ff @(posedge clk_i) begin
-      will_load_q[l] <= its_turn && tick_q inside {[TickBlock - 5'd2 : TickBlock + 5'd1]};
-      if (tick_q == TickBlock) will_take_q[l] <= its_turn;
-      if (tick_q == TickBlock - 5'd1 || flush_i) will_take_q[l] <= 1'b0;
-      round_q       <= (its_turn && tick_q == TickBlock + 5'd1) ? '0 : round_q + 1'b1;
+      round_q       <= (turn == lane_t'(l) && tick == TickBlock + 5'd1) ? '0 : round_q + 1'b1;
       constant_q[l] <= constant;
     end
-  end
-
-  // ---- The two halves of a state, a word of each in a tick. Half 0 is a to d, and a tick later. ----
-
-  column_t [1:0] column_q;
-  word_t [1:0] midstate;
-
-  always_ff @(posedge clk_i) begin
-    column_q[1] <= ~tick_q[1:0];
-    column_q[0] <= column_q[1];
   end
 
   for (genvar half = 0; half < 2; half++) begin : g_half
@@ -100,19 +85,14 @@ module hbs_sha256_lanes
         .xmss_i,
         .n24_i,
         .churn_i,
-        .tick_i     (tick_q),
-        .turn_i     (turn_q),
-        .will_load_i(will_load_q),
-        .will_take_i(will_take_q),
-        .constant_i (constant_q),
-        .column_i   (column_q),
-        .midstate_i (midstate),
-        .select_i   (select_i[first+:GroupLanes]),
+        .constant_i(constant_q),
+        .midstate_i(midstate_q),
+        .select_i  (select_i[first+:GroupLanes]),
         .beat_i,
-        .done_o     (done_o[first+:GroupLanes]),
-        .grant_i    (grant_i[first+:GroupLanes]),
-        .word_o     (word),
-        .active_o   (active_o[first+:GroupLanes])
+        .done_o    (done_o[first+:GroupLanes]),
+        .grant_i   (grant_i[first+:GroupLanes]),
+        .word_o    (word),
+        .active_o  (active_o[first+:GroupLanes])
     );
   end
 

@@ -38,6 +38,8 @@ pub(super) struct Bus {
     tags: Vec<u16>,
     done_at: Vec<u64>,
     chain_cores: u64,
+    /// Beside SHA-256 lanes, the cores for XMSS's joins run LMS's chains.
+    lms_chain_cores: u64,
     /// Those that are no lanes.
     whole_cores: u64,
     has_sha256_lanes: bool,
@@ -67,13 +69,16 @@ impl Bus {
         let cores = hardware.cores as usize;
         let chain_cores = u64::MAX >> (64 - hardware.chains);
         let lanes = if hardware.lanes { chain_cores } else { 0 };
+        let has_sha256_lanes = hardware.lanes && !hardware.is_keccak();
+        let all_but_last = (1 << (cores - 1)) - 1;
         Self {
             cores: (0..hardware.cores).map(|core| cores::new(hardware, core)).collect(),
             tags: vec![0; cores],
             done_at: vec![0; cores],
             chain_cores,
+            lms_chain_cores: if has_sha256_lanes { all_but_last } else { chain_cores },
             whole_cores: u64::MAX >> (64 - hardware.cores) & !lanes,
-            has_sha256_lanes: hardware.lanes && !hardware.is_keccak(),
+            has_sha256_lanes,
             held: 0,
             running: 0,
             done: 0,
@@ -234,10 +239,11 @@ impl Bus {
     }
 
     /// The cycle's claim and the way back; call it before `go`. Returns whether anything changed.
-    pub fn tick(&mut self, now: u64, claim: Option<usize>, ram: &mut [u32]) -> bool {
+    pub fn tick(&mut self, now: u64, claim: Option<usize>, mode: Mode, ram: &mut [u32]) -> bool {
         let before = (self.free_chain, self.free_any);
         let free = if claim.is_some() { 0 } else { !self.held };
-        self.free_chain = lowest(free & self.chain_cores);
+        let chain_cores = if mode.xmss { self.chain_cores } else { self.lms_chain_cores };
+        self.free_chain = lowest(free & chain_cores);
         self.free_any = (free & self.whole_cores).checked_ilog2().map(|core| core as usize);
         self.held |= claim.map_or(0, |core| 1 << core);
 

@@ -57,6 +57,7 @@ pub(super) struct Engine {
     mode: Mode,
     tag: u16,
     claimed: usize,
+    claimed_chain_unit: bool,
     /// In the last cycle, the slot at operand a was still to be filled.
     blocked: bool,
 }
@@ -87,6 +88,7 @@ impl Engine {
             mode: Mode::default(),
             tag: 0,
             claimed: 0,
+            claimed_chain_unit: false,
             blocked: false,
         }
     }
@@ -144,7 +146,7 @@ impl Engine {
             _ => Ok(()),
         };
         out.stall = outcome.err();
-        out.changed |= self.bus.tick(inputs.now, dispatched.or(claim), &mut self.ram);
+        out.changed |= self.bus.tick(inputs.now, dispatched.or(claim), self.mode, &mut self.ram);
         self.claimed = claim.unwrap_or(self.claimed);
 
         if let Some(beat) = beat {
@@ -198,6 +200,7 @@ impl Engine {
             Put::Tag => self.tag = (value >> 3) as u16,
             Put::Half => self.stream.half = Some(value),
             Put::Resume => self.stream.continues = true,
+            Put::ClaimChain | Put::ClaimAny => self.claimed_chain_unit = port == Put::ClaimChain,
             Put::Leaf => self.dispatcher.leaf = value,
             Put::Dispatch => self.dispatcher.start(value, self.mode),
             _ if port as u8 >= Put::GoChain as u8 => {
@@ -216,7 +219,7 @@ impl Engine {
 
     fn moves_to_chain_unit(&self) -> bool {
         let to_core = self.mover.offered.is_some() && self.mover.sink == Sink::Core;
-        to_core && self.claimed < self.hardware.chains as usize
+        to_core && self.claimed_chain_unit
     }
 
     fn sink_accepts(&self, inputs: &Inputs, bus_free: bool) -> Result<(), Stall> {

@@ -6,6 +6,7 @@ mod custody;
 mod emulator;
 mod flaky;
 mod image;
+mod lanes;
 mod misbehaving;
 #[cfg(feature = "probe")]
 mod probe;

@@ -77,9 +77,10 @@ fn rtl_zeroize_leaves_nothing_that_depends_on_the_seed() {
             rtl.write(regs::COMMAND, Opcode::Sign as u32 | command::DMA.put(1));
             finish(rtl);
             join_output(rtl);
-            // A signature's digits steer the control state. They are public, but differ.
+            // A signature's digits steer the control state. They are public, but differ, so
+            // both devices run the same chains, until each core has finished one.
             rtl.write(regs::COMMAND, Opcode::Build as u32);
-            rtl.run(5_000);
+            rtl.run(8_000);
             assert!(status::BUSY.is_set(rtl.read(regs::STATUS)));
         }
         assert!(

@@ -48,7 +48,9 @@ pub(super) fn of(hardware: &Hardware) -> [Part; PARTS] {
     let only_lms = 1 - xmss;
     let lanes = if hardware.lanes { hardware.chains } else { 0 };
     let cores = hardware.cores - lanes;
-    let chain_units = hardware.chains - lanes;
+    // Beside SHA-256 lanes, each whole core but the last runs LMS's chains too.
+    let helpers = sha256 * u32::from(hardware.lanes && hardware.lms) * (cores - 1);
+    let chain_units = hardware.chains - lanes + helpers;
     [
         part(1),
         part((!hardware.verify_only).into()),

@@ -12,8 +12,8 @@ const TURN: u64 = 17;
 const BLOCK: u64 = TURN * SHA256_GROUP as u64;
 /// The tick of a turn in which the new block begins, or a job that has none is done.
 const TICK_BLOCK: u64 = 6;
-/// The ticks in which a write that is decided would meet a group's own, a cycle later.
-const TICKS_BEFORE_STORE: RangeInclusive<u64> = 3..=7;
+/// The ticks in which a write that is decided would meet a group's own, two cycles later.
+const TICKS_BEFORE_STORE: RangeInclusive<u64> = 2..=6;
 
 /// The cycles since the first tick of lane 0, which is in the cycle after a flush.
 fn ticks(since_flush: u64) -> u64 {
