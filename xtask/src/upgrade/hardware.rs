@@ -16,18 +16,23 @@ const SUITE: &str = "driver";
 const ON_RTL: &str = "rtl_";
 /// This compares the RTL with the emulator of its own release, and is no test of the driver.
 const OF_THE_EMULATOR: &str = "spi::rtl_and_emulator_answer_alike_in_the_same_cycles";
+/// Of the tests that the release did not have, those that need no new hardware.
+const ALSO_ON_RELEASED_RTL: [&str; 2] = [
+    "asynch::memory_mapped::rtl_suite_over_axi",
+    "asynch::spi::rtl_takes_the_next_call_after_a_frame_is_cut",
+];
 
 /// `cargo xtask upgrade-hardware`.
 pub fn check() -> Result<()> {
     let released = trees::unpack_whole(RELEASE, "upgrade/released")?;
     let released_suite = released_suite_on_todays_rtl()?;
-    let tests = tests_on_rtl(&released_suite)?;
+    let mut tests = tests_on_rtl(&released_suite)?;
     run(&mut Command::new(released_suite), &tests)?;
     println!("the released driver: passes {} tests of its own on today's RTL", tests.len());
 
     let mut build = shell::select("test", "hbs-sim", "rtl");
     let todays_suite = suite(&mut build)?;
-    // Today's further tests are those of hardware that the release lacks.
+    tests.extend(ALSO_ON_RELEASED_RTL.map(String::from));
     let todays_tests = tests_on_rtl(&todays_suite)?;
     let gone: Vec<_> = tests.iter().filter(|name| !todays_tests.contains(name)).collect();
     ensure!(gone.is_empty(), "today's suite lacks the tests {gone:?}");
