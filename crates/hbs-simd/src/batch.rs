@@ -22,11 +22,21 @@ pub struct Signed<'a, P = AnySet> {
     pub signature: &'a [u8],
 }
 
+/// The longest identifier, digest or root of any set.
+const MAX_VALUE: usize = 64;
+
+/// One of those, without an allocation.
+type Value = heapless::Vec<u8, MAX_VALUE>;
+
+fn value(bytes: &[u8]) -> Value {
+    Value::from_slice(bytes).expect("no set has a longer value")
+}
+
 /// All that tells one tree's hashes from another's. Only signatures of one tree share lanes.
 #[derive(PartialEq, Eq, Hash)]
 struct TreeName {
     params: TreeParams,
-    id: Vec<u8>,
+    id: Value,
     layer: u8,
     number: u64,
 }
@@ -38,9 +48,9 @@ struct Part<'a> {
     signature: &'a [u8],
     proof: Proof,
     /// What this part signs. In XMSS^MT it is empty until the part below has given its root.
-    digest: Vec<u8>,
+    digest: Value,
     /// `None` if the root is only what the part above signs.
-    expected_root: Option<Vec<u8>>,
+    expected_root: Option<Value>,
 }
 
 /// Parts that do not wait for each other's roots, by tree.
@@ -58,7 +68,7 @@ impl SimdEngine {
         for (place, signed) in batch.iter().enumerate() {
             verdicts.push(self.take_apart(place, signed, &mut rounds));
         }
-        let mut last_roots = vec![Vec::new(); batch.len()];
+        let mut last_roots = vec![Value::new(); batch.len()];
         for (name, mut parts) in rounds.into_iter().flatten() {
             let tree = Tree::new(name.params, &name.id).at(name.layer, name.number);
             parts.retain(|part| verdicts[part.place].is_ok());
@@ -68,7 +78,7 @@ impl SimdEngine {
             let roots = self.roots(&tree, &parts);
             for (part, root) in parts.iter().zip(roots.chunks_exact(name.params.n())) {
                 match &part.expected_root {
-                    None => last_roots[part.place] = root.to_vec(),
+                    None => last_roots[part.place] = value(root),
                     Some(expected) if expected == root => {}
                     Some(_) => verdicts[part.place] = Err(Rejection::Mismatch.into()),
                 }
@@ -94,12 +104,12 @@ impl SimdEngine {
             }
             let name = TreeName {
                 params: tree.params(),
-                id: tree.id().to_vec(),
+                id: value(tree.id()),
                 layer: tree.layer(),
                 number: tree.number(),
             };
-            let digest = digest.unwrap_or_default().to_vec();
-            let expected_root = expected.map(<[u8]>::to_vec);
+            let digest = value(digest.unwrap_or_default());
+            let expected_root = expected.map(value);
             let part = Part { place, signature, proof, digest, expected_root };
             rounds[round].entry(name).or_default().push(part);
         });
@@ -110,21 +120,22 @@ impl SimdEngine {
     /// The root to which each part leads, `n` bytes each.
     fn roots(&mut self, tree: &Tree, parts: &[Part]) -> Vec<u8> {
         const IN_BOUNDS: &str = "`root_jobs` has checked the signature's length";
-        let mut roots = Vec::new();
+        let n = tree.params().n();
+        let mut roots = vec![0; parts.len() * n];
         let Some(lanes) = self.lanes(tree) else {
-            for Part { signature, proof, digest, .. } in parts {
-                let mut value = digest.clone();
-                self.root(tree, &mut &signature[..], *proof, &mut value).expect(IN_BOUNDS);
-                roots.extend(value);
+            for (part, root) in parts.iter().zip(roots.chunks_exact_mut(n)) {
+                root.copy_from_slice(&part.digest);
+                self.root(tree, &mut &part.signature[..], part.proof, root).expect(IN_BOUNDS);
             }
             return roots;
         };
-        for parts in parts.chunks(lanes.plan.leaves.lanes()) {
-            let mut proofs = Proofs::with_capacity(tree.params(), parts.len());
+        let at_once = lanes.proofs_at_once();
+        let mut proofs = Proofs::with_capacity(tree.params(), at_once.min(parts.len()));
+        for (parts, roots) in parts.chunks(at_once).zip(roots.chunks_mut(at_once * n)) {
             for Part { signature, proof, digest, .. } in parts {
                 proofs.push(&mut &signature[..], *proof, digest).expect(IN_BOUNDS);
             }
-            roots.extend(lanes.roots(proofs));
+            lanes.roots(&mut proofs, roots);
         }
         roots
     }

@@ -169,7 +169,7 @@ impl HashEngine for SimdEngine {
         };
         let mut proofs = Proofs::with_capacity(tree.params(), 1);
         proofs.push(signature, proof, value)?;
-        value.copy_from_slice(&lanes.roots(proofs));
+        lanes.roots(&mut proofs, value);
         Ok(())
     }
 }

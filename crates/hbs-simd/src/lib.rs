@@ -29,6 +29,7 @@ mod layout;
 mod plan;
 mod schedule;
 mod subtree;
+mod teams;
 mod work;
 
 pub use batch::Signed;

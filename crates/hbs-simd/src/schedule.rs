@@ -8,7 +8,7 @@ use hbs_core::engine::Span;
 pub const MAX_LANES: usize = u32::BITS as usize;
 
 /// One more than the steps in the longest chain.
-const LENGTHS: usize = 256;
+pub const LENGTHS: usize = 256;
 
 /// Some steps along one chain of a one-time key.
 #[derive(Clone, Copy)]
@@ -31,8 +31,8 @@ impl Chain {
 /// hash decides anything here, so the CPU works the schedule out while the last steps still run.
 pub struct Schedule<'a> {
     chains: &'a [Chain],
-    /// Indices into `chains`. The longest is last, and those without steps are left out.
-    waiting: Vec<u16>,
+    /// Indices into `chains`. The longest is last.
+    waiting: &'a [u16],
     all_lanes: u32,
     free_lanes: u32,
     ended_lanes: u32,
@@ -50,13 +50,13 @@ pub struct Seat {
 }
 
 impl<'a> Schedule<'a> {
-    /// Takes fewer than 65,536 chains.
+    /// Runs the chains with the indices `waiting`. Each has steps, and the shortest comes first.
     #[inline(always)]
-    pub fn new(chains: &'a [Chain], lanes: usize) -> Self {
+    pub fn new(chains: &'a [Chain], waiting: &'a [u16], lanes: usize) -> Self {
         let all_lanes = u32::MAX >> (MAX_LANES - lanes);
         Self {
             chains,
-            waiting: shortest_first(chains),
+            waiting,
             all_lanes,
             free_lanes: all_lanes,
             ended_lanes: 0,
@@ -73,7 +73,7 @@ impl<'a> Schedule<'a> {
             return None;
         }
         let lane = take_lowest(&mut self.free_lanes)?;
-        let chain = self.waiting.pop()?;
+        let chain = *self.waiting.split_off_last()?;
         let end = self.now.wrapping_add(self.chains[usize::from(chain)].steps());
         self.calendar[usize::from(end)] |= 1 << lane;
         self.holds[lane] = chain;
@@ -111,30 +111,6 @@ fn take_lowest(lanes: &mut u32) -> Option<usize> {
     Some(lowest as usize)
 }
 
-/// The indices of the chains that have steps, by a counting sort.
-fn shortest_first(chains: &[Chain]) -> Vec<u16> {
-    let mut places = [0u16; LENGTHS];
-    let mut longest = 0;
-    for chain in chains {
-        places[usize::from(chain.steps())] += 1;
-        longest = longest.max(chain.steps());
-    }
-    let mut next_place = 0;
-    for place in &mut places[1..=usize::from(longest)] {
-        next_place += std::mem::replace(place, next_place);
-    }
-    // Those without steps go to the end, and are cut off.
-    places[0] = next_place;
-    let mut order = vec![0; chains.len()];
-    for (index, chain) in (0..).zip(chains) {
-        let place = &mut places[usize::from(chain.steps())];
-        order[usize::from(*place)] = index;
-        *place += 1;
-    }
-    order.truncate(next_place.into());
-    order
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -151,7 +127,10 @@ mod tests {
         ) {
             let chain = |&to| Chain { leaf: 0, number: 0, span: Span { from: 0, to } };
             let chains: Vec<_> = lengths.iter().map(chain).collect();
-            let mut schedule = Schedule::new(&chains, lanes);
+            let mut waiting: Vec<_> = (0..chains.len() as u16).collect();
+            waiting.retain(|&index| lengths[usize::from(index)] > 0);
+            waiting.sort_by_key(|&index| lengths[usize::from(index)]);
+            let mut schedule = Schedule::new(&chains, &waiting, lanes);
             let mut held = vec![None; lanes];
             let mut taken = vec![0; chains.len()];
             loop {

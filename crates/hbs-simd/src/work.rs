@@ -9,8 +9,8 @@ use crate::plan::Plan;
 use crate::schedule::Chain;
 
 /// The most chains in one schedule: enough to keep the lanes full, and few enough that their values
-/// stay in the CPU's nearest cache.
-const CHAINS_AT_ONCE: usize = 512;
+/// stay in the CPU's nearest cache. They are those of eight signatures with four-bit digits.
+const CHAINS_AT_ONCE: usize = 8 * 67;
 
 /// One tree, and the backends that hash for it.
 pub struct InLanes<'a> {
@@ -39,6 +39,14 @@ impl Proofs {
         }
     }
 
+    /// Keeps the buffers for the next signatures.
+    fn clear(&mut self) {
+        self.leaves.clear();
+        self.chains.clear();
+        self.values.clear();
+        self.paths.clear();
+    }
+
     /// Adds the part of `signature` that signs `digest`.
     pub fn push(
         &mut self,
@@ -47,21 +55,39 @@ impl Proofs {
         digest: &[u8],
     ) -> Result<(), ReadError> {
         let Proof { leaf, chains_at, path_at } = proof;
-        signature.read(chains_at, grow(&mut self.values, ends_len(self.params)))?;
-        signature.read(path_at, grow(&mut self.paths, path_len(self.params)))?;
+        append(&mut self.values, signature, chains_at, ends_len(self.params))?;
+        append(&mut self.paths, signature, path_at, path_len(self.params))?;
         let to = self.params.steps();
-        let chain = |(number, from)| Chain { leaf, number, span: Span { from, to } };
-        self.chains.extend((0..).zip(ladder::digits(self.params, digest)).map(chain));
+        let first = self.chains.len();
+        self.chains.extend((0..self.params.chains() as u16).map(|number| Chain {
+            leaf,
+            number,
+            span: Span { from: 0, to },
+        }));
+        // In a loop of its own, the checksum stays in a register.
+        let digits = ladder::digits(self.params, digest);
+        for (chain, digit) in self.chains[first..].iter_mut().zip(digits) {
+            chain.span.from = digit;
+        }
         self.leaves.push(leaf);
         Ok(())
     }
 }
 
-/// Adds `len` bytes to a buffer, and returns them.
-fn grow(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
+/// Adds to a buffer the `len` bytes of `signature` from `at` on.
+fn append(
+    buffer: &mut Vec<u8>,
+    signature: &mut impl Source,
+    at: usize,
+    len: usize,
+) -> Result<(), ReadError> {
+    if let Some(bytes) = signature.mapped(at, len).filter(|bytes| bytes.len() == len) {
+        buffer.extend_from_slice(bytes);
+        return Ok(());
+    }
     let start = buffer.len();
     buffer.resize(start + len, 0);
-    &mut buffer[start..]
+    signature.read(at, &mut buffer[start..])
 }
 
 /// The bytes in a leaf's chain ends.
@@ -73,7 +99,21 @@ fn path_len(params: TreeParams) -> usize {
     usize::from(params.height()) * params.n()
 }
 
+/// How many lanes the chains could keep busy.
+fn parallelism(chains: &[Chain]) -> usize {
+    let steps = chains.iter().map(|chain| usize::from(chain.steps()) + 1);
+    let (all, longest) = steps.fold((0, 1), |(all, longest), one| (all + one, one.max(longest)));
+    all / longest
+}
+
 impl InLanes<'_> {
+    /// How many proofs [`roots`](Self::roots) should get at once: enough to fill the lanes of the
+    /// leaves, and as many times that as one schedule of chains takes.
+    pub fn proofs_at_once(&self) -> usize {
+        let lanes = self.plan.leaves.lanes();
+        lanes * (CHAINS_AT_ONCE / (lanes * self.tree.params().chains())).max(1)
+    }
+
     /// Advances each chain's value in place. With a seed, a chain starts from its secret instead.
     pub fn chains(&self, chains: &[Chain], seed: Option<&[u8]>, values: &mut [u8]) {
         let n = self.tree.params().n();
@@ -81,9 +121,7 @@ impl InLanes<'_> {
         let pieces = chains.len().div_ceil(CHAINS_AT_ONCE).max(1);
         let count = chains.len().div_ceil(pieces).max(1);
         for (chains, values) in chains.chunks(count).zip(values.chunks_mut(count * n)) {
-            let steps = chains.iter().map(|chain| usize::from(chain.steps()) + 1);
-            let parallel = steps.clone().sum::<usize>() / steps.max().unwrap_or(1);
-            self.plan.batches(parallel).chains(self.tree, chains, seed, values);
+            self.plan.batches(parallelism(chains)).chains(self.tree, chains, seed, values);
         }
     }
 
@@ -112,19 +150,24 @@ impl InLanes<'_> {
         }
     }
 
-    /// The root to which each proof leads, `n` bytes each.
-    pub fn roots(&self, proofs: Proofs) -> Vec<u8> {
-        let Proofs { params, leaves, chains, mut values, paths } = proofs;
+    /// Empties `proofs`, and fills `nodes` with the root to which each led, `n` bytes each.
+    pub fn roots(&self, proofs: &mut Proofs, nodes: &mut [u8]) {
+        let Proofs { params, leaves, chains, values, paths } = proofs;
         let n = params.n();
-        let mut nodes = vec![0; leaves.len() * n];
-        self.chains(&chains, None, &mut values);
-        self.leaves_from_ends(&leaves, &mut values, &mut nodes);
+        self.chains(chains, None, values);
+        let lanes = self.plan.leaves.lanes();
+        let ends = values.chunks_mut(lanes * ends_len(*params));
+        for ((leaves, ends), nodes) in
+            leaves.chunks(lanes).zip(ends).zip(nodes.chunks_mut(lanes * n))
+        {
+            self.leaves_from_ends(leaves, ends, nodes);
+        }
         for (backend, share) in self.plan.deal(leaves.len()) {
-            let paths = &paths[share.start * path_len(params)..];
+            let paths = &paths[share.start * path_len(*params)..];
             let nodes = &mut nodes[share.start * n..share.end * n];
             backend.paths(self.tree, &leaves[share], paths, nodes);
         }
-        nodes
+        proofs.clear();
     }
 
     /// Takes up to one leaf for each lane, and may overwrite `ends`.

@@ -7,6 +7,7 @@ use super::Backend;
 use crate::lanes::Words;
 use crate::layout::{Address, Layout, Value, outlined};
 use crate::schedule::{Chain, Schedule, Seat};
+use crate::teams::Teams;
 
 impl<L: Layout> Backend<L> {
     #[inline(always)]
@@ -67,7 +68,48 @@ impl<L: Layout> Backend<L> {
     #[inline(always)]
     pub(super) fn run_chains(tree: &Tree, chains: &[Chain], values: &mut [u8]) {
         let context = Self::step_context(tree);
-        let mut schedule = Schedule::new(chains, L::LANES);
+        let teams = Teams::new(chains, L::LANES);
+        for team in teams.whole() {
+            Self::run_team(tree, &context, chains, team, values);
+        }
+        Self::run_schedule(tree, &context, chains, teams.spares(), values);
+    }
+
+    /// Advances the chains with the indices `team`, which have one length and fill the lanes.
+    #[inline(always)]
+    fn run_team(
+        tree: &Tree,
+        context: &L::Context,
+        chains: &[Chain],
+        team: &[u16],
+        values: &mut [u8],
+    ) {
+        let mut address = Value::<L>::zero();
+        let mut value = Value::<L>::zero();
+        for (lane, &chain) in team[..L::LANES].iter().enumerate() {
+            let chain = usize::from(chain);
+            let Chain { leaf, number, span } = chains[chain];
+            let start = Self::step_address(tree, leaf, number, span.from);
+            address.set(lane, &start[..L::STEP_ADDRESS_LEN]);
+            value.set(lane, &values[chain * L::N..][..L::N]);
+        }
+        let steps = chains[usize::from(team[0])].steps();
+        Self::advance(context, &mut address, &mut value, steps.into());
+        for (lane, &chain) in team[..L::LANES].iter().enumerate() {
+            value.get(lane, &mut values[usize::from(chain) * L::N..][..L::N]);
+        }
+    }
+
+    /// Advances the chains with the indices `waiting`, which differ in length.
+    #[inline(always)]
+    fn run_schedule(
+        tree: &Tree,
+        context: &L::Context,
+        chains: &[Chain],
+        waiting: &[u16],
+        values: &mut [u8],
+    ) {
+        let mut schedule = Schedule::new(chains, waiting, L::LANES);
         let mut address = Value::<L>::zero();
         let mut value = Value::<L>::zero();
         loop {
@@ -81,10 +123,10 @@ impl<L: Layout> Backend<L> {
             if L::SHORT_STEP {
                 // Inlined, so that addresses and values stay in registers.
                 for _ in 0..steps {
-                    value = L::step(&context, &mut address, &value);
+                    value = L::step(context, &mut address, &value);
                 }
             } else {
-                Self::advance(&context, &mut address, &mut value, steps);
+                Self::advance(context, &mut address, &mut value, steps);
             }
             let ends = value;
             while let Some(Seat { lane, chain }) = schedule.leave() {

@@ -126,7 +126,7 @@ impl<W: Compress> LaneHash for Sha256<W> {
 
     #[inline(always)]
     fn absorb(state: &mut W::State, message: &W::Blocks) {
-        Self::compress::<false>(state, *state, 0, message, 0);
+        Self::compress::<true>(state, *state, 0, message, 0);
     }
 
     #[inline(always)]

@@ -102,7 +102,7 @@ impl<H: LaneHash, const N: usize> Layout for Lms<H, N> {
         let mut message = Self::head(&context.id, address, STEP);
         message.put(DATA, left, N);
         message.put(DATA + N, right, N);
-        H::digest::<false>(&context.id.ahead, ID, message, DATA + 2 * N, N)
+        H::digest::<true>(&context.id.ahead, ID, message, DATA + 2 * N, N)
     }
 
     #[inline(always)]
