@@ -10,7 +10,7 @@ use crate::{AreaModel, Fabric, Link, MemoryTiming, Operation, Outcome, SizingErr
 /// A sweep of up to this many cores takes no short cut.
 pub(crate) const FULL_GRID_CORES: u32 = 16;
 
-/// XMSS's lanes are tried with up to one whole core for this many. About ten keep such a core busy.
+/// SHA-256 lanes are tried with up to one whole core for this many. In XMSS, ten keep it busy.
 const LANES_TO_A_CORE: u32 = 8;
 
 fn with_each_number_of_chains(cores: u32) -> impl Iterator<Item = (u32, u32)> {
@@ -106,14 +106,15 @@ impl Question {
 
     fn is_worth_trying(&self, design: &Hardware) -> bool {
         let is_xmss = self.params.scheme().family() == Family::Xmss;
-        // Cores without a chain unit. LMS uses one, and XMSS's joins use any number.
+        // The cores beside the chain units or the lanes.
         let spare = design.cores - design.chains;
         if self.plain_cores && (design.lanes || design.image_core) {
             false
         } else if design.image_core {
             self.image_bytes.is_some() && self.link == Link::Dma && spare <= 1
         } else if design.lanes {
-            spare <= if is_xmss { design.chains.div_ceil(LANES_TO_A_CORE) } else { 1 }
+            let is_keccak = design.hash == HashCore::Keccak;
+            spare <= if is_keccak { 1 } else { design.chains.div_ceil(LANES_TO_A_CORE) }
         } else {
             // An XMSS signer is slow to time, and a spare core saves less than a tenth of a core.
             let is_slow = is_xmss && self.operations().len() > 1 && design.cores > FULL_GRID_CORES;

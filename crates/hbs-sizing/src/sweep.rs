@@ -83,11 +83,11 @@ impl Question {
         self.max_cores > FULL_GRID_CORES
     }
 
-    /// The smallest design that takes the same cycles for all but an image's verification. LMS uses
-    /// only one core without a chain unit.
+    /// The smallest design that takes the same cycles for all but an image's verification. Without
+    /// lanes, LMS uses only one core that has no chain unit.
     fn equally_fast(&self, mut design: Hardware) -> Hardware {
         design.image_core = false;
-        if self.params.scheme().family() == Family::Lms {
+        if self.params.scheme().family() == Family::Lms && !design.lanes {
             design.cores = design.cores.min(design.chains + 1);
         }
         design

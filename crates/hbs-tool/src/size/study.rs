@@ -203,7 +203,7 @@ impl Study {
         signer.verify_only = false;
         for (name, larger) in [("with both schemes", both), ("with the signer", signer)] {
             if let Ok(area) = AreaModel::built_in(self.question.fabric).predict(&larger)
-                && larger != *hardware
+                && area.lut > self.answer.nearest().area.lut
             {
                 facts.push((name.into(), format!("{} LUTs", grouped(area.lut))));
             }
