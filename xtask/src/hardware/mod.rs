@@ -139,6 +139,7 @@ fn lint() -> Result<()> {
     keccak.hash = HashCore::Keccak;
     for (top, hardware) in [
         ("hbs_axi", Hardware::preset(Preset::Verifier)),
+        ("hbs_axi", Hardware::preset(Preset::Boot)),
         ("hbs_axi", Hardware::preset(Preset::Fast)),
         ("hbs_axi", Hardware::preset(Preset::Throughput)),
         ("hbs_axi", Hardware::preset(Preset::Keccak)),
