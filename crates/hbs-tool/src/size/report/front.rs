@@ -96,7 +96,7 @@ fn limits(axes: &Axes, deadline: Option<f64>, budget: Option<u64>) -> Markup {
         }
         @if let Some(seconds) = deadline.filter(|_| TOP < y && y < BOTTOM) {
             line x1=(LEFT) x2=(RIGHT) y1=(y) y2=(y) stroke=(GREEN) stroke-dasharray="5 4" {}
-            text x=(RIGHT - 5.0) y=(y) dy="-4" text-anchor="end" fill=(GREEN) { "deadline " (units::seconds(seconds)) }
+            text x=(LEFT + 5.0) y=(y) dy="-4" fill=(GREEN) { "deadline " (units::seconds(seconds)) }
         }
         @if let Some(luts) = budget.filter(|_| x < RIGHT) {
             line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM) stroke=(GREEN) stroke-dasharray="5 4" {}
