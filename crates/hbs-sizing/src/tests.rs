@@ -174,7 +174,8 @@ fn a_tall_tree_is_extrapolated_on_the_slow_side() {
     ] {
         let params = Params::named(name);
         let [whole, scaled] = [10, 5].map(|height| workload(params, hardware, height));
-        for (time, percent) in [(Workload::keygen as fn(_, _) -> _, 2), (Workload::sign, 10)] {
+        // Each low tree fills the pipeline of overlapped leaves anew, and keeps its own left leaves.
+        for (time, percent) in [(Workload::keygen as fn(_, _) -> _, 4), (Workload::sign, 10)] {
             let [whole, scaled] = [&whole, &scaled].map(|one| time(one, &hardware).unwrap());
             assert_bounds(scaled.cycles, whole.cycles, percent);
             assert!(scaled.extrapolated && !whole.extrapolated);
