@@ -14,6 +14,9 @@ use sha2::{Digest as _, Sha256};
 
 pub type Digest = [u8; 32];
 
+/// The tree of one level of a key, and a way to its root.
+pub type Level = (TreeParams, Climb);
+
 /// The length of every message that is timed. An image is signed by its digest, which has as many.
 pub const MESSAGE: [u8; 32] = [0; 32];
 
@@ -107,8 +110,8 @@ pub fn slowest_climbs<T: Transport>(
     driver: &mut Accelerator<T>,
     params: &Params,
     lap: &mut impl FnMut(&mut T) -> u64,
-) -> Result<Vec<(TreeParams, Climb)>, VerifyError<Error<T::Error>>> {
-    let mut levels: Vec<(TreeParams, Climb)> = Vec::new();
+) -> Result<Vec<Level>, VerifyError<Error<T::Error>>> {
+    let mut levels: Vec<Level> = Vec::new();
     for shape in (0..params.levels()).map(|level| params.tree(level)) {
         let slowest = match levels.iter().find(|(other, _)| *other == shape) {
             Some(&(_, known)) => known,
@@ -122,7 +125,7 @@ pub fn slowest_climbs<T: Transport>(
 /// Verifies a 32-byte message by these ways.
 pub fn climb_levels<E: HashEngine>(
     engine: &mut E,
-    levels: &[(TreeParams, Climb)],
+    levels: &[Level],
 ) -> Result<(), VerifyError<E::Error>> {
     for (level, &(shape, climb)) in levels.iter().enumerate() {
         let is_bottom = level + 1 == levels.len();
