@@ -45,10 +45,8 @@ pub fn check() -> Result<()> {
 fn released_suite_on_todays_rtl() -> Result<PathBuf> {
     let tree = trees::unpack_whole(RELEASE, "upgrade/crossed")?;
     let rtl = tree.join("rtl");
-    fs::remove_dir_all(&rtl)?;
     let sources: Vec<_> = hardware::sources()?.iter().map(|s| s.display().to_string()).collect();
     for (folder, list) in [("core", sources.join("\n")), ("bus", String::new())] {
-        fs::create_dir_all(rtl.join(folder))?;
         fs::write(rtl.join(folder).join("files.f"), list)?;
     }
     let mut cargo = trees::cargo(&tree);
