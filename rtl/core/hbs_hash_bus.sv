@@ -69,7 +69,7 @@ module hbs_hash_bus
   logic [CORES-1:0] chain_idle, whole_idle, granted;
   logic [CORES-1:0][31:0] word;
   tag_t [CORES-1:0] tag_q;
-  index_t winner_q;
+  index_t winner_q, reader_q;
   logic room_q, grant_q, collecting_q, collected, owes;
   logic [3:0] phase_q;
   logic [CORES-1:0] invites;
@@ -123,23 +123,27 @@ module hbs_hash_bus
     localparam bit HelpsLanes = LMS && LANES && CORE == CoreSha256 && i >= CHAINS && i < CORES - 1;
 
     logic addressed, claimed, wins;
+    // The cores lie far apart. What can wait for the choice of a winner takes it a cycle late.
+    logic won_q, after_winner_q;
 
     assign addressed = core_i == core_t'(i);
     assign claimed = (claim_chain_i && chain_core_o == core_t'(i)) || (claim_any_i && any_core_o == core_t'(i));
     assign wins = winner_q == index_t'(i);
     assign granted[i] = grant_q && wins;
     assign matches_query[i] = owed_q[i] && tag_q[i] == query_i;
-    assign after_winner[i] = done[i] && i > int'(winner_q);
+    assign after_winner[i] = done[i] && after_winner_q;
     assign chain_idle[i] = (i < CHAINS || (HelpsLanes && !xmss_i)) && !held_q[i];
     assign whole_idle[i] = !(LANES && i < CHAINS) && !held_q[i];
 
     always_ff @(posedge clk_i) begin
-      select_q[i] <= addressed || broadcast_i;
+      select_q[i]    <= addressed || broadcast_i;
+      won_q          <= wins;
+      after_winner_q <= i > int'(winner_q);
       if (!owed_q[i]) tag_q[i] <= tag_i;
       if (collected && queues) tag_q[i] <= queued_tag;
       if (claimed || (addressed && owes)) held_q[i] <= 1'b1;
       if (addressed && owes) owed_q[i] <= 1'b1;
-      if (flush_i || (collected && wins && !queues)) begin
+      if (flush_i || (collected && won_q && !queues)) begin
         held_q[i] <= 1'b0;
         owed_q[i] <= 1'b0;
       end
@@ -230,7 +234,8 @@ module hbs_hash_bus
     // A result takes four cycles to arrive, counted from -4, and eight to be written.
     grant_q      <= 1'b0;
     phase_q      <= phase_q + 1'b1;
-    write_data_o <= word[winner_q];
+    reader_q     <= winner_q;
+    write_data_o <= word[reader_q];
     if (collected) collecting_q <= 1'b0;
     if (!collecting_q && (|done)) begin
       winner_q     <= (|after_winner) ? lowest(after_winner) : lowest(done);
@@ -239,7 +244,7 @@ module hbs_hash_bus
       phase_q      <= -4'd4;
     end
     write_o             <= collecting_q && (phase_q == -4'd1 || (write_o && !collected));
-    write_addr_o[12:3]  <= tag_q[winner_q];
+    write_addr_o[12:3]  <= tag_q[reader_q];
     write_addr_o[2:0]   <= phase_q[2:0] + 1'b1;
 
     if (flush_i) begin

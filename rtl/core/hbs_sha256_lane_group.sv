@@ -72,11 +72,12 @@ module hbs_sha256_lane_group
   leaf_t leaf_q;
   lane_t message_lane, job_lane_q;
   block_t old_block, new_block;
-  logic [GroupLanes-1:0] pending_q, busy_q;
+  logic [GroupLanes-1:0] pending_q, busy_q, grant_q;
   logic starts, ends;
 
   always_ff @(posedge clk_i) begin
     if (selected && beat_i.write && beat_i.addr == leaf_word(xmss_q)) leaf_q <= leaf_t'(beat_i.data);
+    grant_q    <= grant_i;
     job_lane_q <= lane_of(select_i);
     position_q <= positions[message_lane];
     if (beat_q.go) begin
@@ -93,8 +94,8 @@ module hbs_sha256_lane_group
         pending_q[l] <= 1'b1;
         busy_q[l]    <= 1'b1;
       end
-      if (grant_i[l]) done_o[l] <= 1'b0;
-      if (grant_i[l] || flush_i) busy_q[l] <= 1'b0;
+      if (grant_q[l]) done_o[l] <= 1'b0;
+      if (grant_q[l] || flush_i) busy_q[l] <= 1'b0;
     end
     if (flush_i) begin
       pending_q <= '0;
@@ -158,9 +159,8 @@ module hbs_sha256_lane_group
     store_q        <= will_store_q;
     if (flush_i) {will_store_q, store_q} <= '0;
 
-    // A grant starts the count at -1.
-    result_word_q <= (|grant_i) ? '1 : result_word_q + 1'b1;
-    if (|grant_i) result_lane_q <= lane_of(grant_i);
+    result_word_q <= (|grant_q) ? '0 : result_word_q + 1'b1;
+    if (|grant_q) result_lane_q <= lane_of(grant_q);
     word_o <= result_words[result_word_q[2]];
   end
 
