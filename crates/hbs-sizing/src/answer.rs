@@ -1,6 +1,7 @@
 //! The configurations that were tried, and the choice among them.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use hbs_emu::Hardware;
 
@@ -11,6 +12,7 @@ const MEMORY_BOUND: f64 = 1.1;
 
 /// One of a question's limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Limit {
     /// An operation's deadline.
     Deadline(Operation),
@@ -20,6 +22,17 @@ pub enum Limit {
     Ff,
     /// The budget of block RAMs.
     Bram,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Deadline(operation) => operation.fmt(f),
+            Self::Lut => f.pad("lut"),
+            Self::Ff => f.pad("ff"),
+            Self::Bram => f.pad("bram"),
+        }
+    }
 }
 
 /// A configuration, and how it fares.

@@ -1,7 +1,7 @@
 //! The answer as data. docs/sizing.md lists the fields.
 
 use hbs_emu::device::Stall;
-use hbs_sizing::{Candidate, Limit, Operation};
+use hbs_sizing::{Candidate, Operation};
 use serde_json::{Map, Value, json};
 
 use super::study::Study;
@@ -39,14 +39,8 @@ fn by_operation(study: &Study, value: impl Fn(Operation) -> Value) -> Value {
 
 fn whole(study: &Study, candidate: &Candidate, tightest: Operation) -> Value {
     let mut value = point(candidate, tightest);
-    let name = |limit| match limit {
-        Limit::Deadline(operation) => operation.to_string(),
-        Limit::Lut => "lut".into(),
-        Limit::Ff => "ff".into(),
-        Limit::Bram => "bram".into(),
-    };
     value["fits"] = candidate.fits().into();
-    value["misses"] = candidate.misses().map(name).collect();
+    value["misses"] = candidate.misses().map(|limit| limit.to_string()).collect();
     value["operations"] = by_operation(study, |operation| {
         let timing = candidate.worst[&operation];
         let stall = |cause| (format!("{cause:?}").to_lowercase(), timing.stalled(cause).into());

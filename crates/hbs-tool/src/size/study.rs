@@ -81,6 +81,7 @@ impl Study {
             Link::Dma => "by DMA",
             Link::Window => "through the data window",
             Link::Spi => "over SPI",
+            _ => "over the chosen transport",
         };
         let input = match self.question.image_bytes {
             Some(bytes) => format!("an image of {} bytes", grouped(bytes)),
@@ -117,6 +118,7 @@ impl Study {
             ),
             Link::Window => "a register access in each cycle".into(),
             Link::Spi => "SCK at an eighth of the clock".into(),
+            _ => "a transport without wait states".into(),
         };
         format!("{input}, and a CPU that loses no cycle")
     }
@@ -152,6 +154,7 @@ impl Study {
             Limit::Lut => "the budget of LUTs".into(),
             Limit::Ff => "the budget of flip-flops".into(),
             Limit::Bram => "the budget of block RAMs".into(),
+            other => format!("the limit on {other}"),
         };
         let names: Vec<_> = self.answer.nearest().misses().map(name).collect();
         format!("{} bind{}", names.join(" and "), if names.len() == 1 { "s" } else { "" })
