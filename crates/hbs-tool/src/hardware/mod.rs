@@ -12,7 +12,7 @@ use crate::{emu, size};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Choose an accelerator from deadlines and a budget
-    Size(size::Args),
+    Size(Box<size::Args>),
     /// Count an accelerator's cycles for key generation, signing and verification
     Emu(emu::Args),
     /// Check an accelerator against software
