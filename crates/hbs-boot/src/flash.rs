@@ -77,7 +77,8 @@ impl<'a, F: ReadNorFlash> Region<'a, F> {
     }
 
     /// For flash in the address space, all of which `map` returns. The engine then gets an image's
-    /// body in one slice, which saves a copy and lets it use DMA.
+    /// body in one slice, which saves a copy and lets it use DMA. An empty slice says that the flash
+    /// is not mapped after all.
     #[must_use]
     pub fn mapped(self, map: fn(&F) -> &[u8]) -> Self {
         Self { map: Some(map), ..self }
@@ -100,6 +101,7 @@ impl<F: ReadNorFlash> Source for Region<'_, F> {
     }
 
     fn mapped(&self, offset: usize, len: usize) -> Option<&[u8]> {
-        self.map?(self.flash).get(self.locate(offset, len)? as usize..)?.get(..len)
+        let whole = Some(self.map?(self.flash)).filter(|whole| !whole.is_empty())?;
+        whole.get(self.locate(offset, len)? as usize..)?.get(..len)
     }
 }

@@ -106,6 +106,8 @@ pub struct Answer {
     pub image: Timing,
     /// The fewest cycles in which any of the designs hashes the image.
     pub least_image_cycles: u64,
+    /// The cycles in which a design hashes the image without the image core, as it does to sign.
+    pub serial_image_cycles: u64,
     /// What the nearest's verification would take if its memory had no wait states; `None` if it
     /// has none.
     pub verify_without_wait_states: Option<Timing>,
@@ -121,6 +123,7 @@ impl Answer {
             signers,
             image: Timing::default(),
             least_image_cycles: 0,
+            serial_image_cycles: 0,
             verify_without_wait_states: None,
         }
     }

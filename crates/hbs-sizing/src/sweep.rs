@@ -68,6 +68,9 @@ impl Question {
             answer.replace(self.candidate(hardware, worst)?);
         }
         answer.image = workload.image(&hardware);
+        let mut without_image_core = hardware;
+        without_image_core.image_core = false;
+        answer.serial_image_cycles = workload.image(&without_image_core).cycles;
         let images = designs.iter().map(|design| workload.image(design).cycles);
         answer.least_image_cycles = images.min().unwrap_or(0);
         if self.memory != MemoryTiming::default() {

@@ -55,7 +55,8 @@ fn the_wire_carries_little_more_than_the_image() {
         let mut driver = Accelerator::new(Spi::new(link)).unwrap();
         let len = image.len() as u32;
         let mut flash = Flash(image);
-        let region = Region::new(&mut flash, 0, len);
+        // As the C library does for flash that has no address.
+        let region = Region::new(&mut flash, 0, len).mapped(|_| &[]);
         let is_accepted = hbs_boot::verify(&mut driver, &trust, Floor::LOWEST, region).is_ok();
         drop(driver);
         (is_accepted, wire_bytes as f64 / f64::from(len))

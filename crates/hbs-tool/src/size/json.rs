@@ -87,7 +87,8 @@ pub fn of(study: &Study) -> Value {
         "front": by_operation(study, |operation| points(answer.front(operation), operation)),
         "optimum": by_operation(study, |operation| point(answer.optimum(operation), operation)),
         "bds_options": points(answer.bds_options(), Operation::Sign),
-        "image_cycles": answer.image.cycles,
+        "image_cycles": answer.serial_image_cycles,
+        "image_core_cycles": answer.nearest().hardware.image_core.then_some(answer.image.cycles),
         "cortex_m4_instructions": by_operation(study, |operation| study.instructions(operation).into()),
     })
 }

@@ -156,7 +156,13 @@ impl Args {
 
         match (config, study.answer.best()) {
             (Some(file), Some(best)) => {
-                file.commit(best.hardware.to_parameter_file().as_bytes())?
+                file.commit(best.hardware.to_parameter_file().as_bytes())?;
+                if best.hardware.lanes || best.hardware.image_core {
+                    output::note(
+                        "this design needs the parameters LANES and IMAGE_CORE, so your top must pass \
+                         them on; --plain-cores sizes without them",
+                    );
+                }
             }
             (Some(_), None) => output::warn("nothing fits, so the parameter file is not written"),
             (None, _) => {}
