@@ -63,7 +63,8 @@ fn a_chain_must_exist_and_run_forwards() {
 #[test]
 fn a_build_refuses_what_it_lacks() {
     let mut verifier = ready(Hardware::preset(Preset::Verifier));
-    for code in (4..16).chain([0, Opcode::Chains as u32 | VARIANT]) {
+    let signers_and_unused = (4..16).filter(|&code| code != Opcode::Joins as u32);
+    for code in signers_and_unused.chain([0, Opcode::Chains as u32 | VARIANT]) {
         assert_eq!(verifier.run(code, &[]), Err(Fault::Command), "{code}");
     }
     let [mut xmss, mut low] = [Hardware::new(1, 1); 2];
