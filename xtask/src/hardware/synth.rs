@@ -58,6 +58,9 @@ pub struct Args {
     /// Synthesise this module in place of a front end's top; it must take the same parameters
     #[arg(long, value_name = "MODULE", conflicts_with = "bus")]
     top: Option<String>,
+    /// nextpnr's placer
+    #[arg(long, default_value = "static", value_parser = ["static", "heap"], requires = "fmax")]
+    placer: String,
     /// The placer's seed
     #[arg(long, default_value_t = 1, requires = "fmax")]
     seed: u32,
@@ -83,7 +86,7 @@ pub fn run(args: &Args) -> Result<()> {
     let design = Design::new(args.top.as_deref().unwrap_or(args.bus.top()), &hardware)?;
     let design = design.on(args.fabric);
     let area = design.area()?;
-    let fmax = args.fmax.then(|| design.fmax(args.seed)).transpose()?;
+    let fmax = args.fmax.then(|| design.fmax(&args.placer, args.seed)).transpose()?;
     eprintln!("logs are in {}", design.dir.display());
     if args.json {
         let mut value = serde_json::to_value(&area)?;
@@ -254,10 +257,11 @@ impl Design {
         Ok(cells)
     }
 
-    fn fmax(&self, seed: u32) -> Result<f64> {
+    fn fmax(&self, placer: &str, seed: u32) -> Result<f64> {
         let seed = seed.to_string();
-        let options = ["--85k", "--package", "CABGA756", "--speed", "8", "--freq", "100"];
-        self.place(&[&options[..], &["--timing-allow-fail", "--seed", &seed]].concat())
+        let part = ["--85k", "--package", "CABGA756", "--speed", "8"];
+        let effort = ["--freq", "100", "--timing-allow-fail", "--placer", placer, "--seed", &seed];
+        self.place(&[&part[..], &effort].concat())
     }
 
     /// Places and routes for an ECP5, and returns the slowest clock's limit in MHz.
