@@ -58,9 +58,9 @@ pub struct Args {
     /// Synthesise this module in place of a front end's top; it must take the same parameters
     #[arg(long, value_name = "MODULE", conflicts_with = "bus")]
     top: Option<String>,
-    /// nextpnr's placer
-    #[arg(long, default_value = "static", value_parser = ["static", "heap"], requires = "fmax")]
-    placer: String,
+    /// nextpnr's placer [default: static for a design with lanes, and heap for any other]
+    #[arg(long, value_parser = ["heap", "static"], requires = "fmax")]
+    placer: Option<String>,
     /// The placer's seed
     #[arg(long, default_value_t = 1, requires = "fmax")]
     seed: u32,
@@ -86,7 +86,8 @@ pub fn run(args: &Args) -> Result<()> {
     let design = Design::new(args.top.as_deref().unwrap_or(args.bus.top()), &hardware)?;
     let design = design.on(args.fabric);
     let area = design.area()?;
-    let fmax = args.fmax.then(|| design.fmax(&args.placer, args.seed)).transpose()?;
+    let placer = args.placer.as_deref().unwrap_or(default_placer(&hardware));
+    let fmax = args.fmax.then(|| design.fmax(placer, args.seed)).transpose()?;
     eprintln!("logs are in {}", design.dir.display());
     if args.json {
         let mut value = serde_json::to_value(&area)?;
@@ -104,6 +105,12 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `heap` stretches the control logic of a large design of lanes out towards the pins. `static` does
+/// not, but never finishes on `verifier`, whose few block RAMs it cannot move apart.
+fn default_placer(hardware: &Hardware) -> &'static str {
+    if hardware.lanes { "static" } else { "heap" }
 }
 
 /// A module that is synthesised on its own.
