@@ -46,9 +46,15 @@ fn load(rtl: &mut Rtl, scheme: u32, seed: u64) {
     finish(rtl);
 }
 
-/// Runs `JOINS` on the start of the last command's output.
-fn join_output(rtl: &mut Rtl) {
-    let pair = [(); 16].map(|()| rtl.read(regs::DATA_OUT));
+/// A signature's digits steer the control state. They are public, but differ between the devices.
+/// This runs the chains of one fixed digest, so that the same cores were chosen last.
+fn verify_fixed_digest(rtl: &mut Rtl) {
+    (0..8).for_each(|word| rtl.write(regs::VALUE + 4 * word, 0));
+    rtl.write(regs::COMMAND, Opcode::Verify as u32 | command::VARIANT.put(1) | command::DMA.put(1));
+    finish(rtl);
+}
+
+fn join(rtl: &mut Rtl, pair: [u32; 16]) {
     rtl.write(regs::COUNT, 1);
     rtl.write(regs::COMMAND, Opcode::Joins as u32);
     pair.into_iter().for_each(|word| rtl.write(regs::DATA_IN, word));
@@ -76,9 +82,10 @@ fn rtl_zeroize_leaves_nothing_that_depends_on_the_seed() {
             rtl.write(regs::DURABLE, 1);
             rtl.write(regs::COMMAND, Opcode::Sign as u32 | command::DMA.put(1));
             finish(rtl);
-            join_output(rtl);
-            // A signature's digits steer the control state. They are public, but differ, so
-            // both devices run the same chains, until each core has finished one.
+            let signature_start = [(); 16].map(|()| rtl.read(regs::DATA_OUT));
+            verify_fixed_digest(rtl);
+            join(rtl, signature_start);
+            // Long enough for each core to finish a chain.
             rtl.write(regs::COMMAND, Opcode::Build as u32);
             rtl.run(8_000);
             assert!(status::BUSY.is_set(rtl.read(regs::STATUS)));
