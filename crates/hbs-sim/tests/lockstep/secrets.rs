@@ -49,6 +49,10 @@ fn load(rtl: &mut Rtl, scheme: u32, seed: u64) {
 /// A signature's digits steer the control state. They are public, but differ between the devices.
 /// This runs the chains of one fixed digest, so that the same cores were chosen last.
 fn verify_fixed_digest(rtl: &mut Rtl) {
+    const ONE_TIME_SIGNATURE: [u8; 67 * 32] = [0; _];
+    let zeros = rtl.with_ram(|ram| ram.map(&ONE_TIME_SIGNATURE)).unwrap();
+    rtl.write(regs::OTS_ADDR, zeros);
+    rtl.write(regs::PATH_ADDR, zeros);
     (0..8).for_each(|word| rtl.write(regs::VALUE + 4 * word, 0));
     rtl.write(regs::COMMAND, Opcode::Verify as u32 | command::VARIANT.put(1) | command::DMA.put(1));
     finish(rtl);
