@@ -57,7 +57,7 @@ pub use {
 
 /// The highest clock at which any of our designs has closed timing, in hertz, on an ECP5.
 #[doc(hidden)]
-pub const FASTEST_CLOSED_HZ: u64 = 118_300_000;
+pub const FASTEST_CLOSED_HZ: u64 = 115_100_000;
 
 /// The slowest memory that the driver's time limits allow for.
 const MAX_CYCLES_PER_WORD: u32 = 256;

@@ -211,7 +211,10 @@ mod tests {
         let cells =
             page.lines().filter(|row| row.starts_with("| `")).flat_map(|row| row.split('|'));
         let clocks = cells.filter_map(|cell| cell.trim().strip_suffix(" MHz")?.parse::<f64>().ok());
-        let highest = (1e6 * clocks.fold(0.0, f64::max)).round() as u64;
+        let lanes = fs::read_to_string(root().join("docs/lanes.md")).unwrap();
+        let (_, rest) = lanes.split_once("closes at ").unwrap();
+        let throughput = rest.split_once(" MHz").unwrap().0.parse().unwrap();
+        let highest = (1e6 * clocks.fold(throughput, f64::max)).round() as u64;
         assert_eq!(hbs_sizing::FASTEST_CLOSED_HZ, highest, "update it in hbs-sizing's lib.rs");
     }
 }
