@@ -144,12 +144,12 @@ impl Gate {
         {
             let mut digests = Digests::EMPTY;
             let evidence = overlap.evidence(judge, header, black_box(&mut digests))?;
-            self.decide(|| digests.failures(&evidence, &judge.floor, judge.check))?;
+            self.decide(|| digests.failures(judge, &evidence))?;
             return Ok(evidence.image);
         }
         let unverified = judge.hash(header, image)?;
         let evidence = judge.evidence(&unverified, image)?;
-        self.decide(|| evidence.failures(&judge.floor, judge.check))?;
+        self.decide(|| judge.failures(&evidence))?;
         Ok(evidence.image)
     }
 

@@ -2,9 +2,9 @@
 
 use hbs_core::{AnySet, HashEngine, Policy, Source};
 
-use super::hashes::{CarriedKey, KeyHashes};
+use super::hashes::CarriedKey;
 use super::keys::OwnKey;
-use super::{Lookup, Signer, Trust, TrustAnchors, TrustedHashes, TrustedKey};
+use super::{Lookup, NOT_TRUSTED, Signer, Trust, TrustAnchors, TrustedHashes, TrustedKey};
 use crate::Failure;
 use crate::format::Entry;
 use crate::hash::Digest;
@@ -58,15 +58,29 @@ impl<'a, P: Policy> Lookup for AnyTrust<'a, P> {
             }
         })
     }
+
+    #[inline(always)]
+    fn failures(&self, index: u8, proof: &AnyProof<'a>) -> u32 {
+        match (self, proof) {
+            (Self::Keys(keys), AnyProof::Own(key)) => keys.failures(index, key),
+            (Self::Hashes(hashes), AnyProof::Carried(hash)) => hashes.failures(index, hash),
+            _ => NOT_TRUSTED,
+        }
+    }
 }
 
 pub enum AnySigner<'a> {
     Own(OwnKey<'a>),
-    Carried(CarriedKey<'a>),
+    Carried(CarriedKey),
+}
+
+pub enum AnyProof<'a> {
+    Own(&'a TrustedKey<'a>),
+    Carried(Digest),
 }
 
 impl<'a> Signer for AnySigner<'a> {
-    type Proof = Option<KeyHashes<'a>>;
+    type Proof = AnyProof<'a>;
 
     fn index(&self) -> u8 {
         match self {
@@ -87,13 +101,8 @@ impl<'a> Signer for AnySigner<'a> {
         engine: &mut E,
     ) -> Result<Self::Proof, Failure<E::Error>> {
         match self {
-            Self::Own(_) => Ok(None),
-            Self::Carried(key) => key.proof(engine).map(Some),
+            Self::Own(key) => key.proof(engine).map(AnyProof::Own),
+            Self::Carried(key) => key.proof(engine).map(AnyProof::Carried),
         }
-    }
-
-    #[inline(always)]
-    fn failures(proof: &Self::Proof) -> u32 {
-        proof.as_ref().map_or(0, CarriedKey::failures)
     }
 }

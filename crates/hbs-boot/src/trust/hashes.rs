@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use hbs_core::{AnySet, HashEngine, Policy, PublicKey, Scheme, Source};
 
-use super::{Lookup, Signer, TrustAnchors, TrustedKey};
+use super::{Lookup, NOT_TRUSTED, Signer, TrustAnchors, TrustedKey};
 use crate::format::{DIGEST_LEN, Entry, tlv};
 use crate::hash::{Digest, difference, sha256};
 use crate::{Error, Failure};
@@ -74,9 +74,9 @@ impl<P: Policy> TrustAnchors for TrustedHashes<'_, P> {
     }
 }
 
-impl<'a, P: Policy> Lookup for TrustedHashes<'a, P> {
+impl<P: Policy> Lookup for TrustedHashes<'_, P> {
     type Policy = P;
-    type Signer = CarriedKey<'a>;
+    type Signer = CarriedKey;
 
     fn key_count(&self) -> usize {
         self.hashes.len()
@@ -88,7 +88,7 @@ impl<'a, P: Policy> Lookup for TrustedHashes<'a, P> {
         image: &mut impl Source,
         name: Entry,
         tag: u16,
-    ) -> Result<Option<CarriedKey<'a>>, Failure<E::Error>> {
+    ) -> Result<Option<CarriedKey>, Failure<E::Error>> {
         let Some(scheme) = self.scheme_of(tag) else { return Ok(None) };
         if name.prefix.tag != tlv::PUBLIC_KEY {
             return Ok(None);
@@ -99,27 +99,26 @@ impl<'a, P: Policy> Lookup for TrustedHashes<'a, P> {
         image.read(name.value.start, key).map_err(Error::from)?;
         let hash = sha256(engine, key)?;
         let found = (0..).zip(self.hashes).find(|(_, trusted)| **trusted == hash);
-        Ok(found.map(|(index, trusted)| CarriedKey { index, trusted, scheme, bytes, len }))
+        Ok(found.map(|(index, _)| CarriedKey { index, scheme, bytes, len }))
+    }
+
+    #[inline(always)]
+    fn failures(&self, index: u8, used: &Digest) -> u32 {
+        self.hashes.get(usize::from(index)).map_or(NOT_TRUSTED, |trusted| difference(used, trusted))
     }
 }
 
 /// The copy in RAM of a key from an image.
-pub struct CarriedKey<'a> {
+pub struct CarriedKey {
     index: u8,
-    trusted: &'a Digest,
     scheme: Scheme,
     bytes: [u8; PublicKey::MAX_LEN],
     len: usize,
 }
 
-/// The hash of a carried key, and the trusted hash that it must equal.
-pub struct KeyHashes<'a> {
-    computed: Digest,
-    trusted: &'a Digest,
-}
-
-impl<'a> Signer for CarriedKey<'a> {
-    type Proof = KeyHashes<'a>;
+impl Signer for CarriedKey {
+    /// The key's hash.
+    type Proof = Digest;
 
     fn index(&self) -> u8 {
         self.index
@@ -131,15 +130,7 @@ impl<'a> Signer for CarriedKey<'a> {
 
     /// Hashes the key a second time, from the very copy that verifies the signature. After a warm
     /// reset, a skipped store can leave the last boot's hash in the place of the first one.
-    fn proof<E: HashEngine + ?Sized>(
-        &self,
-        engine: &mut E,
-    ) -> Result<KeyHashes<'a>, Failure<E::Error>> {
-        Ok(KeyHashes { computed: sha256(engine, self.key().as_bytes())?, trusted: self.trusted })
-    }
-
-    #[inline(always)]
-    fn failures(proof: &KeyHashes) -> u32 {
-        difference(&proof.computed, proof.trusted)
+    fn proof<E: HashEngine + ?Sized>(&self, engine: &mut E) -> Result<Digest, Failure<E::Error>> {
+        sha256(engine, self.key().as_bytes())
     }
 }

@@ -1,10 +1,11 @@
 //! Trust in whole keys, which the bootloader holds.
 
 use core::marker::PhantomData;
+use core::ptr;
 
 use hbs_core::{AnySet, HashEngine, Policy, PublicKey, Scheme, Source};
 
-use super::{Lookup, MAX_KEYS, Signer, TrustAnchors};
+use super::{Lookup, MAX_KEYS, NOT_TRUSTED, Signer, TrustAnchors};
 use crate::format::{Entry, read_array, tlv};
 use crate::hash::{Digest, Hash, Sink, sha256};
 use crate::{Error, Failure};
@@ -133,6 +134,14 @@ impl<'a, P: Policy> Lookup for Trust<'a, P> {
         }
         Ok(None)
     }
+
+    #[inline(always)]
+    fn failures(&self, index: u8, used: &&'a TrustedKey<'a>) -> u32 {
+        match self.keys.get(usize::from(index)) {
+            Some(trusted) if ptr::eq(trusted, *used) => 0,
+            _ => NOT_TRUSTED,
+        }
+    }
 }
 
 /// A key from the bootloader's own list.
@@ -141,9 +150,9 @@ pub struct OwnKey<'a> {
     key: &'a TrustedKey<'a>,
 }
 
-impl Signer for OwnKey<'_> {
-    /// None is needed: whichever key a glitch selects, it is a trusted one.
-    type Proof = ();
+impl<'a> Signer for OwnKey<'a> {
+    /// The key's place in the list.
+    type Proof = &'a TrustedKey<'a>;
 
     fn index(&self) -> u8 {
         self.index
@@ -153,12 +162,7 @@ impl Signer for OwnKey<'_> {
         *self.key
     }
 
-    fn proof<E: HashEngine + ?Sized>(&self, _: &mut E) -> Result<(), Failure<E::Error>> {
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn failures((): &()) -> u32 {
-        0
+    fn proof<E: HashEngine + ?Sized>(&self, _: &mut E) -> Result<Self::Proof, Failure<E::Error>> {
+        Ok(self.key)
     }
 }

@@ -16,6 +16,9 @@ use crate::format::{DIGEST_LEN, Entry};
 /// The most keys that can be trusted: [`Floor::revoked`](crate::Floor::revoked) has a bit for each.
 pub(crate) const MAX_KEYS: usize = u32::BITS as usize;
 
+/// What [`Lookup::failures`] gives for an index that has no such key.
+const NOT_TRUSTED: u32 = 1;
+
 /// What a device trusts: whole keys ([`Trust`]) or their hashes ([`TrustedHashes`]).
 ///
 /// The trait is sealed, so other crates cannot implement it.
@@ -46,11 +49,15 @@ pub trait Lookup {
         name: Entry,
         tag: u16,
     ) -> Result<Option<Self::Signer>, Failure<E::Error>>;
+
+    /// Zero if, and only if, the key of `proof` is the one that is trusted at `index`.
+    fn failures(&self, index: u8, proof: &<Self::Signer as Signer>::Proof) -> u32;
 }
 
 /// A trusted key that an image names.
 pub trait Signer {
-    /// What the verdict tests again, in case a glitch made the lookup accept another key.
+    /// Stands for the key in the verdict, which looks it up again. A glitch can make the first
+    /// lookup accept another key, or give a revoked key the index of one that is not.
     type Proof;
 
     fn index(&self) -> u8;
@@ -61,7 +68,37 @@ pub trait Signer {
         &self,
         engine: &mut E,
     ) -> Result<Self::Proof, Failure<E::Error>>;
+}
 
-    /// Zero if, and only if, the key is the trusted one.
-    fn failures(proof: &Self::Proof) -> u32;
+#[cfg(test)]
+mod tests {
+    use hbs_core::{AnySet, Scheme};
+
+    use super::any::AnyProof;
+    use super::*;
+
+    /// Each of two trusted keys passes under its own index, and under no other.
+    fn assert_bound<T: Lookup>(trust: &T, proofs: [<T::Signer as Signer>::Proof; 2]) {
+        for (own, proof) in (0..).zip(&proofs) {
+            for index in 0..=u8::MAX {
+                assert_eq!(trust.failures(index, proof) == 0, index == own, "index {index}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_whole_key_is_bound_to_its_index() {
+        let keys = [TrustedKey::new(Scheme::Lms, &[1]), TrustedKey::new(Scheme::Lms, &[2])];
+        let trust = Trust::<AnySet>::new(&keys);
+        assert_bound(&trust, keys.each_ref());
+        assert_bound(&AnyTrust::Keys(trust), keys.each_ref().map(AnyProof::Own));
+    }
+
+    #[test]
+    fn a_key_hash_is_bound_to_its_index() {
+        let hashes = [[1; DIGEST_LEN], [2; DIGEST_LEN]];
+        let trust = TrustedHashes::<AnySet>::new(&hashes);
+        assert_bound(&trust, hashes);
+        assert_bound(&AnyTrust::Hashes(trust), hashes.map(AnyProof::Carried));
+    }
 }

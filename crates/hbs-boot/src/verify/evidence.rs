@@ -103,8 +103,14 @@ impl<E: HashEngine + ?Sized, T: TrustAnchors, C: Check> Judge<'_, E, T, C> {
         image: &mut impl Source,
     ) -> Result<Verified, Failure<E::Error>> {
         let evidence = self.evidence(unverified, image)?;
-        refuse_on(evidence.failures(&self.floor, self.check))?;
+        refuse_on(self.failures(&evidence))?;
         Ok(evidence.image)
+    }
+
+    /// Zero if, and only if, the image is acceptable.
+    #[inline(always)]
+    pub(crate) fn failures(&mut self, evidence: &Evidence<T::Signer>) -> u32 {
+        evidence.failures(self.trust, &self.floor, self.check)
     }
 }
 
@@ -112,22 +118,34 @@ impl<E: HashEngine + ?Sized, T: TrustAnchors, C: Check> Judge<'_, E, T, C> {
 pub(crate) struct Evidence<S: Signer> {
     pub(crate) image: Verified,
     pub(crate) roots: Roots,
-    pub(crate) key_proof: S::Proof,
+    key_proof: S::Proof,
 }
 
 impl<S: Signer> Evidence<S> {
-    /// Zero if, and only if, the image is acceptable. Each call reads everything afresh. It also
-    /// repeats the earlier tests of the floor and the key, in case one of them was skipped.
+    /// One pass over the evidence. Each call reads everything afresh.
     #[inline(never)]
-    pub(crate) fn failures(&self, floor: &Floor, check: &mut impl Check) -> u32 {
-        let Self { image, roots, key_proof } = black_box(self);
-        let floor = black_box(floor);
+    fn failures(
+        &self,
+        trust: &impl TrustAnchors<Signer = S>,
+        floor: &Floor,
+        check: &mut impl Check,
+    ) -> u32 {
+        let evidence = black_box(self);
+        let Self { image, roots, .. } = evidence;
         let failures = difference(roots.computed(), roots.expected())
             | u32::from(roots.computed().len() < SHORTEST_ROOT)
-            | u32::from(image.claims.counter < floor.counter)
-            | u32::from(floor.revokes(image.key))
-            | S::failures(key_proof);
+            | evidence.retest(trust, black_box(floor));
         if failures == 0 && !check.approves(image) { VETOED } else { failures }
+    }
+
+    /// Repeats the earlier tests of the floor and the key, in case one of them was skipped, and
+    /// gives zero if they pass. The index that is tested for revocation must lead to the very key
+    /// that gave the roots.
+    #[inline(always)]
+    pub(super) fn retest(&self, trust: &impl TrustAnchors<Signer = S>, floor: &Floor) -> u32 {
+        u32::from(self.image.claims.counter < floor.counter)
+            | u32::from(floor.revokes(self.image.key))
+            | trust.failures(self.image.key, &self.key_proof)
     }
 }
 

@@ -8,6 +8,8 @@ mod evidence;
 mod overlap;
 mod stream;
 
+use core::hint::black_box;
+
 use hbs_core::{HashEngine, Policy, Roots, Source};
 
 pub(crate) use areas::read_protected;
@@ -18,7 +20,6 @@ pub use stream::ImageStream;
 
 use crate::format::{DIGEST_LEN, Header};
 use crate::hash::{Digest, NoHash};
-use crate::trust::Signer;
 use crate::{Check, Error, Failure, Floor, Trust, TrustAnchors, Version};
 
 /// What an authentic image says about itself.
@@ -99,7 +100,7 @@ pub fn verify_with<E: HashEngine + ?Sized>(
     {
         let mut digests = Digests::EMPTY;
         let evidence = overlap.evidence(&mut judge, &header, &mut digests)?;
-        refuse_on(digests.failures(&evidence, &floor, judge.check))?;
+        refuse_on(digests.failures(&mut judge, &evidence))?;
         return Ok(evidence.image);
     }
     let unverified = judge.hash(&header, &mut image)?;
@@ -135,7 +136,7 @@ pub fn digest_roots<E: HashEngine + ?Sized, T: TrustAnchors>(
     let unverified = with_digest(digest, &mut (), &mut image)?;
     let mut judge = Judge { engine, trust, check: &mut (), floor };
     let evidence = judge.evidence(&unverified, &mut image)?;
-    refuse_on(T::Signer::failures(&evidence.key_proof))?;
+    refuse_on(black_box(&evidence).retest(trust, black_box(&floor)))?;
     Ok(evidence.roots)
 }
 

@@ -12,8 +12,8 @@ use super::areas::read_protected;
 use super::evidence::{Evidence, Judge};
 use crate::format::{DIGEST_LEN, Header};
 use crate::hash::{Digest, Sink, difference};
-use crate::trust::{Signer, TrustAnchors};
-use crate::{Check, Error, Failure, Floor};
+use crate::trust::TrustAnchors;
+use crate::{Check, Error, Failure};
 
 /// The bytes in a block of SHA-256.
 const BLOCK: usize = 64;
@@ -117,17 +117,16 @@ impl Digests {
         difference(signed, computed)
     }
 
-    /// As [`Evidence::failures`], with the two digests compared afresh. The second check is asked
+    /// As [`Judge::failures`], with the two digests compared afresh. The second check is asked
     /// only about a body that matches.
     #[inline(never)]
-    pub(crate) fn failures<S: Signer>(
+    pub(crate) fn failures<E: HashEngine + ?Sized, T: TrustAnchors>(
         &self,
-        evidence: &Evidence<S>,
-        floor: &Floor,
-        check: &mut impl Check,
+        judge: &mut Judge<E, T, impl Check>,
+        evidence: &Evidence<T::Signer>,
     ) -> u32 {
         match self.difference() {
-            0 => evidence.failures(floor, check),
+            0 => judge.failures(evidence),
             difference => difference,
         }
     }
