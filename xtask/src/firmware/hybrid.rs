@@ -23,6 +23,8 @@ pub struct Release<'a> {
     pub slot: usize,
     pub version: &'a str,
     pub counter: u32,
+    /// A bit for each key that it revokes.
+    pub revokes: u32,
 }
 
 /// Signs with imgtool, and then with `hbs`.
@@ -67,6 +69,10 @@ impl<'a> Signers<'a> {
             .arg(format!("--header-size={}", map::HEADER_SIZE))
             .arg(format!("--slot-size={}", map::SLOT_SIZE))
             .arg(format!("--rom-fixed={}", map::MPS2.storage + map::SLOTS[release.slot]));
+        if release.revokes != 0 {
+            let value = format!("0x{}", hex::encode(release.revokes.to_le_bytes()));
+            imgtool.args(["--custom-tlv", &tlv::REVOKE.to_string(), &value]);
+        }
         if has_ecdsa {
             imgtool.arg("--key").arg(self.kit.key("ecdsa", "pem"));
         }
@@ -114,8 +120,8 @@ pub fn check(signers: &Signers, programs: &Path) -> Result<()> {
 
     let app_a = firmware_of(kit, &tables[1])?;
     let app_b = firmware_of(kit, &tables[2])?;
-    let old = Release { firmware: &app_a, slot: 0, version: "1.0.0", counter: 1 };
-    let new = Release { firmware: &app_b, slot: 1, version: "2.0.0", counter: 2 };
+    let old = Release { firmware: &app_a, slot: 0, version: "1.0.0", counter: 1, revokes: 0 };
+    let new = Release { firmware: &app_b, slot: 1, version: "2.0.0", counter: 2, revokes: 0 };
     let fallback = signers.add(&signers.classical(old, true)?, "first")?;
     let ecdsa_only = signers.classical(new, true)?;
     let good = signers.add(&ecdsa_only, "second")?;

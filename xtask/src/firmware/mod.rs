@@ -85,7 +85,7 @@ pub fn check() -> Result<()> {
     power::check_update(&kit, &programs)?;
     power::check_signer(&kit, &programs)?;
     // Each case takes up to a minute or more; `cargo xtask glitch` runs them all.
-    glitch::check(&kit, &[Case::Control, Case::Forged, Case::Overlapped])?;
+    glitch::check(&kit, &[Case::Control, Case::Forged, Case::Overlapped, Case::Revoked])?;
     small::check(&kit)?;
     imgtool_files::run(imgtool_files::Args::QUICK)?;
     embassy::check(&kit)?;

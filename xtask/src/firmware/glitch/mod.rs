@@ -48,6 +48,8 @@ pub enum Case {
     Stranger,
     /// A hybrid that is signed by the key it carries, whose hash is not trusted.
     KeyHash,
+    /// A hybrid that is signed by the key it carries, whose hash is trusted and revoked.
+    KeyHashRevoked,
     /// A hybrid with an altered LMS signature.
     HybridLms,
     /// A hybrid with an altered ECDSA signature.
@@ -56,25 +58,28 @@ pub enum Case {
     HybridNoEcdsa,
 }
 
+/// Runs every one of the cases, so that one that fails hides no other.
 pub fn check(kit: &Kit, cases: &[Case]) -> Result<()> {
+    let mut failed = Vec::new();
     for &case in cases {
-        let is_hybrid = matches!(
-            case,
-            Case::KeyHash | Case::HybridLms | Case::HybridEcdsa | Case::HybridNoEcdsa
-        );
-        let scene = if is_hybrid { hybrid_scene(kit, case)? } else { plain_scene(kit, case)? };
+        let scene = match case {
+            Case::KeyHash
+            | Case::KeyHashRevoked
+            | Case::HybridLms
+            | Case::HybridEcdsa
+            | Case::HybridNoEcdsa => hybrid_scene(kit, case)?,
+            _ => plain_scene(kit, case)?,
+        };
         println!("{case:?}");
         let breaches = Bench::new(&scene)?.attack()?;
         if case == Case::Control {
             ensure!(!breaches.is_empty(), "no skip broke the control, so this test is blind");
-        } else {
-            ensure!(
-                breaches.is_empty(),
-                "a bad image boots, or its counter is stored, if one of these is skipped: \
-                 {breaches:#x?}"
-            );
+        } else if !breaches.is_empty() {
+            println!("  breached by a skip at each of these addresses: {breaches:x?}");
+            failed.push(case);
         }
     }
+    ensure!(failed.is_empty(), "one skip boots a bad image, or stores its counter, in {failed:?}");
     Ok(())
 }
 
@@ -123,11 +128,16 @@ fn plain_scene(kit: &Kit, case: Case) -> Result<Scene> {
 fn hybrid_scene(kit: &Kit, case: Case) -> Result<Scene> {
     let signers = Signers::new(kit)?;
     let firmware = &stand_in(BAD);
-    let first = Release { firmware, slot: BAD, version: "2", counter: STORED_COUNTER };
+    let revokes = if case == Case::KeyHashRevoked { 1 << 0 } else { 0 };
+    let first = Release { firmware, slot: BAD, version: "2", counter: STORED_COUNTER, revokes };
     let next = Release { counter: BAD_COUNTER, ..first };
     let earlier = signers.add(&signers.classical(first, true)?, "second")?;
     let classical = signers.classical(next, case != Case::HybridNoEcdsa)?;
-    let key = if case == Case::KeyHash { "stranger" } else { "second" };
+    let key = match case {
+        Case::KeyHash => "stranger",
+        Case::KeyHashRevoked => "first",
+        _ => "second",
+    };
     let signed = signers.add(&classical, key)?;
     let bad = match case {
         Case::HybridLms => alter_entry(&signed, tlv::LMS)?,
