@@ -4,10 +4,9 @@ use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use hbs_core::engine::{Chains, Node, Proof, SoftStream, Subtree, Tree};
+use hbs_core::engine::{Chains, Joins, Node, Proof, SoftStream, Subtree, Tree};
 use hbs_core::{HashEngine, HashFn, Policy, SoftEngine, Source, TreeParams, VerifyError};
 
-use crate::backend::Row;
 use crate::plan::Plan;
 use crate::schedule::Chain;
 use crate::work::{InLanes, Proofs};
@@ -76,19 +75,6 @@ impl SimdEngine {
     pub(crate) fn lanes<'a>(&self, tree: &'a Tree<'a>) -> Option<InLanes<'a>> {
         Some(InLanes { plan: Plan::new(self.kernel, self.pairs, tree.params())?, tree })
     }
-
-    /// Joins the pairs of a row, and leaves their parents at its start.
-    pub(crate) fn join_row(&mut self, tree: &Tree, row: Row, nodes: &mut [u8]) {
-        if let Some(lanes) = self.lanes(tree) {
-            return lanes.join_row(row, nodes);
-        }
-        let n = tree.params().n();
-        for pair in 0..nodes.len() / (2 * n) {
-            let at = 2 * n * pair;
-            let Ok(()) = self.soft.tweak(tree, row.tweak(pair), &mut nodes[at..at + 2 * n]);
-            nodes.copy_within(at..at + n, pair * n);
-        }
-    }
 }
 
 impl HashEngine for SimdEngine {
@@ -128,6 +114,18 @@ impl HashEngine for SimdEngine {
         let chain = |(number, &span)| Chain { leaf: job.leaf, number, span };
         let chains: Vec<_> = (job.first..).zip(job.spans).map(chain).collect();
         lanes.chains(&chains, job.seed, values);
+        Ok(())
+    }
+
+    fn joins<P: Policy>(
+        &mut self,
+        tree: &Tree<P>,
+        job: Joins,
+        nodes: &mut [u8],
+    ) -> Result<(), Infallible> {
+        let tree = &tree.any();
+        let Some(lanes) = self.lanes(tree) else { return self.soft.joins(tree, job, nodes) };
+        lanes.joins(job, nodes);
         Ok(())
     }
 

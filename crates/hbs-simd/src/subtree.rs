@@ -6,10 +6,9 @@ use std::sync::mpsc;
 use std::thread;
 
 use hbs_core::HashEngine;
-use hbs_core::engine::{Node, Subtree, Tree};
+use hbs_core::engine::{Joins, Node, Subtree, Tree};
 
 use crate::SimdEngine;
-use crate::backend::Row;
 
 /// A piece has at least the leaves that fill the widest kernel, and few enough that reports keep
 /// coming.
@@ -38,7 +37,8 @@ impl Piece {
             if height >= job.lowest {
                 nodes.extend_from_slice(&row);
             }
-            engine.join_row(tree, Row::Tree { height, first: leaves[0] >> (height + 1) }, &mut row);
+            let first = leaves[0] >> (height + 1);
+            let Ok(()) = engine.joins(tree, Joins::in_tree(height, first), &mut row);
             row.truncate(row.len() / 2);
         }
         nodes.extend(row);
@@ -75,7 +75,7 @@ impl Crown<'_> {
             };
             node = if position & 1 == 0 { [node, sibling] } else { [sibling, node] }.concat();
             position >>= 1;
-            engine.join_row(self.tree, Row::Tree { height, first: position }, &mut node);
+            let Ok(()) = engine.joins(self.tree, Joins::in_tree(height, position), &mut node);
             node.truncate(n);
             if height + 1 >= job.lowest {
                 (self.report)(Node { height: height + 1, position, value: &node });

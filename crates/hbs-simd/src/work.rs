@@ -1,9 +1,10 @@
 //! Cuts a tree's chains, leaves and paths into pieces that fill a plan's backends.
 
-use hbs_core::engine::{Proof, Span, Tree, Tweak, ladder};
+use std::convert::Infallible;
+
+use hbs_core::engine::{Joins, Proof, Span, Tree, Tweak, ladder};
 use hbs_core::{Family, HashEngine, ReadError, SoftEngine, Source, TreeParams};
 
-use crate::backend::Row;
 use crate::layout::lms::D_PBLC;
 use crate::plan::Plan;
 use crate::schedule::Chain;
@@ -125,10 +126,10 @@ impl InLanes<'_> {
         }
     }
 
-    /// Joins the pairs of a row, and leaves their parents at its start.
-    pub fn join_row(&self, row: Row, nodes: &mut [u8]) {
+    /// Joins pairs of nodes, and leaves their parents at the start.
+    pub fn joins(&self, job: Joins, nodes: &mut [u8]) {
         for (backend, pairs) in self.plan.deal(nodes.len() / (2 * self.tree.params().n())) {
-            backend.joins(self.tree, row, pairs, nodes);
+            backend.joins(self.tree, job, pairs, nodes);
         }
     }
 
@@ -180,7 +181,7 @@ impl InLanes<'_> {
         for (&leaf, (ends, node)) in leaves.iter().zip(each) {
             match params.family() {
                 Family::Lms => self.lms_leaf(leaf, ends, node),
-                Family::Xmss => self.l_tree(leaf, ends, node),
+                Family::Xmss => self.xmss_leaf(leaf, ends, node),
             }
         }
     }
@@ -196,19 +197,11 @@ impl InLanes<'_> {
         let Ok(()) = soft.tweak(self.tree, Tweak::Leaf { leaf }, node);
     }
 
-    /// RFC 8391 algorithm 8, a row at a time.
-    fn l_tree(&self, leaf: u32, ends: &mut [u8], node: &mut [u8]) {
-        let n = node.len();
-        let mut count = ends.len() / n;
-        let mut height = 0;
-        while count > 1 {
-            self.join_row(Row::LTree { height, leaf }, &mut ends[..count * n]);
-            if count % 2 == 1 {
-                ends.copy_within((count - 1) * n..count * n, count / 2 * n);
-            }
-            count = count.div_ceil(2);
-            height += 1;
-        }
-        node.copy_from_slice(&ends[..n]);
+    fn xmss_leaf(&self, leaf: u32, ends: &mut [u8], node: &mut [u8]) {
+        let Ok(()) = ladder::l_tree::<Infallible>(self.tree.params(), leaf, ends, |job, nodes| {
+            self.joins(job, nodes);
+            Ok(())
+        });
+        node.copy_from_slice(&ends[..node.len()]);
     }
 }

@@ -158,7 +158,7 @@ impl Joins {
     }
 
     /// The join of the pair with this number in the batch.
-    pub(crate) fn tweak(self, pair: u32) -> Tweak {
+    pub fn tweak(self, pair: u32) -> Tweak {
         let Self { l_tree, height, first } = self;
         let position = first.wrapping_add(pair);
         match l_tree {

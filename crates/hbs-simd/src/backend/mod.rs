@@ -5,35 +5,11 @@ mod chains;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use hbs_core::engine::{Tree, Tweak};
+use hbs_core::engine::{Joins, Tree, Tweak};
 
 use crate::lanes::{Vector, Word, Words};
 use crate::layout::{Address, Layout, Value, WordOf, outlined};
 use crate::schedule::{Chain, MAX_LANES};
-
-/// A row of nodes in the tree, or in one leaf's L-tree.
-#[derive(Clone, Copy)]
-pub enum Row {
-    /// `first` is the position of the first pair's parent.
-    Tree {
-        height: u8,
-        first: u32,
-    },
-    LTree {
-        height: u8,
-        leaf: u32,
-    },
-}
-
-impl Row {
-    /// The tweak that joins the row's pair number `pair`.
-    pub fn tweak(self, pair: usize) -> Tweak {
-        match self {
-            Self::Tree { height, first } => Tweak::Join { height, position: first + pair as u32 },
-            Self::LTree { height, leaf } => Tweak::LTree { leaf, height, position: pair as u32 },
-        }
-    }
-}
 
 /// Work that a backend of any width can take.
 pub trait Batches: Sync {
@@ -41,7 +17,7 @@ pub trait Batches: Sync {
     /// Advances each chain's value in place. With a seed, a chain starts from its secret instead.
     fn chains(&self, tree: &Tree, chains: &[Chain], seed: Option<&[u8]>, values: &mut [u8]);
     /// For each `k` of `pairs`, replaces node `k` by the parent of nodes `2k` and `2k + 1`.
-    fn joins(&self, tree: &Tree, row: Row, pairs: Range<usize>, nodes: &mut [u8]);
+    fn joins(&self, tree: &Tree, job: Joins, pairs: Range<usize>, nodes: &mut [u8]);
     /// Replaces up to `lanes` leaf nodes by the roots to which their authentication paths lead.
     fn paths(&self, tree: &Tree, leaves: &[u32], paths: &[u8], nodes: &mut [u8]);
 }
@@ -122,16 +98,16 @@ impl<L: Layout> Batches for Backend<L> {
         }
     }
 
-    fn joins(&self, tree: &Tree, row: Row, pairs: Range<usize>, nodes: &mut [u8]) {
+    fn joins(&self, tree: &Tree, job: Joins, pairs: Range<usize>, nodes: &mut [u8]) {
         outlined::<L, _>(
             #[inline(always)]
             || {
-                let context = L::context(tree, row.tweak(0));
+                let context = L::context(tree, job.tweak(0));
                 let [mut address, mut left, mut right] = [Value::<L>::zero(); 3];
                 for first in pairs.clone().step_by(L::LANES) {
                     let batch = first..pairs.end.min(first + L::LANES);
                     for (lane, pair) in batch.clone().enumerate() {
-                        address.set(lane, &L::address(tree.params(), row.tweak(pair)));
+                        address.set(lane, &L::address(tree.params(), job.tweak(pair as u32)));
                         left.set(lane, &nodes[2 * pair * L::N..][..L::N]);
                         right.set(lane, &nodes[(2 * pair + 1) * L::N..][..L::N]);
                     }

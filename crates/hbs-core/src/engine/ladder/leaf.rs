@@ -155,7 +155,7 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize, const ENDS: usize>
         if const { E::BATCH } && family == Family::Xmss && !params.is_simple() {
             let mut node = [0; N];
             Self::chain_ends(engine, tree, leaf, starts, value, |engine, _, ends| {
-                l_tree(engine, tree, leaf, ends)?;
+                l_tree(params, leaf, ends, |job, nodes| engine.joins(tree, job, nodes))?;
                 copy(&mut node, ends);
                 Ok(())
             })?;
@@ -239,22 +239,24 @@ impl<const N: usize, const CHAINS: usize, const BYTES: usize, const ENDS: usize>
     }
 }
 
-/// Compresses all ends of a leaf's chains into the first, a level at a time (RFC 8391, algorithm 8).
-fn l_tree<E: HashEngine + ?Sized, P: Policy>(
-    engine: &mut E,
-    tree: &Tree<P>,
+/// Compresses all `ends` of an XMSS leaf's chains into the first (RFC 8391, algorithm 8). `join`
+/// gets one level at a time, and does the work of [`HashEngine::joins`].
+#[doc(hidden)]
+pub fn l_tree<F>(
+    params: TreeParams,
     leaf: u32,
-    nodes: &mut [u8],
-) -> Result<(), E::Error> {
-    let n = tree.params().n();
-    let mut count = tree.params().chains();
+    ends: &mut [u8],
+    mut join: impl FnMut(Joins, &mut [u8]) -> Result<(), F>,
+) -> Result<(), F> {
+    let n = params.n();
+    let mut count = params.chains();
     let mut height = 0;
     while count > 1 {
         let pairs = count / 2;
         let joined = 2 * pairs * n;
-        engine.joins(tree, Joins::in_l_tree(leaf, height, 0), part_mut(nodes, 0, joined))?;
+        join(Joins::in_l_tree(leaf, height, 0), part_mut(ends, 0, joined))?;
         if count % 2 == 1 {
-            copy_down(nodes, joined, pairs * n, n);
+            copy_down(ends, joined, pairs * n, n);
         }
         count -= pairs;
         height += 1;

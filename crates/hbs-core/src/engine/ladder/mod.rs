@@ -8,6 +8,8 @@ pub(crate) mod lms;
 mod treehash;
 pub(crate) mod xmss;
 
+#[doc(hidden)]
+pub use leaf::l_tree;
 pub(crate) use treehash::push;
 
 use super::{Chains, HashEngine, Joins, Node, Preamble, Proof, Span, Subtree, Tree, Tweak};
