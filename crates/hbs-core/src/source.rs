@@ -3,7 +3,7 @@
 /// A [`Source`] could not deliver its bytes. A source that knows more keeps the cause itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[error("the signature could not be read")]
+#[error("the signature or image could not be read")]
 pub struct ReadError;
 
 /// Random access to a signature, so that it can stay in external flash. `&[u8]` implements it.

@@ -40,7 +40,7 @@ pub enum Error<E> {
     )]
     Protocol(u32),
     /// The [`Source`](hbs_core::Source) of the signature or the image failed.
-    #[error("the signature could not be read")]
+    #[error("the signature or image could not be read")]
     Read,
     /// An earlier update of this hash failed, so it lacks a piece.
     #[error("an earlier piece of this hash was lost; start the hash again")]
