@@ -106,6 +106,20 @@ pub fn alter_entry(image: &[u8], tag: u16) -> Result<Vec<u8>> {
     Ok(altered)
 }
 
+/// Appends to the plain area of `image` the entry of type `tag` that `donor` has.
+pub fn graft_entry(image: &[u8], donor: &[u8], tag: u16) -> Result<Vec<u8>> {
+    let donor = Image::parse(donor)?;
+    let found = donor.plain().find(|&(found, _)| found == tag);
+    let (_, value) = found.with_context(|| format!("the donor has no entry of type {tag:#x}"))?;
+    let image = Image::parse(image)?;
+    let hashed = image.hashed_bytes();
+    let entries = &image.as_bytes()[hashed.len() + Prefix::LEN..];
+    let entry = Prefix { tag, len: value.len().try_into()? };
+    let area_len = Prefix::LEN + entries.len() + Prefix::LEN + value.len();
+    let area = Prefix { tag: Prefix::PLAIN_AREA, len: area_len.try_into()? };
+    Ok([hashed, &area.to_bytes(), entries, &entry.to_bytes(), value].concat())
+}
+
 /// The bytes that an ELF file puts in flash.
 fn firmware_of(kit: &Kit, elf: &Path) -> Result<Vec<u8>> {
     let image = Image::parse(&kit.sign(elf, "stranger", "0", &[])?)?;

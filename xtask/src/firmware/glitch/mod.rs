@@ -12,7 +12,7 @@ use hbs_boot::format::tlv;
 
 use self::bench::{BAD, BAD_COUNTER, Bench, GOOD, Scene, VECTORS, stand_in};
 use super::boots::forge;
-use super::hybrid::{Release, Signers, alter_entry};
+use super::hybrid::{Release, Signers, alter_entry, graft_entry};
 use super::kit::{Build, Kit};
 use super::map;
 
@@ -52,13 +52,13 @@ pub enum Case {
     KeyHashRevoked,
     /// A hybrid with an altered LMS signature.
     HybridLms,
-    /// A hybrid with an altered ECDSA signature.
+    /// A hybrid with the ECDSA signature of the image that booted before it.
     HybridEcdsa,
     /// A hybrid without its ECDSA signature.
     HybridNoEcdsa,
 }
 
-/// Runs every one of the cases, so that one that fails hides no other.
+/// Runs every one of the cases, so that a breach in one hides no other.
 pub fn check(kit: &Kit, cases: &[Case]) -> Result<()> {
     let mut failed = Vec::new();
     for &case in cases {
@@ -132,7 +132,8 @@ fn hybrid_scene(kit: &Kit, case: Case) -> Result<Scene> {
     let first = Release { firmware, slot: BAD, version: "2", counter: STORED_COUNTER, revokes };
     let next = Release { counter: BAD_COUNTER, ..first };
     let earlier = signers.add(&signers.classical(first, true)?, "second")?;
-    let classical = signers.classical(next, case != Case::HybridNoEcdsa)?;
+    let has_ecdsa = !matches!(case, Case::HybridEcdsa | Case::HybridNoEcdsa);
+    let classical = signers.classical(next, has_ecdsa)?;
     let key = match case {
         Case::KeyHash => "stranger",
         Case::KeyHashRevoked => "first",
@@ -141,7 +142,7 @@ fn hybrid_scene(kit: &Kit, case: Case) -> Result<Scene> {
     let signed = signers.add(&classical, key)?;
     let bad = match case {
         Case::HybridLms => alter_entry(&signed, tlv::LMS)?,
-        Case::HybridEcdsa => alter_entry(&signed, tlv::ECDSA)?,
+        Case::HybridEcdsa => graft_entry(&signed, &earlier, tlv::ECDSA)?,
         _ => signed,
     };
     let program = kit.examples(Build::HybridSilent)?.join("hybrid-bootloader");
