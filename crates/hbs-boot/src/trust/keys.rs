@@ -58,7 +58,7 @@ impl<'a> From<&'a PublicKey> for TrustedKey<'a> {
 ///
 /// A key is known by its index: [`Floor::revoked`](crate::Floor::revoked) has a bit for each, and
 /// an image may revoke only keys that come before its own. So list the keys in the order in which
-/// they will be used, and never reorder them.
+/// they will be used, each once, and never reorder them.
 #[derive(Debug)]
 pub struct Trust<'a, P = AnySet> {
     keys: &'a [TrustedKey<'a>],
@@ -151,7 +151,7 @@ pub struct OwnKey<'a> {
 }
 
 impl<'a> Signer for OwnKey<'a> {
-    /// The key's place in the list.
+    /// The address of the key's entry in the list.
     type Proof = &'a TrustedKey<'a>;
 
     fn index(&self) -> u8 {

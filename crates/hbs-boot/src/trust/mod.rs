@@ -16,7 +16,7 @@ use crate::format::{DIGEST_LEN, Entry};
 /// The most keys that can be trusted: [`Floor::revoked`](crate::Floor::revoked) has a bit for each.
 pub(crate) const MAX_KEYS: usize = u32::BITS as usize;
 
-/// What [`Lookup::failures`] gives for an index that has no such key.
+/// A result of [`Lookup::failures`]: the key is not the one at that index.
 const NOT_TRUSTED: u32 = 1;
 
 /// What a device trusts: whole keys ([`Trust`]) or their hashes ([`TrustedHashes`]).
