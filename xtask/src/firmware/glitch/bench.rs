@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::gdb::{Debugger, Ended, Registers};
+use super::gdb::{Debugger, Ended, Registers, Unreadable};
 use crate::firmware::map;
 use crate::firmware::qemu::Mps2;
 use crate::shell::{Run, system_tool};
@@ -308,11 +308,16 @@ impl<'a> Bench<'a> {
                 patience = ECDSA_PATIENCE;
                 cpu.step()?;
             }
+            let end = self.end_at(pc);
+            let table = match end {
+                Some(_) => last_vector_table(cpu, &registers)?,
+                None => cpu.word(VTOR)?,
+            };
             // With its vector table active, the bad image runs at the next interrupt.
-            if slot_of(cpu.word(VTOR)?) == Some(BAD) {
+            if slot_of(table) == Some(BAD) {
                 return Ok(End::BootedBad);
             }
-            if let Some(end) = self.end_at(pc) {
+            if let Some(end) = end {
                 return Ok(end);
             }
             // No interrupt is enabled, so a machine that is in the same state again spins for ever.
@@ -340,6 +345,19 @@ fn run_to_return(cpu: &mut Debugger, registers: &Registers) -> Result<Registers>
     ensure!(registers.pc() == caller[0], "a function did not return");
     cpu.set_breakpoints(&caller, false)?;
     Ok(registers)
+}
+
+/// VTOR, at the end of a run. A skip in the jump can leave the CPU without the privilege to read it.
+/// A fault gives that back, and running from a system register is one.
+fn last_vector_table(cpu: &mut Debugger, registers: &Registers) -> Result<u32> {
+    match cpu.word(VTOR) {
+        Err(error) if error.is::<Unreadable>() => {
+            cpu.set_registers(&registers.with(VTOR, registers.status()))?;
+            cpu.step()?;
+            cpu.word(VTOR)
+        }
+        table => table,
+    }
 }
 
 fn slot_of(address: u32) -> Option<usize> {

@@ -9,18 +9,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 const REPLY_LIMIT: Duration = Duration::from_secs(60);
+/// The reply to a read that the CPU could not make in its present mode.
+const UNREADABLE: &str = "E14";
 
 /// QEMU has ended, as it does when the CPU locks up.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("QEMU ended")]
 pub struct Ended;
 
-impl std::fmt::Display for Ended {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("QEMU ended")
-    }
-}
-
-impl std::error::Error for Ended {}
+#[derive(Debug, thiserror::Error)]
+#[error("the CPU cannot read there")]
+pub struct Unreadable;
 
 /// The CPU's registers: r0 to r15 first, and the status register last.
 #[derive(Clone, PartialEq)]
@@ -103,8 +102,12 @@ impl Debugger {
     }
 
     fn words(&mut self, request: &str) -> Result<Vec<u32>> {
-        let bytes =
-            hex::decode(self.ask(request)?).with_context(|| format!("after `{request}`"))?;
+        let reply = self.ask(request)?;
+        let context = || format!("QEMU answers `{request}` with `{reply}`");
+        if reply == UNREADABLE {
+            return Err(Unreadable).with_context(context);
+        }
+        let bytes = hex::decode(&reply).with_context(context)?;
         Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
     }
 
